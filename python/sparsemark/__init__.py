@@ -1,0 +1,74 @@
+"""Small biomarker panels with honest cut-offs.
+
+Names are imported on first use, so that scoring with a saved model loads neither scikit-learn nor matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sparsemark._core import VERSION as __version__
+
+if TYPE_CHECKING:
+    from sparsemark import expr, metrics, optimize, penalties
+    from sparsemark._model import Model, Panel, load
+    from sparsemark._notices import DataNotice
+    from sparsemark._path import Path
+    from sparsemark._smoothed import smoothed_youden
+    from sparsemark.estimators.adjusted import AdjustedCutoff
+    from sparsemark.estimators.comparators import AUCClassifier, SVMClassifier
+    from sparsemark.estimators.glm import CoxRegressor, GLMClassifier, GLMRegressor
+    from sparsemark.estimators.youden import YoudenClassifier
+
+_MODULES = ("expr", "metrics", "optimize", "penalties", "plot", "simulate")
+_HOMES = {
+    "_grouped": ("fit_by",),
+    "_report": ("report",),
+    "files": ("read_table",),
+    "validation": ("Comparison", "Validation", "compare", "validate"),
+    "estimators.cosso": ("CossoClassifier", "CossoCox", "CossoRegressor"),
+    "estimators.pliable": ("PliableClassifier", "PliableCox", "PliableRegressor"),
+    "estimators.trimmed": ("HuberScreen", "TrimmedClassifier", "TrimmedRegressor", "huber_correlation"),
+    "_model": ("Model", "Panel", "load"),
+    "_notices": ("DataNotice",),
+    "_path": ("Path",),
+    "_smoothed": ("smoothed_youden",),
+    "estimators.adjusted": ("AdjustedCutoff",),
+    "estimators.comparators": ("AUCClassifier", "SVMClassifier"),
+    "estimators.glm": ("CoxRegressor", "GLMClassifier", "GLMRegressor"),
+    "estimators.youden": ("YoudenClassifier",),
+}
+
+__all__ = [
+    "AUCClassifier",
+    "AdjustedCutoff",
+    "CoxRegressor",
+    "DataNotice",
+    "GLMClassifier",
+    "GLMRegressor",
+    "Model",
+    "Panel",
+    "Path",
+    "SVMClassifier",
+    "YoudenClassifier",
+    "__version__",
+    "expr",
+    "load",
+    "metrics",
+    "optimize",
+    "penalties",
+    "smoothed_youden",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'sparsemark' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

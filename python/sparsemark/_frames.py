@@ -1,0 +1,179 @@
+"""Users' tables as the one checked matrix that the crate reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from sparsemark import _text
+from sparsemark._core import MAX_CELLS
+from sparsemark._types import Columns, Floats, Table
+
+
+@dataclass
+class Matrix:
+    """Numbers, with each categorical column as positions in its levels."""
+
+    values: Floats
+    names: list[str] | None = None
+    levels: dict[int, list[str]] = field(default_factory=dict)
+
+    def labels(self) -> list[str]:
+        return self.names if self.names is not None else default_names(self.values.shape[1])
+
+    def positions(self, names: Iterable[str]) -> list[int]:
+        names = list(names)
+        known = {name: at for at, name in enumerate(self.labels())} if names else {}
+        require_columns(names, known)
+        return [known[name] for name in names]
+
+
+def default_names(count: int) -> list[str]:
+    return [f"x{j}" for j in range(count)]
+
+
+def require_columns(wanted: Iterable[str], known: Iterable[str]) -> None:
+    known = known if isinstance(known, dict | set) else set(known)
+    absent = [name for name in wanted if name not in known]
+    if absent:
+        alike = [name for name in known if name.strip().casefold() == absent[0].strip().casefold()]
+        others = f" (nor {len(absent) - 1} more, such as {absent[1]!r})" if len(absent) > 1 else ""
+        remedy = f"Did you mean {alike[0]!r}?" if alike else "Add it, or check its spelling"
+        raise ValueError(f"the table has no column {absent[0]!r}{others}. {remedy}")
+
+
+def require_cells(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise ValueError(
+            f"{rows} rows by {columns} columns is past the limit of {MAX_CELLS} cells. Use fewer rows or columns"
+        )
+
+
+def _is_pandas(table: Table) -> bool:
+    return hasattr(table, "iloc") and getattr(table, "ndim", 0) == 2
+
+
+def has_names(table: Table) -> bool:
+    is_named_pandas = _is_pandas(table) and any(isinstance(name, str) for name in table.columns)
+    return isinstance(table, pl.DataFrame | pl.LazyFrame) or is_named_pandas
+
+
+def to_series(values: Any, name: str = "") -> pl.Series:
+    """One column from NumPy, pandas, Polars or a list, with pandas' missing values as null."""
+    if isinstance(values, pl.Series):
+        return values
+    if hasattr(values, "isna") and not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM"):
+        items = values.astype(object).where(values.notna(), None).tolist()
+        series = pl.Series(name, items, strict=False)
+        return series.cast(pl.String).cast(pl.Categorical) if values.dtype == "category" else series
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"{name or 'a column'} must have one dimension, not the shape {array.shape}")
+    return pl.Series(name, array.tolist() if array.dtype == object else array, strict=False)
+
+
+def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
+    """A named table as a Polars frame: all of it, or the `wanted` columns alone."""
+    if isinstance(table, pl.LazyFrame):
+        if wanted is None:
+            return table.collect()
+        require_columns(wanted, table.collect_schema().names())
+        return table.select(cs.by_name(wanted) if wanted else cs.first()).collect()
+    names = table.columns if isinstance(table, pl.DataFrame) else [str(name) for name in table.columns]
+    if wanted is not None:
+        require_columns(wanted, names)
+    if isinstance(table, pl.DataFrame):
+        return table[list(wanted)] if wanted else table
+    if len(set(names)) < len(names):
+        raise ValueError(f"two columns are called {next(n for n in names if names.count(n) > 1)!r}. Rename one")
+    kept = set(wanted or names)
+    return pl.DataFrame([to_series(table.iloc[:, j], name).alias(name) for j, name in enumerate(names) if name in kept])
+
+
+def to_array(table: Table) -> Floats:
+    """An unnamed table as a matrix, checked as scikit-learn checks it."""
+    if not (isinstance(table, np.ndarray) and table.dtype == np.float64 and table.ndim == 2 and table.size):
+        from sklearn.utils import check_array
+
+        if len(shape := getattr(table, "shape", ())) == 2:
+            require_cells(*shape)
+        table = check_array(table, dtype="numeric", ensure_all_finite=False)
+    require_cells(*table.shape)
+    return np.require(table, np.float64, "AE")
+
+
+def resolve(columns: Columns, table: pl.DataFrame | Matrix) -> list[str]:
+    """The names of columns given by name, position or selector."""
+    if columns is None:
+        return []
+    known = table.columns if isinstance(table, pl.DataFrame) else table.labels()
+    names: list[str] = []
+    for item in [columns] if isinstance(columns, str | int | Integral | pl.Expr) else columns:
+        if isinstance(item, pl.Expr):
+            schema = table.schema if isinstance(table, pl.DataFrame) else dict.fromkeys(known, pl.Float64())
+            names += cs.expand_selector(schema, item, strict=False)
+        elif isinstance(item, str):
+            names.append(item)
+        elif isinstance(item, Integral) and -len(known) <= item < len(known):
+            names.append(known[item])
+        else:
+            raise ValueError(f"{item!r} is not the name or position of one of the {len(known)} columns")
+    require_columns(names, known)
+    return list(dict.fromkeys(names))
+
+
+def to_matrix(frame: pl.DataFrame, share: float | None, is_categorical: Mapping[str, bool] | None = None) -> Matrix:
+    """A frame's columns as numbers. Their kinds come from `is_categorical`, or else from their types."""
+    require_cells(*frame.shape)
+    names, levels, recoded = frame.columns, {}, []
+    for j, dtype in enumerate(frame.dtypes):
+        declared = None if is_categorical is None else is_categorical[names[j]]
+        if isinstance(dtype, pl.Float64) and not declared:
+            continue
+        values = frame.to_series(j)
+        is_number = dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
+        if not (is_number or dtype in (pl.String, pl.Categorical, pl.Enum)):
+            raise TypeError(f"column {names[j]!r} has the type {dtype}. Turn it into a number, or leave it out")
+        if declared is None:
+            declared = not is_number and _is_category(values, share)
+        if declared:
+            codes, levels[j] = _text.level_codes(values)
+            recoded.append(codes)
+        else:
+            recoded.append(values.cast(pl.Float64) if is_number else _text.parse_numbers(values, share))
+    return Matrix((frame.with_columns(recoded) if recoded else frame).to_numpy(), names, levels)
+
+
+def _is_category(text: pl.Series, share: float | None) -> bool:
+    if text.dtype != pl.String:
+        return True
+    if _text.looks_numeric(text):
+        _text.parse_numbers(text, share)
+        if share is None and text.null_count() < len(text):
+            raise TypeError(
+                f"column {text.name!r} holds numbers as text. Cast it to pl.Float64, or to pl.Categorical if they "
+                "are categories, or leave it out if it is an identifier"
+            )
+        return False
+    if len(text) > 5 and text.n_unique() == len(text):
+        raise ValueError(
+            f"column {text.name!r} has different text in every row, so it is an identifier and not a marker. "
+            "Leave it out (--id on the command line)"
+        )
+    return True
+
+
+def select(
+    table: Table, is_categorical: Mapping[str, bool], share: float | None, names: Sequence[str] | None
+) -> Matrix:
+    """The columns that a model reads. An array's columns are called `names`, or x0, x1, …"""
+    wanted = list(is_categorical)
+    if has_names(table):
+        frame = to_frame(table, wanted)
+        return to_matrix(frame, share, is_categorical) if wanted else Matrix(np.empty((frame.height, 0)), [])
+    whole = Matrix(to_array(table), None if names is None else list(names))
+    return Matrix(whole.values[:, whole.positions(wanted)], wanted)

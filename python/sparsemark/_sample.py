@@ -1,0 +1,145 @@
+"""The arguments of `fit`, sorted into markers, outcome, weights, groups and offsets."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sparsemark import _frames, _outcome
+from sparsemark._frames import Matrix
+from sparsemark._types import Codes, Column, Floats, Table
+
+Named = dict[str, NDArray[Any]]
+
+
+@dataclass
+class Arguments:
+    """The markers, and each other argument as named columns."""
+
+    markers: pl.DataFrame | Floats
+    y: Named
+    weights: Named
+    groups: Named
+    offsets: Named
+
+    @classmethod
+    def of(
+        cls, X: Table, y: Column, weights: Column = None, groups: Column = None, offset: Column = None
+    ) -> "Arguments":
+        """Columns of `X` that another argument names are not markers."""
+        if y is None:
+            raise ValueError("a fit requires y to be passed, but the target y is None")
+        frame = _frames.to_frame(X) if _frames.has_names(X) else None
+        markers = _frames.to_array(X) if frame is None else frame
+        named: list[str] = []
+
+        def columns(given: Column, role: str) -> Named:
+            if given is None:
+                return {}
+            if _names_columns(given):
+                if frame is None:
+                    raise ValueError(f"{role} names a column, but X has no column names. Pass a frame, or the values")
+                names = _frames.resolve(given, frame)
+                named.extend(names)
+                return {name: frame.get_column(name).to_numpy() for name in names}
+            found = _split(given, role)
+            if any(len(values) != len(markers) for values in found.values()):
+                rows = len(next(iter(found.values())))
+                raise ValueError(f"{role} has {rows} rows and X has {len(markers)}: inconsistent numbers of samples")
+            return found
+
+        parts = columns(y, "y"), columns(weights, "sample_weight"), columns(groups, "groups"), columns(offset, "offset")
+        if len(parts[1]) > 1 or len(parts[2]) > 1:
+            raise ValueError("sample_weight and groups are one column each")
+        if isinstance(y, pl.Series) and frame is not None and y.name in frame and frame[y.name].equals(y):
+            # The outcome itself would be a perfect marker.
+            named.append(y.name)
+        if frame is not None and named:
+            left_out = set(named)
+            markers = frame[[name for name in frame.columns if name not in left_out]]
+            if markers.width == 0:
+                raise ValueError("the table has no column besides the outcome. Add a marker")
+        return cls(markers, *parts)
+
+    def take(self, rows: NDArray[Any]) -> "Arguments":
+        """The rows at these positions."""
+        parts = ({name: values[rows] for name, values in part.items()} for part in self._parts())
+        return Arguments(self.markers[rows], *parts)
+
+    def _parts(self) -> Sequence[Named]:
+        return self.y, self.weights, self.groups, self.offsets
+
+    def gaps(self) -> dict[str, NDArray[np.bool_]]:
+        """The missing rows of each column besides the markers."""
+        return {name: _outcome.missing_rows(values) for part in self._parts() for name, values in part.items()}
+
+    def single_outcome(self) -> tuple[str, NDArray[Any]]:
+        if len(self.y) != 1:
+            raise ValueError(f"y should be a 1d array or one column, and has {len(self.y)} columns")
+        return next(iter(self.y.items()))
+
+
+def _names_columns(given: Column) -> bool:
+    """A name, a selector, or a tuple or short list of distinct names; a longer list of text is labels."""
+    if isinstance(given, str | pl.Expr):
+        return True
+    is_text = isinstance(given, tuple | list) and 0 < len(given) <= 50 and all(isinstance(item, str) for item in given)
+    return is_text and len(set(given)) == len(given)
+
+
+def _split(given: Column, role: str) -> Named:
+    if _frames.has_names(given):
+        return {series.name: series.to_numpy() for series in _frames.to_frame(given)}
+    if isinstance(given, tuple) and given and np.ndim(given[0]) == 1:
+        return {f"{role}{k}": _outcome.to_values(part) for k, part in enumerate(given)}
+    values = _outcome.to_values(given) if np.ndim(given := _array_like(given)) == 1 else np.asarray(given)
+    if values.dtype.names:
+        # scikit-survival's layout puts the event first.
+        return {name: values[name] for name in sorted(values.dtype.names, key=lambda name: values.dtype[name] == bool)}
+    if values.ndim == 1:
+        name = getattr(given, "name", None)
+        return {name if role == "y" and isinstance(name, str) and name else role: values}
+    if values.ndim != 2:
+        raise ValueError(f"{role} must have one value for each row, not the shape {values.shape}")
+    return {f"{role}{k}" if values.shape[1] > 1 else role: values[:, k] for k in range(values.shape[1])}
+
+
+def _array_like(given: Column) -> Any:
+    return given if isinstance(given, pl.Series) or hasattr(given, "isna") else np.asarray(given)
+
+
+def warn_if_column_vector(y: Column) -> None:
+    if (
+        not _frames.has_names(y)
+        and not _names_columns(y)
+        and not isinstance(y, tuple)
+        and _array_like(y).shape[1:] == (1,)
+    ):
+        from sklearn.exceptions import DataConversionWarning
+
+        warnings.warn("A column-vector y was passed when a 1d array was expected", DataConversionWarning, stacklevel=4)
+
+
+@dataclass
+class Sample:
+    """What the crate fits."""
+
+    matrix: Matrix
+    target: _outcome.Target
+    weights: Floats | None = None
+    groups: Codes | None = None
+    offsets: list[tuple[str, Floats]] = field(default_factory=list)
+    impute: bool = False
+
+    @classmethod
+    def of(cls, arguments: Arguments, matrix: Matrix, target: _outcome.Target) -> "Sample":
+        sample = cls(matrix, target, offsets=[(k, _outcome.to_floats(k, v)) for k, v in arguments.offsets.items()])
+        for name, values in arguments.weights.items():
+            sample = replace(sample, weights=_outcome.to_floats(name, values))
+        for values in arguments.groups.values():
+            sample = replace(sample, groups=np.unique(values, return_inverse=True)[1].astype(np.int64))
+        return sample

@@ -1,0 +1,222 @@
+"""A cut-off that depends on covariates, for one marker or for any classifier's score."""
+
+import warnings
+from dataclasses import field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from sparsemark import _core, _frames, _settings, _text
+from sparsemark._frames import Matrix
+from sparsemark._model import Model, Predictions, wrap
+from sparsemark._notices import DataNotice
+from sparsemark._sample import Arguments
+from sparsemark._types import Column, Floats, Grid, Table
+from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.foreign import case_scores, fit_on
+from sparsemark.estimators.youden import Smoothed
+
+#: How many values of a wrapped classifier's own path a full grid tries.
+_GRID_LENGTH = 10
+
+
+@keywords
+class AdjustedCutoff(Smoothed):
+    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/covariates.md`.
+
+    Parameters
+    ----------
+    estimator
+        The name or position of one marker, or a binary classifier, which is fitted again inside each fold.
+    covariates
+        The columns that move the cut-off. The classifier does not see them.
+    direction
+        `"higher"` or `"lower"`: which values of a marker point to a case.
+    tau
+        The strength of the penalty on the covariates: tuned by default, or a list, or a number; 0 is allowed.
+    full_grid
+        Tunes the classifier's `lam` together with `tau`, and not before it.
+    start
+        As for `YoudenClassifier`; given values are the covariates' coefficients and then the constant.
+    """
+
+    estimator: Any = field(default=0, kw_only=False)
+    direction: str = "higher"
+
+    _method: ClassVar[str] = "adjusted_cutoff"
+
+    def _strength(self) -> Grid:
+        return self.tau
+
+    def _is_wrapped(self) -> bool:
+        return hasattr(self.estimator, "fit")
+
+    def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
+        """The matrix holds the score and then the covariates. A classifier's score is filled in later."""
+        table = arguments.markers if isinstance(arguments.markers, pl.DataFrame) else Matrix(arguments.markers)
+        self._all_names = table.columns if isinstance(table, pl.DataFrame) else table.labels()
+        self._covariates = _frames.resolve(self.covariates, table)
+        marker = [] if self._is_wrapped() else _frames.resolve(self.estimator, table)
+        if not self._is_wrapped() and (len(marker) != 1 or marker[0] in self._covariates):
+            raise ValueError(f"give one marker that is not a covariate, or a classifier, and not {self.estimator!r}")
+        names = marker + self._covariates
+        if isinstance(table, Matrix):
+            matrix = Matrix(table.values[:, table.positions(names)], names)
+        else:
+            empty = Matrix(np.empty((table.height, 0)), [])
+            matrix = _frames.to_matrix(table[names], _text.limit_share(self.below_limit)) if names else empty
+        if self._is_wrapped():
+            own = (
+                _frames.resolve(self.estimator._side_columns(), table) if isinstance(self.estimator, Estimator) else []
+            )
+            hidden = set(self._covariates) - set(own)
+            self._seen = [name for name in self._all_names if name not in hidden]
+            score = "score" + "_" * max((len(name) for name in names if name.startswith("score")), default=0)
+            levels = {j + 1: labels for j, labels in matrix.levels.items()}
+            matrix = Matrix(np.column_stack([np.zeros(len(matrix.values)), matrix.values]), [score, *names], levels)
+        return arguments, matrix, []
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        settings = super()._method_settings(data)
+        if "given" in settings["start"]:
+            settings["start"] = {"given": [0.0, *settings["start"]["given"]]}
+        is_lower = _settings.pick("direction", self.direction, {"higher": False, "lower": True})
+        if is_lower and self._is_wrapped():
+            raise ValueError("direction applies to a marker. A classifier's score already points to the case")
+        return settings | {"marker": 0, "low_is_positive": is_lower}
+
+    def _view(self, X: Table) -> Table:
+        """The columns that the classifier sees. sparsemark's own keep their names."""
+        if _frames.has_names(X):
+            is_own = isinstance(getattr(self, "estimator_", None), Estimator)
+            return X if is_own else _frames.to_frame(X, self._seen)
+        values = X[:, Matrix(X, self._all_names).positions(self._seen)]
+        is_named = isinstance(self.estimator, Estimator) or self._was_named
+        return pl.DataFrame(values, schema=self._seen, orient="row") if is_named else values
+
+    def _fit(self, data: Prepared) -> Self:
+        self._was_named = isinstance(data.arguments.markers, pl.DataFrame)
+        vars(self).pop("estimator_", None)
+        result = self._tune_around(data) if self._is_wrapped() else self._run(data, self._settings(data))
+        self._keep(result, replace(data, side=[0]))
+        self.n_features_in_, self.tau_ = len(self._all_names), self.lam_
+        vars(self).pop("feature_names_in_")
+        if self._was_named:
+            self.feature_names_in_ = np.array(self._all_names, dtype=object)
+        self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
+        self.cutoff_coef_, self.selected_ = self.coef_[0] * (1 if self._case else -1), data.sample.matrix.labels()[:1]
+        self.coef_ = np.array([[1.0 if (self.direction == "higher") == bool(self._case) else -1.0]])
+        self.intercept_ = np.zeros(1)
+        if self._is_wrapped():
+            self._adopt(self.estimator_)
+        return self
+
+    def _adopt(self, inner: Any) -> None:
+        """Takes the classifier's markers and coefficients, and joins its model to the cut-off."""
+        self.selected_ = getattr(inner, "selected_", self._seen)
+        for name in ("coef_", "intercept_", "lam_"):
+            vars(self).update({name: getattr(inner, name)} if hasattr(inner, name) else {})
+        if isinstance(inner, Estimator):
+            self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core))
+
+    def _candidates(self, arguments: Arguments) -> list[Any]:
+        inner = clone(self.estimator)
+        if isinstance(inner, Estimator):
+            inherited = {"missing": self.missing, "below_limit": self.below_limit, "n_jobs": self.n_jobs}
+            unset = {name: value for name, value in inherited.items() if getattr(inner, name) in (None, "error")}
+            inner.set_params(positive=self.positive_, **unset)
+        if not self.full_grid:
+            return [inner]
+        if "lam" not in inner.get_params():
+            raise ValueError("full_grid tunes the classifier's lam, and this one has none")
+        lams = inner.lam
+        if lams is None:
+            path = inner.path(arguments.markers, arguments.single_outcome()[1]).lams
+            lams = np.geomspace(path[0], path[-1], _GRID_LENGTH + 1)[1:]
+        return [clone(inner).set_params(lam=float(lam)) for lam in np.unique(lams)[::-1]]
+
+    def _tune_around(self, data: Prepared) -> Result:
+        """Hands the crate the classifier's scores from each fold's own fit."""
+        arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
+        settings, candidates = self._settings(data), self._candidates(arguments)
+        splits: list[tuple[list[int], list[int]]] = []
+        notice = None
+        if np.ndim(self.tau) or self.tau is None or len(candidates) > 1:
+            splits, notice = _core.folds(
+                _settings.to_json(settings["tuning"]["folds"]), data.sample, settings["tuning"]["seed"]
+            )
+            settings["tuning"]["folds"] = {"splits": [{"train": train, "test": test} for train, test in splits]}
+        results, fitted = [], []
+        for candidate in candidates:
+            fitted.append(fit_on(clone(candidate), arguments))
+            with warnings.catch_warnings(action="ignore", category=DataNotice):
+                by_fold = [fit_on(clone(candidate), arguments.take(np.array(train))) for train, _ in splits]
+            data.sample.matrix.values[:, 0] = case_scores(fitted[-1], arguments.markers, self.positive_)
+            results.append(
+                self._run(data, settings, [case_scores(fit, arguments.markers, self.positive_) for fit in by_fold])
+            )
+        best = 0
+        if len(results) > 1:
+            best = int(np.nanargmax([r.curves[0][3][r.chosen_cell] * (1 if r.curves[0][1] else -1) for r in results]))
+            results[best] = _joined(results, best, [candidate.lam for candidate in candidates])
+        self.estimator_ = fitted[best]
+        results[best].notices += [(False, notice)] if notice else []
+        return results[best]
+
+    @property
+    def cv_results_(self) -> pl.DataFrame:
+        """A row for each τ tried, and for each of the classifier's λ on a full grid."""
+        return super().cv_results_.rename({"lam": "tau", "n_markers": "n_covariates", "outer": "lam"}, strict=False)
+
+    @property
+    def cutoff_coefficients_(self) -> pl.DataFrame:
+        """What each covariate adds to the cut-off, whose constant is `cutoff_`."""
+        return super().coefficients_
+
+    @property
+    def coefficients_(self) -> pl.DataFrame:
+        """The classifier's coefficients if it is one of sparsemark's, and otherwise the cut-off's."""
+        inner = getattr(self, "estimator_", None)
+        return inner.coefficients_ if isinstance(inner, Estimator) else self.cutoff_coefficients_
+
+    def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
+        if _frames.has_names(X) and self._was_named:
+            return self._read_checked(X, model)
+        return self._read_checked(self._checked_array(X), model)
+
+    def _read_checked(self, X: Table, model: Model) -> Matrix:
+        if not self._is_wrapped():
+            return model._read(X, self._all_names)
+        score, *covariates = model.columns
+        rest = _frames.select(
+            X, {name: name in model.levels for name in covariates}, model.below_limit, self._all_names
+        )
+        scores = case_scores(self.estimator_, self._view(X), self.positive_)
+        levels = {j + 1: labels for j, labels in rest.levels.items()}
+        return Matrix(np.column_stack([scores, rest.values]), [score, *covariates], levels)
+
+    def predict_cutoff(self, X: Table) -> Floats:
+        """Each row's own cut-off, on the scale of the marker or of the classifier's score."""
+        found: Predictions = self._predictions(X)
+        return found.cutoffs if self.direction == "higher" else -found.cutoffs
+
+
+def _joined(results: list[Result], best: int, lams: list[float]) -> Result:
+    """The best result, with the cells of all."""
+    sizes = [len(result.cells["lam"]) for result in results]
+    cells = {"outer": np.repeat(lams, sizes)} | {
+        k: np.concatenate([r.cells[k] for r in results]) for k in results[0].cells
+    }
+    curves = [
+        (
+            *curve[:3],
+            np.concatenate([r.curves[at][3] for r in results]),
+            np.concatenate([r.curves[at][4] for r in results]),
+        )
+        for at, curve in enumerate(results[0].curves)
+    ]
+    predictions = np.concatenate([result.predictions for result in results])
+    chosen = sum(sizes[:best]) + results[best].chosen_cell
+    return replace(results[best], cells=cells, curves=curves, chosen_cell=chosen, predictions=predictions)

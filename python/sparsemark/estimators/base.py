@@ -1,0 +1,353 @@
+"""The one estimator base: frames in, one call into the crate, tables out."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from sparsemark import _core, _frames, _outcome, _settings, _text
+from sparsemark._frames import Matrix
+from sparsemark._model import Model, Predictions, wrap
+from sparsemark._notices import notify
+from sparsemark._path import Path, coefficient_table
+from sparsemark._progress import progress_bar, threads
+from sparsemark._sample import Arguments, Sample, warn_if_column_vector
+from sparsemark._steps import Steps, Terms
+from sparsemark._types import Codes, Column, Columns, Floats, Grid, Table
+from sparsemark.estimators.folds import fold_settings
+
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+def keywords(cls: type[T]) -> type[T]:
+    """Makes a class's annotated fields, and those of its bases, the keywords of its constructor."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@dataclass
+class Prepared:
+    """A fit's arguments once they are checked."""
+
+    arguments: Arguments
+    sample: Sample
+    #: The positions of the rows that are used, among `rows`.
+    kept: Codes
+    rows: int
+    #: The columns that are covariates or modifiers.
+    side: list[int]
+
+
+@dataclass
+class Result:
+    """What the crate returned."""
+
+    model: Model
+    chosen: Steps
+    path: Steps
+    terms: Terms
+    details: dict[str, Floats]
+    other_models: list[Model]
+    cells: dict[str, Floats]
+    curves: list[tuple[str, bool, bool, Floats, Floats]]
+    chosen_cell: int
+    predictions: Floats
+    notices: list[tuple[bool, str]]
+
+
+@keywords
+class Estimator(BaseEstimator):
+    """The keywords and results that every method has. `docs/estimators.md` describes them."""
+
+    cv: Any = None
+    scoring: str | Sequence[str] | None = None
+    select: str | float | None = None
+    train_scores: bool = False
+    keep_predictions: bool = False
+    n_lam: int | None = None
+    lam_min_ratio: float | None = None
+    tol: float | None = None
+    max_iter: int | None = None
+    missing: str = "error"
+    below_limit: str | float | None = None
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    _method: ClassVar[str]
+    _takes_several_outcomes: ClassVar[bool] = False
+
+    def _strength(self) -> Grid:
+        """The keyword that the crate knows as λ."""
+        return getattr(self, "lam", None)
+
+    def _side_columns(self) -> Columns:
+        """The columns that are not markers."""
+        return None
+
+    def _target(self, arguments: Arguments) -> _outcome.Target:
+        return [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return {}
+
+    def fit(self, X: Table, y: Column, *, sample_weight: Column = None, groups: Column = None) -> Self:
+        """Standardises, tunes and fits.
+
+        `y`, `sample_weight` and `groups` are values, or names of columns of `X`, which are then not markers.
+        Rows with the same value of `groups` stay in the same fold.
+        """
+        return self._fit(self._prepare(X, y, sample_weight, groups))
+
+    def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
+        """The whole path of λ, without cross-validation. The estimator itself is left as it was."""
+        return self._trace(X, y, sample_weight)
+
+    def _trace(self, X: Table, y: Column, sample_weight: Column, offset: Column = None) -> Path:
+        twin = replace(self)
+        data = twin._prepare(X, y, sample_weight, None, offset)
+        result = twin._run(data, twin._settings(data, folds="none"))
+        twin._announce(result.notices)
+        return twin._path(result, data)
+
+    def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
+        arguments = Arguments.of(X, y, weights, groups, offset)
+        if not self._takes_several_outcomes:
+            arguments.single_outcome()
+            warn_if_column_vector(y)
+        rule = _settings.pick("missing", self.missing, {"error": "error", "drop": "drop", "impute": "impute"})
+        arguments, matrix, side = self._columns(arguments)
+        rows, gaps = len(matrix.values), arguments.gaps()
+        kept = np.arange(rows)
+        if rule == "drop":
+            kept = kept[~np.logical_or.reduce([np.isnan(matrix.values).any(axis=1), *gaps.values()])]
+        else:
+            for name, is_missing in gaps.items():
+                _outcome.require_complete(name, is_missing)
+        if len(kept) < rows:
+            notify(f"{rows - len(kept)} of {rows} rows have a missing value and were dropped; {len(kept)} remain")
+            arguments, matrix, side = self._columns(arguments.take(kept))
+        sample = replace(Sample.of(arguments, matrix, self._target(arguments)), impute=rule == "impute")
+        return Prepared(arguments, sample, kept, rows, side)
+
+    def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
+        markers = arguments.markers
+        if not isinstance(markers, pl.DataFrame):
+            matrix = Matrix(markers)
+            return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), matrix))
+        matrix = _frames.to_matrix(markers, _text.limit_share(self.below_limit))
+        return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), markers))
+
+    def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
+        stops = {"tol": self.tol, "max_iter": _settings.optional_count("max_iter", self.max_iter)}
+        select = (
+            _settings.pick("select", self.select, {"best": 0, "1se": 1})
+            if isinstance(self.select, str)
+            else self.select
+        )
+        tuning = {
+            "lam": _settings.grid("lam", self._strength()),
+            "n_lam": _settings.optional_count("n_lam", self.n_lam),
+            "lam_min_ratio": self.lam_min_ratio,
+            "folds": folds or fold_settings(self.cv, data.arguments, data.sample, data.kept, data.rows),
+            "scoring": [self.scoring] if isinstance(self.scoring, str) else list(self.scoring or ()),
+            "select": select,
+            "train_scores": self.train_scores,
+            "keep_predictions": self.keep_predictions,
+            "seed": _settings.seed(self.random_state),
+            "convergence": {name: value for name, value in stops.items() if value is not None},
+        }
+        return {"tuning": tuning} | self._method_settings(data)
+
+    def _run(self, data: Prepared, settings: dict[str, Any], fold_scores: Sequence[Floats] = ()) -> Result:
+        with progress_bar(self.progress, type(self).__name__) as show:
+            raw = _core.fit(
+                self._method, _settings.to_json(settings), data.sample, fold_scores, threads(self.n_jobs), show
+            )
+        share, matrix = _text.limit_share(self.below_limit), data.sample.matrix
+
+        def model(core: _core.Model) -> Model:
+            return wrap(core if share is None else core.with_below_limit(share))
+
+        converted = {
+            "model": model(raw["model"]),
+            "other_models": [model(core) for core in raw["other_models"]],
+            "chosen": Steps(**raw["chosen"]),
+            "path": Steps(**raw["path"]),
+            "terms": Terms(raw["terms"][0], raw["terms"][1], matrix.names, matrix.levels),
+            "details": dict(raw["details"]),
+            "cells": dict(raw["cells"]),
+        }
+        return Result(**raw | converted)
+
+    def _fit(self, data: Prepared) -> Self:
+        return self._keep(self._run(data, self._settings(data)), data)
+
+    def _announce(self, notices: Sequence[tuple[bool, str]]) -> None:
+        for is_short, notice in notices:
+            if is_short:
+                warnings.warn(notice, ConvergenceWarning, stacklevel=5)
+            else:
+                notify(notice)
+
+    def _keep(self, result: Result, data: Prepared) -> Self:
+        """Sets the fitted attributes."""
+        self._announce(result.notices)
+        matrix, chosen = data.sample.matrix, result.chosen
+        vars(self).pop("feature_names_in_", None)
+        if matrix.names is not None:
+            self.feature_names_in_ = np.array(matrix.names, dtype=object)
+        self.n_features_in_, self.n_rows_, self.n_dropped_ = (
+            matrix.values.shape[1],
+            len(data.kept),
+            data.rows - len(data.kept),
+        )
+        self._result, self._kept, self._fitted_path = result, data.kept, self._path(result, data)
+        self._is_side = np.isin(result.terms.columns, data.side)
+        self.model_, self.notices_ = result.model, [notice for _, notice in result.notices]
+        self.lam_, self.objective_ = float(chosen.lams[0]), float(chosen.objectives[0])
+        self.n_iter_ = max(1, int(result.path.iterations.sum()))
+        self.selected_ = self._names(chosen.terms[~self._is_side[chosen.terms]])
+        if "l1_ratio" in result.details:
+            self.l1_ratio_ = float(result.details["l1_ratio"][0])
+        self._keep_coefficients(chosen.dense(len(result.terms))[0, ~self._is_side].T, chosen.intercepts[0])
+        return self
+
+    def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
+        self.coef_: Floats = coef[0] if len(coef) == 1 else coef
+        self.intercept_: Any = float(intercept[0]) if len(coef) == 1 else intercept
+
+    def _names(self, terms: Codes) -> list[str]:
+        return list(dict.fromkeys(self._result.terms.column(term) for term in terms.tolist()))
+
+    def _output_names(self, result: Result, data: Prepared) -> list[str]:
+        return list(data.arguments.y) if result.chosen.intercepts.shape[1] > 1 else []
+
+    def _path(self, result: Result, data: Prepared) -> Path:
+        sample, fills = data.sample, None
+        if sample.impute:
+            used = np.unique(result.terms.columns[result.path.terms])
+            fills = np.zeros(sample.matrix.values.shape[1])
+            fills[used] = np.nanmedian(
+                sample.matrix.values[:, used][slice(None) if sample.weights is None else sample.weights > 0], axis=0
+            )
+        offsets = [name for name, _ in sample.offsets]
+        return Path(result.path, result.terms, result.model, self._output_names(result, data), (), offsets, fills)
+
+    @property
+    def _fitted(self) -> Result:
+        if "_result" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first")
+        return self._result
+
+    @property
+    def coefficients_(self) -> pl.DataFrame:
+        """The coefficients that are not zero: `term`, `coefficient` in the data's units, and `standardised`."""
+        result = self._fitted
+        table = coefficient_table(result.chosen, result.terms, self._fitted_path._outputs)
+        return table.filter(~self._is_side[result.chosen.terms])
+
+    @property
+    def fitted_path_(self) -> Path:
+        """The fits to all rows at every λ that was tried."""
+        return self._fitted and self._fitted_path
+
+    @property
+    def path_(self) -> pl.DataFrame:
+        """A row for each λ: its number of markers, its objective, and how the solver ended."""
+        return self.fitted_path_.summary
+
+    @property
+    def evidence_(self) -> dict[str, Any]:
+        """The chosen fit's `objective`, `iterations`, optimality `residual`, and why it stopped."""
+        return {name: values[0] for name, values in self._fitted.chosen.evidence().items()}
+
+    @property
+    def cv_results_(self) -> pl.DataFrame:
+        """A row for each setting tried: each held-out measure with its standard error, and which was `chosen`."""
+        result = self._fitted
+        always = "lam", "tau", "n_markers"
+        columns: dict[str, Any] = {k: v for k, v in result.cells.items() if k in always or len(np.unique(v)) > 1}
+        for measure, _, on_training_rows, mean, error in result.curves:
+            name = f"train_{measure}" if on_training_rows else measure
+            columns |= {name: mean, f"{name}_se": error}
+        table = pl.DataFrame(columns, nan_to_null=True)
+        table = table.with_columns(
+            pl.col("n_markers").cast(pl.Int64), chosen=pl.int_range(pl.len()) == result.chosen_cell
+        )
+        return table if result.curves else table.clear()
+
+    @property
+    def cv_predictions_(self) -> Floats:
+        """With `keep_predictions`: each row's held-out linear predictors, by row of `cv_results_`."""
+        result = self._fitted
+        if not len(result.predictions):
+            raise AttributeError("cv_predictions_ needs keep_predictions=True and cross-validation")
+        held_out = result.predictions.reshape(len(result.cells["lam"]), -1, self.n_rows_).transpose(2, 0, 1)
+        return held_out[..., 0] if held_out.shape[-1] == 1 else held_out
+
+    def _checked_array(self, X: Table) -> Floats:
+        values = _frames.to_array(X.collect() if isinstance(X, pl.LazyFrame) else X)
+        if values.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+            )
+        if self.missing != "impute" and not np.isfinite(values.sum()):
+            row, j = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
+            raise ValueError(f"X has NaN or infinity in column {j}, row {row + 1}. Drop that row, or impute")
+        return values
+
+    def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
+        """The model's columns of `X`: by name from a frame, and by position from an array."""
+        names = self._fitted.terms.names
+        if not _frames.has_names(X) or names is None:
+            X = self._checked_array(X)
+        offsets = self._fitted_path._offsets
+        if offset is not None and offsets:
+            given = np.asarray(offset, dtype=float).reshape(-1, len(offsets))
+            if _frames.has_names(X):
+                return model._read(_frames.to_frame(X).with_columns(pl.DataFrame(given, schema=offsets, orient="row")))
+            return model._read(np.column_stack([X, given]), [*(names or _frames.default_names(X.shape[1])), *offsets])
+        if offset is not None or (offsets and not _frames.has_names(X)):
+            raise ValueError("pass offset= to predict exactly when the fit had one")
+        return model._read(X, names)
+
+    def _predictions(self, X: Table, offset: Column = None) -> Predictions:
+        """NumPy has no null for a class, so a row that lacks a marker is refused."""
+        model = self._fitted.model
+        matrix = self._read(X, model, offset)
+        for j, (name, _, is_filled) in enumerate(model._core.inputs() if np.isnan(matrix.values).any() else ()):
+            if not is_filled and (is_missing := np.isnan(matrix.values[:, j])).any():
+                raise ValueError(
+                    f"column {name!r} has {is_missing.sum()} missing values (null or NaN; first in row "
+                    f"{is_missing.argmax() + 1}). Drop those rows, or use model_.predict, which gives them nulls"
+                )
+        return model._predict(matrix)
+
+    def _summary(self) -> str:
+        names = ", ".join(self.selected_[:8]) + (", …" if len(self.selected_) > 8 else "")
+        case = f"; a case is {self.positive_!r}" if hasattr(self, "positive_") else ""
+        return f"{len(self.selected_)} markers from {self.n_rows_} rows at lam={self.lam_:.4g}{case}: {names or 'none'}"
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        settings = str(super().__repr__(N_CHAR_MAX))
+        return f"{settings}\n# {self._summary()}" if "_result" in vars(self) else settings
+
+    def _html_repr(self) -> str:
+        text = f"{self!r}\n\n{self.model_}" if "_result" in vars(self) else repr(self)
+        return f"<pre>{escape(text)}</pre>"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_result" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "impute"
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,185 @@
+"""What classifiers, regressors and survival models each add to the base."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark._frames import Matrix
+from sparsemark._model import Predictions
+from sparsemark._sample import Arguments
+from sparsemark._types import Column, Floats, Grid, Label, Table
+from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+
+
+def by_column(name: str, given: Any, matrix: Matrix, default: float) -> list[float | None]:
+    """A value for each column from a number, a list, or a mapping from names or selectors. Infinity is None."""
+    if given is None:
+        return []
+    values = np.full(matrix.values.shape[1], default)
+    if isinstance(given, Mapping):
+        for columns, value in given.items():
+            values[matrix.positions(_frames.resolve(columns, matrix))] = value
+    elif np.ndim(given) == 0 or len(given) == len(values):
+        values[:] = given
+    else:
+        raise ValueError(f"{name} has {len(given)} entries for {len(values)} columns. Give one each, or a dict by name")
+    if np.isnan(values).any():
+        raise ValueError(f"{name} must not hold NaN")
+    return [None if value == np.inf else value for value in values.tolist()]
+
+
+@keywords
+class Shrunk(Estimator):
+    """The keywords of a penalty on each coefficient."""
+
+    penalty: str = "lasso"
+    l1_ratio: Grid = None
+    concavity: float | None = None
+    penalty_factor: Any = None
+    standardize: bool = True
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        is_mixed = self.penalty in ("elastic_net", "scad", "mcp") and self.l1_ratio is not None
+        ratios = np.ravel(_settings.grid("l1_ratio", self.l1_ratio) or [0.0]).tolist() if is_mixed else []
+        shrinkage = {
+            "penalty": _settings.penalty(self.penalty, concavity=self.concavity),
+            "l1_ratios": ratios,
+            "factors": by_column("penalty_factor", self.penalty_factor, data.sample.matrix, 1.0),
+            "standardize": self.standardize,
+            "max_markers": _settings.optional_count("max_markers", getattr(self, "max_markers", None)),
+        }
+        return super()._method_settings(data) | {"shrinkage": shrinkage}
+
+
+@keywords
+class Classifier(ClassifierMixin, Estimator):
+    """`coef_` and `decision_function` point to the last of `classes_`; `model_` and the tables to `positive`."""
+
+    positive: Label | None = None
+
+    _is_binary_only: ClassVar[bool] = True
+
+    def _has_cutoff(self) -> bool:
+        return self._is_binary_only or len(self.classes_) == 2
+
+    def _target(self, arguments: Arguments) -> _outcome.Target:
+        classes = _outcome.Classes.of(*arguments.single_outcome())
+        classes.require_several()
+        self.classes_: NDArray[Any] = classes.labels
+        vars(self).pop("positive_", None)
+        self._case = 1
+        if self._has_cutoff():
+            self._case = classes.case(self.positive, must_be_clear=getattr(self, "weight", 0.5) != 0.5)
+            self.positive_ = classes.labels.tolist()[self._case]
+        return classes.target(self._case)
+
+    def _output_names(self, result: Result, data: Prepared) -> list[str]:
+        return [] if self._has_cutoff() else [str(label) for label in self.classes_]
+
+    def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
+        sign = 1.0 if self._case else -1.0
+        self.coef_, self.intercept_ = sign * coef + 0.0, sign * intercept + 0.0
+        if self._has_cutoff():
+            cutoff, given = float(self._result.chosen.cutoffs[0]), getattr(self, "cutoff", None)
+            if hasattr(self, "predict_proba"):
+                cutoff = given if isinstance(given, float) else float(1 / (1 + np.exp(-cutoff)))
+            self.cutoff_ = cutoff
+
+    def _labels(self, found: Predictions) -> NDArray[Any]:
+        return self.classes_[found.classes if self._case else 1 - found.classes]
+
+    def _decision(self, found: Predictions) -> Floats:
+        if not self._has_cutoff():
+            scores = np.column_stack(found.scores)
+            return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        margins = found.scores[0] - found.cutoffs
+        margins = np.where(np.isinf(margins), np.sign(margins), margins)
+        # A score on the cut-off is a case.
+        return np.where(margins == 0, np.finfo(float).tiny, margins) if self._case else -margins
+
+    def _probabilities(self, found: Predictions) -> Floats:
+        if not self._has_cutoff():
+            return np.column_stack(found.means)
+        return np.column_stack([1 - found.means[0], found.means[0]][:: 1 if self._case else -1])
+
+    def predict(self, X: Table) -> NDArray[Any]:
+        """Each row's class."""
+        return self._labels(self._predictions(X))
+
+    def decision_function(self, X: Table) -> Floats:
+        """For two classes, the distance from the cut-off: above zero where `predict` gives the last class."""
+        return self._decision(self._predictions(X))
+
+    def score(self, X: Table, y: Column, sample_weight: Column = None) -> float:
+        """The accuracy. `y` may name a column of `X`."""
+        return float(
+            accuracy_score(Arguments.of(X, y).single_outcome()[1], self.predict(X), sample_weight=sample_weight)
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = not self._is_binary_only
+        return tags
+
+
+@keywords
+class ProbabilityClassifier(Classifier):
+    """A classifier whose score is a log-odds. `cutoff` is a probability, or `"youden"`."""
+
+    cutoff: str | float = 0.5
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return super()._method_settings(data) | {"cutoff": _settings.cutoff(self.cutoff)}
+
+    def predict_proba(self, X: Table) -> Floats:
+        """Each row's probability of each of `classes_`."""
+        return self._probabilities(self._predictions(X))
+
+
+class Regressor(RegressorMixin, Estimator):
+    @staticmethod
+    def _means(found: Predictions) -> Floats:
+        return found.means[0] if len(found.means) == 1 else np.column_stack(found.means)
+
+    def predict(self, X: Table) -> Floats:
+        """Each row's fitted response."""
+        return self._means(self._predictions(X))
+
+    def score(self, X: Table, y: Column, sample_weight: Column = None) -> float:
+        """R². `y` may name columns of `X`."""
+        observed = np.column_stack(list(Arguments.of(X, y).y.values()))
+        return float(r2_score(observed, self.predict(X), sample_weight=sample_weight))
+
+
+@keywords
+class Survival(Estimator):
+    """A proportional hazards model. `y` is two columns, such as `("time", "status")`."""
+
+    ties: str = "efron"
+
+    _takes_several_outcomes: ClassVar[bool] = True
+
+    def _target(self, arguments: Arguments) -> _outcome.Target:
+        return _outcome.survival(arguments.y)
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return super()._method_settings(data) | {"ties": self.ties}
+
+    def predict(self, X: Table) -> Floats:
+        """Each row's log relative hazard."""
+        return self._predictions(X).scores[0]
+
+    def predict_survival(self, X: Table, times: Sequence[float]) -> pl.DataFrame:
+        """Each row's probability of surviving past each time: `row`, `time` and `survival`."""
+        return self._fitted.model._survival(self._read(X, self.model_), times)
+
+    def score(self, X: Table, y: Column) -> float:
+        """Harrell's concordance."""
+        found = _core.concordance(*_outcome.survival(Arguments.of(X, y).y), self.predict(X))
+        return np.nan if found is None else found

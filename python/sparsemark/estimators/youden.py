@@ -1,0 +1,108 @@
+"""The penalised Youden index."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from sparsemark import _settings
+from sparsemark._path import coefficient_table
+from sparsemark._types import Columns, Grid
+from sparsemark.estimators.base import Prepared, Result, keywords
+from sparsemark.estimators.kinds import Classifier, Shrunk
+
+
+@keywords
+class Smoothed(Classifier, Shrunk):
+    """The keywords of the smoothed index and its optimiser."""
+
+    covariates: Columns = None
+    tau: Grid = None
+    full_grid: bool = False
+    weight: float = 0.5
+    kernel: str = "gaussian"
+    bandwidth: float | None = None
+    bandwidth_exponent: float = 0.2
+    solver: str = "newton"
+    solver_options: Mapping[str, Any] | None = None
+    start: Any = "path"
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        stops = {
+            name: value for name, value in {"tol": self.tol, "max_iter": self.max_iter}.items() if value is not None
+        }
+        options = stops | dict(self.solver_options or {})
+        solvers = {
+            "newton": "newton",
+            "apg": {"apg": options},
+            "apg_nonmonotone": {"apg": options | {"monotone": False}},
+        }
+        starts = {name: name for name in ("path", "zero", "correlation")}
+        return super()._method_settings(data) | {
+            "smoothing": _settings.smoothing(self.weight, self.kernel, self.bandwidth, self.bandwidth_exponent),
+            "solver": _settings.pick("solver", self.solver, solvers),
+            "start": _settings.pick("start", self.start, starts)
+            if isinstance(self.start, str)
+            else {"given": np.ravel(self.start)},
+        }
+
+
+@keywords
+class YoudenClassifier(Smoothed):
+    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/youden.md`.
+
+    Parameters
+    ----------
+    max_markers
+        The most markers that the panel may have. `size_results_` shows what each further one buys.
+    weight
+        The weight of sensitivity; specificity has the rest.
+    kernel, bandwidth, bandwidth_exponent
+        How calls are smoothed. Without a fixed `bandwidth`, each class has Silverman's, at least 0.1.
+    covariates, tau, full_grid
+        Columns that move the cut-off, and their own λ: tuned after `lam`, or over every pair.
+    cutoff
+        `"youden"`, the best on the training scores, or a number. Zero is held during the fit.
+    solver, solver_options, start
+        `"newton"`, `"apg"` or `"apg_nonmonotone"`; the options of `optimize.apg`; and `"path"`, `"zero"`,
+        `"correlation"`, or coefficients followed by a cut-off.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(200, 20))
+    >>> YoudenClassifier(max_markers=2).fit(x, x[:, 3] > x[:, 7]).selected_
+    ['x3', 'x7']
+    """
+
+    lam: Grid = None
+    max_markers: int | None = None
+    cutoff: str | float = "youden"
+
+    _method: ClassVar[str] = "youden"
+
+    def _side_columns(self) -> Columns:
+        return self.covariates
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return super()._method_settings(data) | {
+            "covariates": data.side,
+            "tau": _settings.grid("tau", self.tau),
+            "full_grid": self.full_grid,
+            "cutoff": _settings.cutoff(self.cutoff),
+        }
+
+    def _keep(self, result: Result, data: Prepared) -> Self:
+        super()._keep(result, data)
+        terms = result.chosen.terms
+        self.selected_covariates_ = self._names(terms[self._is_side[terms]])
+        self.tau_ = float(result.details.get("tau", [self.lam_])[0]) if data.side else None
+        self.smoothed_cutoff_ = float(result.details["smoothed_cutoff"][0])
+        return self
+
+    @property
+    def cutoff_coefficients_(self) -> pl.DataFrame:
+        """What each covariate adds to the cut-off, whose constant is `cutoff_`."""
+        result = self._fitted
+        table = coefficient_table(result.chosen, result.terms, ()).filter(self._is_side[result.chosen.terms])
+        return table.with_columns(-pl.col("coefficient", "standardised"))

@@ -1,0 +1,295 @@
+"""Diagnostic measures, with confidence intervals.
+
+A row is called a case when its score is at or above the cut-off. The direction is never chosen from the data:
+if low values point to a case, say `direction="lower"`, and rows at or below the cut-off are called.
+`positive` is the label of a case, and must be given unless the labels are 0 and 1, or False and True.
+A measure that is undefined is null, never 0.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark._types import Column, Flags, Floats, Label, Table
+
+__all__ = [
+    "BestCutoff",
+    "adjusted_auc",
+    "adjusted_roc_curve",
+    "auc",
+    "best_cutoff",
+    "compare_auc",
+    "concordance",
+    "confusion",
+    "evaluate",
+    "recovery",
+    "roc_curve",
+]
+
+_ESTIMATES = {"measure": pl.String, "estimate": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
+_COUNTS = ("true_positives", "false_positives", "true_negatives", "false_negatives")
+
+
+def _name(values: Column, default: str) -> str:
+    return str(getattr(values, "name", None) or default)
+
+
+def _cases(y: Column, positive: Label | None) -> tuple[Flags, Label]:
+    """Which rows are cases, and their label. One class alone is left for the measure to refuse."""
+    values = _outcome.to_values(y)
+    if values.ndim != 1 or not len(values):
+        raise ValueError(f"y must hold one label for each row, and has the shape {values.shape}")
+    classes = _outcome.Classes.of(_name(y, "y"), values)
+    if len(classes.labels) == 1 and (positive is not None or classes.labels[0] in (0, 1)):
+        positive = 1 if positive is None else positive
+        return np.asarray(values == positive), positive
+    case = classes.case(positive, must_be_clear=True)
+    return classes.codes == case, classes.labels.tolist()[case]
+
+
+def _sign(direction: str) -> float:
+    return _settings.pick("direction", direction, {"higher": 1.0, "lower": -1.0})
+
+
+def _scores(score: Column, direction: str = "higher") -> Floats:
+    name = _name(score, "score")
+    values = _outcome.to_floats(name, _outcome.to_values(score))
+    if values.ndim != 1:
+        raise ValueError(f"{name} must hold one number for each row, and has the shape {values.shape}")
+    _outcome.require_complete(name, np.isnan(values))
+    return values if _sign(direction) > 0 else -values
+
+
+def auc(y: Column, score: Column, *, positive: Label | None = None, direction: str = "higher") -> float:
+    """The area under the ROC curve; a tied pair counts one half. `evaluate` gives its interval.
+
+    >>> auc([0, 0, 1, 1], [0.1, 0.7, 0.7, 0.9])
+    0.875
+    """
+    return _core.auc(_cases(y, positive)[0], _scores(score, direction))
+
+
+@dataclass(frozen=True)
+class BestCutoff:
+    """The best cut-off, midway between two neighbouring scores."""
+
+    cutoff: float
+    youden: float
+    sensitivity: float
+    specificity: float
+    #: Every cut-off that does as well, this one included; `nearest_case` is the last score that it calls.
+    ties: pl.DataFrame
+    positive: Label
+    #: How a case's score compares with the cut-off: `">="` or `"<="`.
+    rule: str
+
+
+def _points(points: Any, sign: float) -> pl.DataFrame:
+    values = np.reshape(points, (-1, 4)) * [sign, sign, 1, 1]
+    return pl.DataFrame(values, schema=["cutoff", "nearest_case", "sensitivity", "specificity"], orient="row")
+
+
+def best_cutoff(
+    y: Column,
+    score: Column,
+    *,
+    weight: float = 0.5,
+    min_sensitivity: float | None = None,
+    min_specificity: float | None = None,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> BestCutoff:
+    """The cut-off with the best weighted Youden index, or the best one under a floor.
+
+    Of several that tie, it takes the middle one (the lower of two), and never their average.
+
+    >>> best_cutoff([0, 0, 1, 1], [1.0, 2.0, 4.0, 5.0]).cutoff
+    3.0
+    """
+    floors = {"min_sensitivity": min_sensitivity, "min_specificity": min_specificity}
+    goal = {name: floor for name, floor in floors.items() if floor is not None} or {"youden": weight}
+    if len(goal) > 1:
+        raise ValueError("give min_sensitivity or min_specificity, not both")
+    (is_case, label), sign = _cases(y, positive), _sign(direction)
+    chosen, youden, ties = _core.best_cutoff(is_case, _scores(score, direction), _settings.to_json(goal))
+    return BestCutoff(
+        sign * chosen[0], youden, chosen[2], chosen[3], _points(ties, sign), label, ">=" if sign > 0 else "<="
+    )
+
+
+def _by_subgroup(
+    y: Column, score: Column, cutoff: Column, by: Column, positive: Label | None, direction: str, *rest: Any
+) -> list[tuple[dict[str, Any], list[float], str]]:
+    """For each subgroup: its key, its 2 × 2 table and its measures."""
+    is_case, scores = _cases(y, positive)[0], _scores(score, direction)
+    cutoffs = _scores(cutoff if np.ndim(cutoff) else pl.Series("cutoff", [float(cutoff)]), direction)
+    keys = None if by is None else _frames.to_series(by).alias(_name(by, "group"))
+    for name, length in {"score": len(scores), "cutoff": len(cutoffs), "by": 1 if keys is None else len(keys)}.items():
+        if length != len(is_case) and (length != 1 or name == "score" or (name == "by" and keys is not None)):
+            raise ValueError(f"{name} has {length} rows and y has {len(is_case)}")
+    margins = np.clip(scores - cutoffs, -1e100, 1e100)
+    ranked = margins if len(cutoffs) > 1 else scores
+    if keys is None:
+        return [({}, *_core.estimates(is_case, ranked, margins, *rest))]
+    members = pl.DataFrame({"key": keys}).with_row_index().group_by("key").agg("index").sort("key", nulls_last=True)
+    return [
+        ({keys.name: key}, *_core.estimates(is_case[rows], ranked[rows], margins[rows], *rest))
+        for key, rows in members.iter_rows()
+    ]
+
+
+def evaluate(
+    y: Column,
+    score: Column,
+    cutoff: Column = None,
+    *,
+    by: Column = None,
+    prevalence: float | None = None,
+    weight: float = 0.5,
+    level: float = 0.95,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> pl.DataFrame:
+    """Every measure at a cut-off: `measure`, `estimate`, `lower`, `upper`, for each subgroup in `by`.
+
+    `cutoff` is a number or one for each row; in that case the AUC is that of `score - cutoff`. Without one
+    only the AUC is given, since a cut-off chosen on these rows would flatter the rest. Predictive values are
+    those at `prevalence`, if given. The intervals hold for a rule that was fixed before these rows were seen.
+
+    >>> evaluate([0, 0, 1, 1], [0.1, 0.7, 0.6, 0.9], 0.5).row(2)[:2]
+    ('sensitivity', 1.0)
+    """
+    groups = _by_subgroup(
+        y, score, 0.0 if cutoff is None else cutoff, by, positive, direction, weight, prevalence, level
+    )
+    rows = [key | row for key, _, found in groups for row in json.loads(found)]
+    table = pl.DataFrame(rows, schema_overrides=_ESTIMATES, infer_schema_length=None)
+    return table.filter(pl.col("measure") == "auc") if cutoff is None else table
+
+
+def confusion(
+    y: Column,
+    score: Column,
+    cutoff: Column,
+    *,
+    by: Column = None,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> pl.DataFrame:
+    """The four counts of the 2 × 2 table, in one row for each subgroup in `by`."""
+    groups = _by_subgroup(y, score, cutoff, by, positive, direction, 0.5, None, 0.95)
+    return pl.DataFrame([key | dict(zip(_COUNTS, map(int, counts), strict=True)) for key, counts, _ in groups])
+
+
+def _rates(grid: int | Sequence[float]) -> list[float]:
+    rates = np.linspace(0, 1, grid) if isinstance(grid, int) else np.asarray(grid, dtype=float)
+    if not ((rates >= 0) & (rates <= 1)).all():
+        raise ValueError("grid must be a number of points, or false-positive rates from 0 to 1")
+    return list(rates.tolist())
+
+
+def roc_curve(
+    y: Column,
+    score: Column,
+    *,
+    grid: int | Sequence[float] | None = None,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> pl.DataFrame:
+    """`false_positive_rate` and `sensitivity` at every cut-off, or at the rates of `grid`."""
+    is_case, scores = _cases(y, positive)[0], _scores(score, direction)
+    if grid is not None:
+        rates = _rates(grid)
+        return pl.DataFrame({"false_positive_rate": rates, "sensitivity": _core.sensitivities(is_case, scores, rates)})
+    points = _points(_core.roc_points(is_case, scores), _sign(direction)).reverse()
+    return points.select(
+        "cutoff", (1 - pl.col("specificity")).alias("false_positive_rate"), "sensitivity", "specificity"
+    )
+
+
+def compare_auc(
+    y: Column, score: Column, other: Column, *, level: float = 0.95, positive: Label | None = None
+) -> pl.DataFrame:
+    """DeLong's paired test, in one row: both AUCs, their `difference` with its limits, `z` and `p_value`."""
+    found = json.loads(_core.compare_auc(_cases(y, positive)[0], _scores(score), _scores(other), level))
+    return pl.DataFrame([found], schema=dict.fromkeys(found, pl.Float64))
+
+
+def _covariate_columns(covariates: Table) -> list[Floats]:
+    if not _frames.has_names(covariates) and np.ndim(covariates) == 1:
+        covariates = _frames.to_series(covariates, "covariate").to_frame()
+    is_named = _frames.has_names(covariates)
+    matrix = (
+        _frames.to_matrix(_frames.to_frame(covariates), None)
+        if is_named
+        else _frames.Matrix(_frames.to_array(covariates))
+    )
+    columns: list[Floats] = []
+    for j, (name, values) in enumerate(zip(matrix.labels(), matrix.values.T, strict=True)):
+        _outcome.require_complete(name, np.isnan(values))
+        dummies = [values == code for code in range(1, len(matrix.levels[j]))] if j in matrix.levels else [values]
+        columns += [np.ascontiguousarray(dummy, dtype=float) for dummy in dummies]
+    return columns
+
+
+def adjusted_auc(
+    y: Column,
+    score: Column,
+    covariates: Table,
+    *,
+    placement: str = "normal",
+    level: float = 0.95,
+    draws: int = 500,
+    random_state: int = 0,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> pl.DataFrame:
+    """The covariate-adjusted AUC and Youden index (Janes and Pepe), with bootstrap intervals.
+
+    Each case is placed among controls with its covariates, by a linear model of the controls' scores with
+    `"normal"` or `"empirical"` errors. `covariates` is a table, or one column such as a fitted cut-off.
+    """
+    bootstrap = level, _settings.count("draws", draws, least=0), _settings.seed(random_state)
+    data = _cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)
+    return pl.DataFrame(json.loads(_core.adjusted(*data, json.dumps(placement), bootstrap, [])[0]), schema=_ESTIMATES)
+
+
+def adjusted_roc_curve(
+    y: Column,
+    score: Column,
+    covariates: Table,
+    *,
+    grid: int | Sequence[float] = 101,
+    placement: str = "normal",
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> pl.DataFrame:
+    """The curve of `adjusted_auc`, at the false-positive rates of `grid`."""
+    data, rates = (_cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)), _rates(grid)
+    curve = _core.adjusted(*data, json.dumps(placement), (0.95, 0, 0), rates)[1]
+    return pl.DataFrame({"false_positive_rate": rates, "sensitivity": pl.Series(curve, dtype=pl.Float64)})
+
+
+def concordance(time: Column, status: Column, risk: Column) -> float | None:
+    """Harrell's concordance: the share of ordered pairs in which the earlier event has the higher risk."""
+    times, events = _outcome.survival({"time": _outcome.to_values(time), "status": _outcome.to_values(status)})
+    return _core.concordance(times, events, _scores(risk))
+
+
+def recovery(estimate: Column, truth: Column) -> dict[str, int]:
+    """How the non-zero entries of `estimate` match those of `truth`.
+
+    >>> recovery([1.2, 0, 0.3, 0], [1, 1, 0, 0])
+    {'true_selected': 1, 'false_selected': 1, 'true_missed': 1, 'true_zero': 1}
+    """
+    chosen, real = np.ravel(estimate) != 0, np.ravel(truth) != 0
+    if len(chosen) != len(real):
+        raise ValueError(f"estimate has {len(chosen)} entries and truth has {len(real)}")
+    cells = chosen & real, chosen & ~real, ~chosen & real, ~chosen & ~real
+    names = "true_selected", "false_selected", "true_missed", "true_zero"
+    return {name: int(cell.sum()) for name, cell in zip(names, cells, strict=True)}

@@ -1,0 +1,132 @@
+//! Arguments and errors across the boundary.
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sparsemark::{Dataset, Error, Outcome, Table};
+
+pub type Floats<'py> = PyReadonlyArray1<'py, f64>;
+pub type Flags<'py> = PyReadonlyArray1<'py, bool>;
+pub type Codes<'py> = PyReadonlyArray1<'py, i64>;
+
+/// Any failure, on its way to being a Python exception.
+pub struct Failure(PyErr);
+pub type Checked<T> = Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(match error {
+            Error::Io(error) => error.into(),
+            Error::Cancelled => PyKeyboardInterrupt::new_err(error.to_string()),
+            error => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<numpy::AsSliceError> for Failure {
+    fn from(error: numpy::AsSliceError) -> Self {
+        Self(error.into())
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+/// Settings arrive as JSON, so that each has one definition, in the crate.
+pub fn parse<T: DeserializeOwned>(json: &str) -> Checked<T> {
+    serde_json::from_str(json).map_err(|error| {
+        let text = error.to_string();
+        let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |parts| parts.0);
+        PyValueError::new_err(format!("bad setting: {}", cause.replace("unknown variant", "there is no"))).into()
+    })
+}
+
+pub fn to_json(value: &impl Serialize) -> Checked<String> {
+    serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()).into())
+}
+
+pub fn positions(codes: &Codes) -> Vec<usize> {
+    codes.as_array().iter().map(|&code| code as usize).collect()
+}
+
+/// `sparsemark._frames.Matrix`.
+#[derive(FromPyObject)]
+pub struct Matrix<'py> {
+    values: PyReadonlyArray2<'py, f64>,
+    names: Option<Vec<String>>,
+    levels: std::collections::BTreeMap<usize, Vec<String>>,
+}
+
+impl Matrix<'_> {
+    pub fn table(&mut self) -> Checked<Table<'_>> {
+        let mut table = Table::new(self.values.as_array())?;
+        if let Some(names) = self.names.take() {
+            table = table.with_names(names)?;
+        }
+        Ok(std::mem::take(&mut self.levels)
+            .into_iter()
+            .try_fold(table, |table, (column, levels)| table.with_levels(column, levels))?)
+    }
+}
+
+/// The kinds of `sparsemark._outcome.Target`.
+#[derive(FromPyObject)]
+pub enum Target<'py> {
+    Classes(Codes<'py>, String),
+    Survival(Floats<'py>, Flags<'py>),
+    Numbers(Vec<Floats<'py>>),
+}
+
+impl Target<'_> {
+    pub fn outcome(&self) -> Checked<Outcome> {
+        Ok(match self {
+            Self::Classes(codes, labels) => Outcome::Classes { codes: positions(codes), labels: parse(labels)? },
+            Self::Survival(time, event) => {
+                Outcome::Survival { time: time.as_array().to_vec(), event: event.as_array().to_vec() }
+            }
+            Self::Numbers(responses) => Outcome::Numbers(responses.iter().map(|y| y.as_array().to_vec()).collect()),
+        })
+    }
+}
+
+/// `sparsemark._sample.Sample`.
+#[derive(FromPyObject)]
+pub struct Sample<'py> {
+    matrix: Matrix<'py>,
+    pub target: Target<'py>,
+    pub weights: Option<Floats<'py>>,
+    pub groups: Option<Codes<'py>>,
+    offsets: Vec<(String, Floats<'py>)>,
+    impute: bool,
+}
+
+impl Sample<'_> {
+    pub fn rows(&self) -> usize {
+        self.matrix.values.as_array().nrows()
+    }
+
+    pub fn dataset(&mut self) -> Checked<Dataset<'_>> {
+        let mut data = Dataset::new(self.matrix.table()?, self.target.outcome()?)?;
+        if let Some(weights) = &self.weights {
+            data = data.with_weights(weights.as_array().to_vec())?;
+        }
+        if let Some(groups) = &self.groups {
+            data = data.with_groups(positions(groups))?;
+        }
+        for (name, offset) in &self.offsets {
+            data = data.with_offset(name, offset.as_array().to_vec())?;
+        }
+        Ok(if self.impute { data.with_median_imputation() } else { data })
+    }
+}

@@ -1,0 +1,141 @@
+//! Fits, with Ctrl-C and progress.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use sparsemark::{
+    AdjustedCutoff, Control, Fit, Folds, Glm, Method, Notice, PenalisedAuc, Smoothing, Step, Svm, Youden,
+};
+
+use crate::convert::{Checked, Floats, Sample, parse, positions, to_json};
+use crate::model::Model;
+
+fn method(name: &str, settings: &str, fold_scores: Vec<Vec<f64>>) -> Checked<Box<dyn Method + Sync>> {
+    Ok(match name {
+        "youden" => Box::new(parse::<Youden>(settings)?),
+        "adjusted_cutoff" => Box::new(AdjustedCutoff { fold_scores, ..parse(settings)? }),
+        "glm" => Box::new(parse::<Glm>(settings)?),
+        "svm" => Box::new(parse::<Svm>(settings)?),
+        "auc" => Box::new(parse::<PenalisedAuc>(settings)?),
+        _ => return Err(PyValueError::new_err(format!("there is no method '{name}'")).into()),
+    })
+}
+
+/// Runs `work` on its own thread, since only the calling thread can see signals.
+fn watched<T: Send>(
+    py: Python,
+    control: &Control,
+    progress: Option<&Py<PyAny>>,
+    work: impl FnOnce() -> T + Send,
+) -> PyResult<T> {
+    py.detach(|| {
+        std::thread::scope(|scope| {
+            let (sender, receiver) = channel();
+            std::thread::Builder::new().spawn_scoped(scope, move || sender.send(work()).is_ok())?;
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(50)) {
+                    Ok(result) => return Ok(result),
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(PyRuntimeError::new_err("the fit ended without a result"));
+                    }
+                    Err(RecvTimeoutError::Timeout) => Python::attach(|py| {
+                        py.check_signals()?;
+                        progress.map_or(Ok(()), |progress| progress.call1(py, control.progress()).map(drop))
+                    })
+                    .inspect_err(|_| control.cancel())?,
+                }
+            }
+        })
+    })
+}
+
+#[pyfunction]
+pub fn fit<'py>(
+    py: Python<'py>,
+    name: &str,
+    settings: &str,
+    mut sample: Sample<'py>,
+    fold_scores: Vec<Floats<'py>>,
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+) -> Checked<Bound<'py, PyDict>> {
+    let method = method(name, settings, fold_scores.iter().map(|scores| scores.as_array().to_vec()).collect())?;
+    let (data, control) = (sample.dataset()?, Control::with_threads(threads));
+    let fit = watched(py, &control, progress.as_ref(), || method.fit_with(&data, &control))??;
+    describe(py, fit)
+}
+
+fn describe(py: Python<'_>, fit: Fit) -> Checked<Bound<'_, PyDict>> {
+    let out = PyDict::new(py);
+    out.set_item("chosen", steps(py, &[fit.chosen])?)?;
+    out.set_item("path", steps(py, &fit.path)?)?;
+    out.set_item("model", Model(fit.model))?;
+    out.set_item("other_models", fit.other_models.into_iter().map(Model).collect::<Vec<_>>())?;
+    let sources = fit.terms.iter().map(|term| term.0 as i64);
+    let levels = fit.terms.iter().map(|term| term.1.map_or(-1, |level| level as i64));
+    out.set_item("terms", (PyArray1::from_iter(py, sources), PyArray1::from_iter(py, levels)))?;
+    let arrays = |(name, values): (&'static str, Vec<f64>)| (name, values.into_pyarray(py));
+    out.set_item("details", fit.details.into_iter().map(arrays).collect::<Vec<_>>())?;
+    out.set_item("cells", fit.cv.cells.into_iter().map(arrays).collect::<Vec<_>>())?;
+    let mut curves = Vec::new();
+    for curve in fit.cv.curves {
+        let name = to_json(&curve.measure)?.replace('"', "");
+        curves.push((
+            name,
+            curve.measure.is_gain(),
+            curve.on_training_rows,
+            curve.mean.into_pyarray(py),
+            curve.error.into_pyarray(py),
+        ));
+    }
+    out.set_item("curves", curves)?;
+    out.set_item("chosen_cell", fit.cv.chosen)?;
+    out.set_item("predictions", fit.cv.predictions.concat().into_pyarray(py))?;
+    let notices = fit.notices.iter().map(|notice| (matches!(notice, Notice::StoppedShort(_)), notice.to_string()));
+    out.set_item("notices", notices.collect::<Vec<_>>())?;
+    Ok(out)
+}
+
+/// The fields of `sparsemark._steps.Steps`.
+fn steps<'py>(py: Python<'py>, steps: &[Step]) -> Checked<Bound<'py, PyDict>> {
+    let out = PyDict::new(py);
+    let by_step =
+        |name, value: &dyn Fn(&Step) -> f64| out.set_item(name, PyArray1::from_iter(py, steps.iter().map(value)));
+    by_step("lams", &|step| step.lam)?;
+    by_step("objectives", &|step| step.objective)?;
+    by_step("cutoffs", &|step| step.cutoff.unwrap_or(f64::NAN))?;
+    by_step("explained", &|step| step.deviance_explained.unwrap_or(f64::NAN))?;
+    by_step("iterations", &|step| step.evidence.iterations as f64)?;
+    by_step("residuals", &|step| step.evidence.residual)?;
+    out.set_item("stops", to_json(&steps.iter().map(|step| step.evidence.stop).collect::<Vec<_>>())?)?;
+    out.set_item("intercepts", PyArray1::from_iter(py, steps.iter().flat_map(|step| step.intercepts.iter().copied())))?;
+    out.set_item("counts", PyArray1::from_iter(py, steps.iter().map(|step| step.coefficients.len() as i64)))?;
+    let coefficients = || steps.iter().flat_map(|step| &step.coefficients);
+    out.set_item("terms", PyArray1::from_iter(py, coefficients().map(|c| c.term as i64)))?;
+    out.set_item("outputs", PyArray1::from_iter(py, coefficients().map(|c| c.output as i64)))?;
+    out.set_item("values", PyArray1::from_iter(py, coefficients().map(|c| c.value)))?;
+    out.set_item("standardised", PyArray1::from_iter(py, coefficients().map(|c| c.standardised)))?;
+    Ok(out)
+}
+
+type Rows = Vec<usize>;
+
+/// The training and held-out rows of each fold, and any notice about their number.
+#[pyfunction]
+pub fn folds(folds: &str, sample: Sample, seed: u64) -> Checked<(Vec<(Rows, Rows)>, Option<String>)> {
+    let weights = sample.weights.as_ref().map_or(vec![1.0; sample.rows()], |weights| weights.as_array().to_vec());
+    let groups = sample.groups.as_ref().map(positions);
+    let (splits, notice) =
+        parse::<Folds>(folds)?.splits(&sample.target.outcome()?, &weights, groups.as_deref(), seed)?;
+    Ok((splits.into_iter().map(|split| (split.train, split.test)).collect(), notice.map(|notice| notice.to_string())))
+}
+
+#[pyfunction]
+pub fn smoothed_youden(py: Python, smoothing: &str, mut sample: Sample, coef: Floats, cutoff: f64) -> Checked<String> {
+    let (smoothing, data, coef) = (parse::<Smoothing>(smoothing)?, sample.dataset()?, coef.as_slice()?);
+    to_json(&py.detach(|| smoothing.evaluate(&data, coef, cutoff))?)
+}

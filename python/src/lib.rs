@@ -1,0 +1,28 @@
+//! Python bindings: convert, detach, call, convert back.
+
+mod convert;
+mod fit;
+mod measure;
+mod model;
+mod optimise;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::fit::{fit, folds, smoothed_youden};
+    #[pymodule_export]
+    use super::measure::{adjusted, auc, best_cutoff, compare_auc, concordance, estimates, roc_points, sensitivities};
+    #[pymodule_export]
+    use super::model::Model;
+    #[pymodule_export]
+    use super::optimise::{apg, penalty_prox, penalty_value};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_CELLS: usize = sparsemark::MAX_CELLS;
+    #[pymodule_export]
+    const MAX_LEVELS: usize = sparsemark::MAX_LEVELS;
+}

@@ -1,0 +1,72 @@
+//! Everything that a fit learns from.
+
+use super::{Outcome, Table};
+use crate::error::{Error, Result, require_finite, require_length};
+
+/// A table with its outcome and, optionally, weights, groups and an offset.
+#[derive(Debug, Clone)]
+pub struct Dataset<'a> {
+    pub(crate) table: Table<'a>,
+    pub(crate) outcome: Outcome,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) groups: Option<Vec<usize>>,
+    pub(crate) offsets: Vec<(String, Vec<f64>)>,
+    pub(crate) impute: bool,
+}
+
+impl<'a> Dataset<'a> {
+    /// Pairs a table with its outcome.
+    pub fn new(table: Table<'a>, outcome: Outcome) -> Result<Self> {
+        let (rows, columns) = (table.rows(), table.columns());
+        if rows < 2 || columns == 0 {
+            return Err(Error::Unsupported(format!(
+                "a fit needs at least 2 samples and 1 marker, and the table has {rows} sample(s) and {columns} column(s)"
+            )));
+        }
+        outcome.check(rows)?;
+        Ok(Self { table, outcome, weights: vec![1.0; rows], groups: None, offsets: Vec::new(), impute: false })
+    }
+
+    /// Weights the rows. A row of weight zero takes no part.
+    pub fn with_weights(mut self, weights: Vec<f64>) -> Result<Self> {
+        require_length("sample_weight", self.rows(), weights.len())?;
+        require_finite("sample_weight", &weights)?;
+        if let Some(row) = weights.iter().position(|&w| w < 0.0) {
+            let (column, remedy) = ("sample_weight".to_owned(), "Weights cannot be negative");
+            return Err(Error::Value { column, row, value: weights[row], remedy });
+        }
+        if weights.iter().all(|&w| w == 0.0) {
+            return Err(Error::Unsupported("every sample weight is zero. Give some rows a positive weight".to_owned()));
+        }
+        self.weights = weights;
+        Ok(self)
+    }
+
+    /// Keeps rows with the same number, such as one patient's visits, in the same fold.
+    pub fn with_groups(mut self, groups: Vec<usize>) -> Result<Self> {
+        require_length("groups", self.rows(), groups.len())?;
+        self.groups = Some(groups);
+        Ok(self)
+    }
+
+    /// Adds a known term to a GLM's linear predictor: call it once for each predictor.
+    ///
+    /// The fitted model then needs a column of this name.
+    pub fn with_offset(mut self, name: impl Into<String>, offset: Vec<f64>) -> Result<Self> {
+        let name = name.into();
+        require_length("offset", self.rows(), offset.len())?;
+        require_finite(&name, &offset)?;
+        self.offsets.push((name, offset));
+        Ok(self)
+    }
+
+    /// Fills missing numbers with the median of the training rows, anew in each fold.
+    pub fn with_median_imputation(mut self) -> Self {
+        self.impute = true;
+        self
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.table.rows()
+    }
+}

@@ -1,0 +1,240 @@
+//! The penalised AUC of Yu and Park (2014).
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::plain::Plain;
+use super::study::{Rule, Study};
+use super::{Cutoff, Fit, Method, Shrinkage, Step};
+use crate::control::Control;
+use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::error::{Error, Result, require};
+use crate::loss::{Family, Gaussian, Response, Ties};
+use crate::numeric::dense::{Square, View, gram};
+use crate::numeric::vector::{dot, largest_magnitude, normalised};
+use crate::penalty::{Penalty, Regulariser, Shape};
+use crate::solver::{Rows, Solution};
+use crate::tuning::{Judge, Measure, Tracer, Tuning};
+
+/// For two normal classes the AUC peaks where `Sβ ∝ d`, with `S` the sum of the class covariances
+/// and `d` the difference of the class means. This fits those p equations by an elastic net:
+///
+/// `‖m − Sβ‖² / 2p + λ Σⱼ [α sⱼ|βⱼ| + (1 − α) sⱼ²βⱼ² / 2r]`
+///
+/// where `m = d / max|d|`, `r` is its root mean square and `sⱼ` the spread of column `j` of `S`.
+/// The coefficients are then scaled so that the largest is one. By default five folds choose the best AUC.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PenalisedAuc {
+    /// The lasso or the elastic net.
+    pub shrinkage: Shrinkage,
+    /// How λ is chosen.
+    pub tuning: Tuning,
+    /// Youden's by default.
+    pub cutoff: Option<Cutoff>,
+}
+
+/// The equations as a regression with no more rows than the table has.
+struct System {
+    /// `A`, with `AᵀA = S²`, and `t`, with `Aᵀt = Sm`.
+    columns: Vec<f64>,
+    target: Vec<f64>,
+    spreads: Vec<f64>,
+    /// `m`.
+    means: Vec<f64>,
+    /// A column that differs between the classes and is constant within each.
+    perfect: Option<usize>,
+}
+
+impl System {
+    fn new(design: &Design, is_case: &[bool], weights: &[f64], used: &[f64], control: &Control) -> Result<Self> {
+        let rows: Vec<usize> = (0..weights.len()).filter(|&i| weights[i] > 0.0).collect();
+        let (count, width) = (rows.len(), design.columns());
+        let shares = [false, true].map(|case| {
+            normalised(&rows.iter().map(|&i| weights[i] * f64::from(is_case[i] == case)).collect::<Vec<_>>())
+        });
+        let unbiased = shares.each_ref().map(|shares| 1.0 - dot(shares, shares));
+        if unbiased.iter().any(|&share| share < 1e-12) {
+            return Err(Error::Unsupported(
+                "the penalised AUC needs two training rows of each class, and one class has 1 sample".to_owned(),
+            ));
+        }
+        let classes: Vec<usize> = rows.iter().map(|&i| usize::from(is_case[i])).collect();
+        let roots: Vec<f64> =
+            classes.iter().enumerate().map(|(at, &class)| (shares[class][at] / unbiased[class]).sqrt()).collect();
+        // S = UᵀU, where U holds each row less its class's mean.
+        let (mut within, mut means, mut perfect) = (vec![0.0; count * width], vec![0.0; width], None);
+        for (j, column) in within.chunks_mut(count).enumerate().filter(|column| used[column.0].is_finite()) {
+            let (x, centre, factor) = (design.raw(j), design.centre(j), design.factor(j));
+            column.iter_mut().zip(&rows).for_each(|(u, &i)| *u = (x[i] - centre) * factor);
+            let centres = shares.each_ref().map(|shares| dot(shares, column));
+            column
+                .iter_mut()
+                .zip(&classes)
+                .zip(&roots)
+                .for_each(|((u, &class), root)| *u = (*u - centres[class]) * root);
+            means[j] = centres[1] - centres[0];
+            perfect = perfect.or((dot(column, column) < 1e-24 * means[j] * means[j]).then_some(j));
+        }
+        let largest = largest_magnitude(&means).max(f64::MIN_POSITIVE);
+        means.iter_mut().for_each(|mean| *mean /= largest);
+        let u = View::new(&within, count, width);
+        let (columns, target) = if width <= count {
+            let upper =
+                gram::<f64>(count, width, 0, control, |j, rows, out| out.copy_from_slice(&within[j * count..][rows]));
+            ((0..width * width).map(|at| upper[at.max(at % width * width + at / width)]).collect(), means.clone())
+        } else {
+            let outer = u.times(u.transposed());
+            let (values, vectors) =
+                Square::from_fn(count, |i, j| outer[j * count + i]).eigen().ok_or(Error::Cancelled)?;
+            let kept: Vec<usize> = (0..count)
+                .filter(|&k| values[k] > count as f64 * f64::EPSILON * values[count - 1] || k + 1 == count)
+                .collect();
+            let scaled: Vec<f64> = kept
+                .iter()
+                .flat_map(|&k| vectors.column(k).iter().map(move |v| (k, v)))
+                .map(|(k, v)| v * values[k].abs().sqrt())
+                .collect();
+            let projected = u.times(View::new(&means, width, 1));
+            let target = kept
+                .iter()
+                .map(|&k| dot(vectors.column(k), &projected) / values[k].max(f64::MIN_POSITIVE).sqrt())
+                .collect();
+            (View::new(&scaled, count, kept.len()).transposed().times(u), target)
+        };
+        let equations = used.iter().filter(|factor| factor.is_finite()).count().max(1) as f64;
+        let totals = u.transposed().times(View::new(&u.times(View::new(&vec![1.0; width], width, 1)), count, 1));
+        let spread = |(column, total): (&[f64], f64)| {
+            let squares = dot(column, column) / equations;
+            let variance = squares - (total / equations).powi(2);
+            // One marker alone has no spread among its equations, and is scaled by their size.
+            f64::sqrt(if variance > 1e-12 * squares { variance } else { squares })
+        };
+        let spreads = columns.chunks(Vec::len(&target)).zip(totals).map(spread).collect();
+        Ok(Self { columns, target, spreads, means, perfect })
+    }
+}
+
+struct Reduced<'a> {
+    design: Design<'a>,
+    regression: Plain<'a>,
+    /// What turns the regression's coefficients into `β`.
+    scales: Vec<f64>,
+    /// The objective is `gain` times the regression's, plus `floor`.
+    gain: f64,
+    floor: f64,
+    perfect: Option<(usize, f64)>,
+    /// The regression's own fits, for each λ so far.
+    raw: Vec<Solution>,
+}
+
+impl Reduced<'_> {
+    /// The fit on the design's columns. Its `loss` holds the largest `|β|`, by which it was divided.
+    fn restore(&self, raw: &Solution) -> Solution {
+        let mut terms: Vec<(usize, f64)> = raw.terms.iter().map(|&(j, b)| (j, b * self.scales[j])).collect();
+        if let Some(perfect) = self.perfect {
+            terms = vec![perfect];
+        }
+        let largest = terms.iter().map(|term| term.1.abs()).fold(0.0, f64::max);
+        terms.iter_mut().for_each(|term| term.1 /= largest);
+        // The score has no intercept in the data's units.
+        let shift = terms.iter().map(|&(j, b)| b * self.design.factor(j) * self.design.centre(j)).sum();
+        terms.push((self.design.columns(), shift));
+        Solution { terms, loss: largest, objective: self.gain * raw.objective + self.floor, ..raw.clone() }
+    }
+}
+
+impl Tracer for Reduced<'_> {
+    fn lam_max(&self) -> f64 {
+        self.regression.lam_max()
+    }
+
+    fn design(&self) -> &Design<'_> {
+        &self.design
+    }
+
+    fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
+        self.regression.extend(&mut self.raw, lams, automatic)?;
+        path.extend(self.raw[path.len()..].iter().map(|raw| self.restore(raw)));
+        Ok(())
+    }
+
+    fn finish(&mut self, rough: &Solution) -> Result<Solution> {
+        let raw = self.raw.iter().find(|raw| raw.lam == rough.lam).cloned().unwrap_or_default();
+        let tight = self.regression.finish(&raw)?;
+        Ok(self.restore(&tight))
+    }
+
+    fn single(&mut self, lam: f64) -> Result<Solution> {
+        self.raw = vec![self.regression.single(lam)?];
+        Ok(self.restore(&self.raw[0]))
+    }
+}
+
+impl PenalisedAuc {
+    fn start<'a>(
+        &self,
+        study: &Study<'a>,
+        design: Design<'a>,
+        weights: &[f64],
+        penalty: Penalty,
+        factors: &[f64],
+    ) -> Result<Reduced<'a>> {
+        let mut factors = super::study::regulariser(&design, Shape::Separable(penalty), factors, 1, true).factors;
+        let system = System::new(&design, &study.data.outcome.cases()?, weights, &factors, &study.control)?;
+        let System { mut columns, target, spreads, means, perfect } = system;
+        let (rows, equations) =
+            (target.len(), factors.iter().filter(|factor| factor.is_finite()).count().max(1) as f64);
+        let size = (dot(&means, &means) / equations).sqrt().max(1e-150);
+        let shrink = (rows as f64 / equations).sqrt();
+        for ((column, &spread), factor) in columns.chunks_mut(rows).zip(&spreads).zip(&mut factors) {
+            column.iter_mut().for_each(|a| *a *= if spread > 0.0 { shrink / spread } else { 0.0 });
+            *factor = if spread > 0.0 { *factor / size } else { f64::INFINITY };
+        }
+        let weights = vec![1.0 / rows as f64; rows];
+        let reduced =
+            Design::new(Cow::Owned(columns), rows, &weights, Scaling::AsGiven, &study.control.parallel_if(false));
+        let loss = Gaussian { y: target.iter().map(|t| t * shrink / size).collect(), weights };
+        let regulariser = Regulariser { intercepts: 0, ..Regulariser::new(Shape::Separable(penalty), factors, 1) };
+        let objective = Box::new(Rows::new(reduced.clone(), Box::new(loss), None));
+        let mut regression = Plain::start(reduced, objective, regulariser, self.tuning.convergence, &study.control)?;
+        regression.limit_markers(self.shrinkage.max_markers)?;
+        Ok(Reduced {
+            scales: spreads.iter().map(|spread| size / spread).collect(),
+            gain: size * size,
+            floor: (dot(&means, &means) - dot(&target, &target)) / (2.0 * equations),
+            perfect: perfect.map(|j| (j, means[j])),
+            raw: Vec::new(),
+            design,
+            regression,
+        })
+    }
+}
+
+impl Method for PenalisedAuc {
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let (penalties, rule) = (self.shrinkage.penalties()?, Rule::new(self.cutoff, false)?);
+        let scaling = if self.shrinkage.standardize { Scaling::Standard } else { Scaling::Unscaled };
+        let study = Study::new(&coded, &response, &self.tuning, scaling, (5, penalties.len() > 1), control)?;
+        study.refuse_offsets()?;
+        let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::Auc, false)?;
+        judge.cut = rule.cut;
+        let search = study.search(&judge, (50, if study.is_wide() { 1e-2 } else { 1e-4 }), None);
+        let mut runs = Vec::new();
+        for penalty in penalties {
+            require(penalty.is_convex(), "penalty", "lasso or elastic_net for the penalised AUC", penalty)?;
+            let factors = study.factors_for(&self.shrinkage, penalty)?;
+            let start = |weights: &[f64], fold| {
+                self.start(&study, study.design_for(weights, fold)?, weights, penalty, &factors)
+            };
+            runs.push((vec![("l1_ratio", penalty.l1_ratio())], search.run(&start)?));
+        }
+        let choice = study.choose(runs, 0.0)?;
+        let largest = choice.solution.loss;
+        let mut fit = study.linear_fit("auc", choice, rule, |_, _, step: &mut Step| step.intercepts[0] = 0.0)?;
+        fit.details.insert("largest_raw_coefficient", vec![largest]);
+        Ok(fit)
+    }
+}

@@ -1,0 +1,218 @@
+//! Penalised generalised linear models, with glmnet's conventions.
+
+use serde::{Deserialize, Serialize};
+
+use super::plain::Plain;
+use super::shrinkage::null_as_infinity;
+use super::study::{Rule, Study, regulariser};
+use super::{Cutoff, Fit, Method, Shrinkage, Step};
+use crate::control::Control;
+use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::error::{Result, require, require_length};
+use crate::loss::{Family, Response, Ties};
+use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
+use crate::solver::{Moments, Objective, Rows, Solution, Solver};
+use crate::tuning::{Judge, Measure, Tuning};
+
+/// Minimises `L(η) + λ Σⱼ vⱼ P(|bⱼ|)`, where `L` is the family's weighted mean negative
+/// log-likelihood and `b` the coefficients of standardised columns (divisor n).
+///
+/// By default λ has 100 values down to 10⁻⁴ λ_max (10⁻² when p > n), and ten folds choose the
+/// least deviance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Glm {
+    /// Without it, the family that the outcome suggests.
+    pub family: Option<Family>,
+    /// The penalty; any but L½.
+    pub shrinkage: Shrinkage,
+    /// How λ is chosen.
+    pub tuning: Tuning,
+    /// Keeps or drops a column for all classes together. Several responses always are.
+    pub grouped: bool,
+    /// For Cox's model.
+    pub ties: Ties,
+    /// Whether there is an intercept. Cox's model has none.
+    pub intercept: bool,
+    /// Gives logistic SCAD and MCP ncvreg's rescaled form, and not the plain objective.
+    pub rescale: bool,
+    /// How far below zero each column's coefficient may go, in its own units. Empty for no limit.
+    #[serde(deserialize_with = "null_as_infinity")]
+    pub room_below: Vec<f64>,
+    /// How far above zero it may go.
+    #[serde(deserialize_with = "null_as_infinity")]
+    pub room_above: Vec<f64>,
+    /// For two classes; a probability of ½ by default.
+    pub cutoff: Option<Cutoff>,
+}
+
+impl Default for Glm {
+    fn default() -> Self {
+        let (shrinkage, tuning, ties, room_below, room_above) = Default::default();
+        Self {
+            family: None,
+            shrinkage,
+            tuning,
+            grouped: false,
+            ties,
+            intercept: true,
+            rescale: true,
+            room_below,
+            room_above,
+            cutoff: None,
+        }
+    }
+}
+
+impl Glm {
+    /// Each coded column's limits, in its own units; empty if there are none.
+    fn limits(&self, coded: &Coded) -> Result<Vec<(f64, f64)>> {
+        if self.room_below.is_empty() && self.room_above.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = coded.data.table.columns();
+        let side = |name, room: &[f64]| -> Result<Vec<f64>> {
+            let room = if room.is_empty() { vec![f64::INFINITY; columns] } else { room.to_vec() };
+            require_length(name, columns, room.len())?;
+            require(room.iter().all(|&room| room >= 0.0), name, "on its own side of 0", "past it")?;
+            Ok(coded.spread(&room))
+        };
+        let (below, above) = (side("lower_limits", &self.room_below)?, side("upper_limits", &self.room_above)?);
+        Ok(below.into_iter().map(|room| -room).zip(above).collect())
+    }
+
+    fn shape(&self, response: &Response, penalty: Penalty) -> Result<Shape> {
+        require(
+            !matches!(penalty, Penalty::Half { .. }),
+            "penalty",
+            "lasso, elastic_net, scad or mcp for a GLM",
+            "half",
+        )?;
+        if response.outputs() == 1 || (response.family == Family::Multinomial && !self.grouped) {
+            return Ok(Shape::Separable(penalty));
+        }
+        require(penalty.is_convex(), "penalty", "lasso or elastic_net for a grouped fit", penalty)?;
+        require(
+            self.room_below.is_empty() && self.room_above.is_empty(),
+            "the limits",
+            "left out of a grouped fit",
+            "given",
+        )?;
+        Ok(Shape::Grouped(GroupPenalty::Norm { l1_ratio: penalty.l1_ratio() }))
+    }
+}
+
+/// The objective of one training part: from `moments` where there are any, and else from the rows.
+pub(super) fn objective<'a>(
+    moments: Option<&Moments>,
+    design: &Design<'a>,
+    weights: &[f64],
+    control: &Control,
+    rows: impl FnOnce() -> Rows<'a>,
+) -> Box<dyn Objective<'a> + 'a> {
+    match moments.and_then(|moments| moments.part(design, weights, control)) {
+        Some(gram) => Box::new(gram),
+        None => Box::new(rows()),
+    }
+}
+
+/// Whether least squares is cheaper from sums of products than from the rows.
+pub(super) fn suits_moments(study: &Study, columns: usize) -> bool {
+    let is_once_each = study.splits.iter().all(|split| split.train.is_sorted_by(|a, b| a < b));
+    let most = if study.splits.len() > 2 { 1500 } else { 250 };
+    study.response.family == Family::Gaussian
+        && study.coded.is_complete()
+        && is_once_each
+        && columns <= study.data.rows()
+        && columns * study.response.outputs() <= most
+}
+
+impl Method for Glm {
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, self.family, self.ties)?);
+        let (family, outputs, penalties) = (response.family, response.outputs(), self.shrinkage.penalties()?);
+        let intercepts = if self.intercept && family != Family::Cox { outputs } else { 0 };
+        let scaling = if intercepts > 0 || family == Family::Cox { Scaling::Standard } else { Scaling::Uncentred };
+        let study = Study::new(&coded, &response, &self.tuning, scaling, (10, penalties.len() > 1), control)?;
+        let offset: Option<Vec<f64>> =
+            (!data.offsets.is_empty()).then(|| data.offsets.iter().flat_map(|offset| offset.1.clone()).collect());
+        require_length("offset", response.y.len(), offset.as_ref().map_or(response.y.len(), Vec::len))?;
+        let (rule, limits) = (Rule::new(self.cutoff, true)?, self.limits(&coded)?);
+        let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::Deviance, true)?;
+        judge.cut = rule.cut;
+        let moments = (offset.is_none() && suits_moments(&study, coded.columns()))
+            .then(|| Moments::new(study.design.clone(), &response.y, &data.weights, intercepts > 0, &study.control));
+        let search = study.search(&judge, (100, if study.is_wide() { 1e-2 } else { 1e-4 }), None);
+        let mut runs = Vec::new();
+        for penalty in penalties {
+            let shape = self.shape(&response, penalty)?;
+            let drop_copies = penalty.l1_ratio() == 1.0
+                && self.shrinkage.standardize
+                && limits.is_empty()
+                && scaling == Scaling::Standard;
+            let factors = study.factors(&self.shrinkage.factors, drop_copies)?;
+            let start = |weights: &[f64], fold: Option<usize>| {
+                let design = study.design_for(weights, fold)?;
+                let rows = || Rows::new(design.clone(), response.loss(weights), offset.clone());
+                let mut regulariser = Regulariser {
+                    intercepts,
+                    ..regulariser(&design, shape, &factors, outputs, self.shrinkage.standardize)
+                };
+                let scaled = |(j, &(lower, upper)): (usize, &(f64, f64))| {
+                    (lower / design.factor(j).max(1e-300), upper / design.factor(j).max(1e-300))
+                };
+                regulariser.limits = limits.iter().enumerate().map(scaled).collect();
+                if self.rescale && family == Family::Binomial && !penalty.is_convex() {
+                    regulariser.stretches = vec![0.25; design.columns()];
+                }
+                let objective = objective(moments.as_ref(), &design, weights, &study.control, rows);
+                let mut tracer =
+                    Plain::start(design.clone(), objective, regulariser, self.tuning.convergence, &study.control)?;
+                if factors.contains(&0.0) {
+                    // The null deviance is that of the intercept and offset alone.
+                    let bare = Regulariser {
+                        intercepts,
+                        ..Regulariser::new(shape, vec![f64::INFINITY; design.columns()], outputs)
+                    };
+                    tracer.ending.losses.0 =
+                        Solver::start(Box::new(rows()), bare, self.tuning.convergence, &study.control)?.1.loss;
+                }
+                tracer.ending.plateau = limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0).then_some(family);
+                tracer.offset = offset.as_deref();
+                tracer.limit_markers(self.shrinkage.max_markers)?;
+                Ok(tracer)
+            };
+            runs.push((vec![("l1_ratio", penalty.l1_ratio())], search.run(&start)?));
+        }
+        let finish = |tracer: &Plain, solution: &Solution, step: &mut Step| {
+            step.deviance_explained = Some(tracer.ending.explained(solution));
+            let regulariser = &tracer.solver.regulariser;
+            if !regulariser.stretches.is_empty() {
+                step.objective = solution.loss + regulariser.plain_value(&solution.terms, solution.lam);
+            }
+            if family == Family::Multinomial {
+                centre_classes(step, |term| regulariser.factors[term] == 0.0 && limits.is_empty());
+            }
+        };
+        study.linear_fit("glm", study.choose(runs, 0.0)?, rule, finish)
+    }
+}
+
+/// Adding one number to every class's coefficient changes no probability. Where no penalty picks
+/// that number, the coefficients are given a mean of zero.
+pub(super) fn centre_classes(step: &mut Step, is_free: impl Fn(usize) -> bool) {
+    let classes = step.intercepts.len();
+    let mean = step.intercepts.iter().sum::<f64>() / classes as f64;
+    step.intercepts.iter_mut().for_each(|intercept| *intercept -= mean);
+    for row in step
+        .coefficients
+        .chunk_by_mut(|a, b| a.term == b.term)
+        .filter(|row| row.len() == classes && is_free(row[0].term))
+    {
+        let (value, standardised) = row.iter().fold((0.0, 0.0), |sum, c| (sum.0 + c.value, sum.1 + c.standardised));
+        row.iter_mut().for_each(|c| {
+            (c.value, c.standardised) =
+                (c.value - value / classes as f64, c.standardised - standardised / classes as f64)
+        });
+    }
+}

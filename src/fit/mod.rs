@@ -1,0 +1,33 @@
+//! One module a method. Each adds a loss or a penalty to the shared solver and search.
+
+mod auc;
+mod glm;
+mod notices;
+mod plain;
+mod result;
+mod shrinkage;
+mod study;
+mod svm;
+mod youden;
+
+pub use auc::PenalisedAuc;
+pub use glm::Glm;
+pub use result::{Coefficient, Fit, Step};
+pub use shrinkage::{Cutoff, Shrinkage};
+pub use svm::Svm;
+pub use youden::{AdjustedCutoff, Initial, Optimiser, Smoothed, Smoothing, Youden};
+
+use crate::control::Control;
+use crate::data::Dataset;
+use crate::error::Result;
+
+/// A way to fit a model. Its fields are its settings.
+pub trait Method {
+    /// Standardises, tunes and fits, with threads, progress and cancellation under `control`.
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit>;
+
+    /// Standardises, tunes and fits, on every core.
+    fn fit(&self, data: &Dataset) -> Result<Fit> {
+        self.fit_with(data, &Control::default())
+    }
+}

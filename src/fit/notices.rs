@@ -1,0 +1,44 @@
+//! What a user should hear about the columns of a fit.
+
+use super::Step;
+use crate::data::{Coded, Design};
+use crate::error::Notice;
+
+pub(super) fn about_columns(coded: &Coded, design: &Design, copies: &[(usize, usize)], chosen: &Step) -> Vec<Notice> {
+    let named = |test: &dyn Fn(usize) -> bool| {
+        Some((0..coded.columns()).filter(|&j| test(j)).map(|j| coded.name(j)).collect::<Vec<_>>())
+            .filter(|names| !names.is_empty())
+    };
+    let mut notices = Vec::new();
+    notices.extend(named(&|j| design.factor(j) == 0.0).map(Notice::Constant));
+    notices.extend(
+        (!copies.is_empty())
+            .then(|| Notice::Copies(copies.iter().map(|&(a, b)| (coded.name(a), coded.name(b))).collect())),
+    );
+    notices.extend(named(&|j| is_identifier(design.raw(j))).map(Notice::Identifiers));
+    if let Ok(is_case) = coded.data.outcome.cases() {
+        let mut terms = chosen.coefficients.iter().map(|coefficient| coefficient.term);
+        notices.extend(
+            terms
+                .find(|&j| separates(design.raw(j), &is_case, &coded.data.weights))
+                .map(|j| Notice::Separation(coded.name(j))),
+        );
+    }
+    notices
+}
+
+/// Whole numbers that only rise, or only fall. Chance does that in a few rows.
+fn is_identifier(column: &[f64]) -> bool {
+    let is_monotone =
+        |sign: f64| column.windows(2).all(|pair| pair[1].fract() == 0.0 && sign * (pair[1] - pair[0]) >= 1.0);
+    column.len() >= 12 && column[0].fract() == 0.0 && (is_monotone(1.0) || is_monotone(-1.0))
+}
+
+fn separates(column: &[f64], is_case: &[bool], weights: &[f64]) -> bool {
+    let mut ranges = [(f64::INFINITY, f64::NEG_INFINITY); 2];
+    column.iter().zip(is_case).zip(weights).filter(|row| *row.1 > 0.0).all(|((&x, &case), _)| {
+        let range = &mut ranges[usize::from(case)];
+        *range = (range.0.min(x), range.1.max(x));
+        ranges[0].1 < ranges[1].0 || ranges[1].1 < ranges[0].0
+    })
+}

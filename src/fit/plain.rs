@@ -1,0 +1,137 @@
+//! The tracer of any method that is one loss and one penalty.
+
+use crate::control::Control;
+use crate::data::Design;
+use crate::error::{Error, Result};
+use crate::loss::Family;
+use crate::penalty::Regulariser;
+use crate::solver::{Convergence, Objective, Solution, Solver};
+use crate::tuning::{Tracer, descend_to};
+
+/// When a path ends before its grid does.
+#[derive(Clone, Default)]
+pub(super) struct Ending {
+    /// The null and the saturated loss.
+    pub losses: (f64, f64),
+    /// Whose rule of glmnet ends an automatic grid once the deviance stops moving.
+    pub plateau: Option<Family>,
+    pub max_markers: Option<usize>,
+    /// The most coefficients beyond each column's first.
+    pub max_interactions: Option<usize>,
+}
+
+impl Ending {
+    pub fn explained(&self, solution: &Solution) -> f64 {
+        let (null, saturated) = self.losses;
+        if null > saturated { (null - solution.loss) / (null - saturated) } else { 0.0 }
+    }
+
+    fn is_saturated(&self, path: &[Solution], outputs: usize) -> bool {
+        let [.., fifth, _, _, second, last] = path else {
+            return false;
+        };
+        let now = self.explained(last);
+        let (gain, longer_gain) = (now - self.explained(second), now - self.explained(fifth));
+        now > 0.999
+            || match self.plateau {
+                None => false,
+                Some(Family::Gaussian) => gain < 1e-5 * if outputs > 1 { 1.0 - now } else { now },
+                Some(Family::Binomial | Family::Multinomial) => gain < 1e-5,
+                Some(Family::Poisson) => longer_gain < 1e-4 * now,
+                Some(Family::Cox) => longer_gain < 1e-3 * now,
+            }
+    }
+}
+
+pub(super) struct Plain<'a> {
+    pub solver: Solver<'a>,
+    pub design: Design<'a>,
+    pub null: Solution,
+    pub ending: Ending,
+    /// Added to the design's predictors before they are judged.
+    pub offset: Option<&'a [f64]>,
+}
+
+impl<'a> Plain<'a> {
+    /// Starts at the null fit. Its loss is the null deviance's unless `ending` is changed.
+    pub fn start(
+        design: Design<'a>,
+        objective: Box<dyn Objective<'a> + 'a>,
+        regulariser: Regulariser,
+        convergence: Convergence,
+        control: &Control,
+    ) -> Result<Self> {
+        let (mut solver, null) = Solver::start(objective, regulariser, convergence, control)?;
+        let ending = Ending { losses: (null.loss, solver.saturated_loss()), ..Ending::default() };
+        Ok(Self { solver, design, null, ending, offset: None })
+    }
+
+    pub fn markers(&self, solution: &Solution) -> usize {
+        solution.support(self.design.columns(), self.outputs()).len()
+    }
+
+    pub fn limit_markers(&mut self, max_markers: Option<usize>) -> Result<()> {
+        self.ending.max_markers = max_markers;
+        match (self.markers(&self.null), max_markers) {
+            (forced, Some(most)) if forced > most => Err(Error::Unsupported(format!(
+                "{forced} markers are forced in, and max_markers is {most}. Raise it, or force fewer"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Tracer for Plain<'_> {
+    fn lam_max(&self) -> f64 {
+        self.null.lam
+    }
+
+    fn design(&self) -> &Design<'_> {
+        &self.design
+    }
+
+    fn outputs(&self) -> usize {
+        self.solver.regulariser.outputs
+    }
+
+    fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
+        let (columns, outputs, ending) = (self.design.columns(), self.outputs(), &self.ending);
+        let is_large =
+            |fit: &Solution| ending.max_markers.is_some_and(|most| fit.support(columns, outputs).len() > most);
+        let interactions =
+            |fit: &Solution| fit.terms.iter().filter(|term| term.0 % outputs > 0 && term.0 / outputs < columns).count();
+        let is_full = |fit: &Solution| ending.max_interactions.is_some_and(|most| interactions(fit) >= most);
+        let is_over = |path: &[Solution]| {
+            path.last().is_some_and(|fit| is_large(fit) || is_full(fit))
+                || (automatic && ending.is_saturated(path, outputs))
+        };
+        self.solver.extend(path, lams, &is_over)?;
+        if path.pop_if(|fit| is_large(fit)).is_some() && path.is_empty() {
+            path.push(self.null.clone());
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, rough: &Solution) -> Result<Solution> {
+        let tight = self.solver.polish(rough)?;
+        // A marker that enters within the path's tolerance must not break the limit.
+        let is_large = self.ending.max_markers.is_some_and(|most| self.markers(&tight) > most);
+        Ok(if is_large { rough.clone() } else { tight })
+    }
+
+    fn single(&mut self, lam: f64) -> Result<Solution> {
+        let is_coarse = self.ending.max_markers.is_none() && self.solver.regulariser.is_convex();
+        let (mut path, most) = (Vec::new(), self.ending.max_interactions.take());
+        self.extend(&mut path, &descend_to(self.lam_max(), lam, if is_coarse { 0.6 } else { 0.93 }), false)?;
+        self.ending.max_interactions = most;
+        Ok(path.pop().unwrap_or_default())
+    }
+
+    fn assemble(&self, rows: &[usize], mut eta: Vec<f64>) -> Vec<f64> {
+        for (eta, offset) in eta.chunks_mut(rows.len()).zip(self.offset.unwrap_or_default().chunks(self.design.rows()))
+        {
+            eta.iter_mut().zip(rows).for_each(|(eta, &row)| *eta += offset[row]);
+        }
+        eta
+    }
+}

@@ -1,0 +1,104 @@
+//! Settings that the linear methods share.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require, require_length};
+use crate::penalty::Penalty;
+use crate::tuning::Cut;
+
+/// The penalty, and what it applies to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shrinkage {
+    /// The penalty.
+    pub penalty: Penalty,
+    /// Values to tune in place of the penalty's own `l1_ratio`.
+    pub l1_ratios: Vec<f64>,
+    /// A multiplier of λ for each column: zero forces it in and infinity leaves it out.
+    /// They are rescaled to average one, as in glmnet.
+    #[serde(deserialize_with = "null_as_infinity")]
+    pub factors: Vec<f64>,
+    /// Whether the penalty is on coefficients per standard deviation, and not per unit.
+    pub standardize: bool,
+    /// The most markers that a fit may have, counting those forced in.
+    pub max_markers: Option<usize>,
+}
+
+impl Default for Shrinkage {
+    fn default() -> Self {
+        Self {
+            penalty: Penalty::Lasso,
+            l1_ratios: Vec::new(),
+            factors: Vec::new(),
+            standardize: true,
+            max_markers: None,
+        }
+    }
+}
+
+impl From<Penalty> for Shrinkage {
+    fn from(penalty: Penalty) -> Self {
+        Self { penalty, ..Self::default() }
+    }
+}
+
+/// JSON has no infinity.
+pub(super) fn null_as_infinity<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<f64>, D::Error> {
+    Ok(Vec::<Option<f64>>::deserialize(deserializer)?.into_iter().map(|value| value.unwrap_or(f64::INFINITY)).collect())
+}
+
+/// One factor for each of `columns`, rescaled to average one; an infinite one counts as one.
+pub(super) fn rescaled_factors(factors: &[f64], columns: usize) -> Result<Vec<f64>> {
+    if factors.is_empty() {
+        return Ok(vec![1.0; columns]);
+    }
+    require_length("penalty_factor", columns, factors.len())?;
+    factors.iter().try_for_each(|&factor| require(factor >= 0.0, "penalty_factor", "at least 0", factor))?;
+    let total: f64 = factors.iter().map(|&factor| if factor.is_finite() { factor } else { 1.0 }).sum();
+    Ok(factors.iter().map(|factor| if total > 0.0 { factor * columns as f64 / total } else { 0.0 }).collect())
+}
+
+impl Shrinkage {
+    /// The penalties to try, from the sparsest.
+    pub(super) fn penalties(&self) -> Result<Vec<Penalty>> {
+        require(self.max_markers != Some(0), "max_markers", "at least 1", 0)?;
+        let ratios = crate::numeric::order::distinct(self.l1_ratios.clone());
+        let mut penalties: Vec<Penalty> =
+            ratios.into_iter().rev().map(|ratio| self.penalty.with_l1_ratio(ratio)).collect();
+        if penalties.is_empty() {
+            penalties.push(self.penalty);
+        }
+        penalties.iter().try_for_each(|penalty| penalty.check())?;
+        Ok(penalties)
+    }
+}
+
+/// Where a binary rule cuts its score.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cutoff {
+    /// At the best empirical Youden index of the training rows.
+    Youden,
+    /// At this probability if the method gives one, and otherwise at this score.
+    Value(f64),
+}
+
+impl Cutoff {
+    /// `chosen` on the scale of the score; by default a probability of ½, or else Youden's.
+    pub(super) fn on_score(chosen: Option<Self>, log_odds: bool) -> Result<Cut> {
+        Ok(match (chosen, log_odds) {
+            (None, true) => Cut::At(0.0),
+            (None | Some(Self::Youden), _) => Cut::Youden,
+            (Some(Self::Value(probability)), true) => {
+                require((0.0..=1.0).contains(&probability), "cutoff", "a probability", probability)?;
+                Cut::At((probability / (1.0 - probability)).ln())
+            }
+            (Some(Self::Value(score)), false) => {
+                require(score.is_finite(), "cutoff", "finite", score)?;
+                Cut::At(score)
+            }
+        })
+    }
+}

@@ -1,0 +1,357 @@
+//! Fits of the smoothed Youden index along a path.
+//!
+//! The index is not concave, and a flat start may never be left. So a *guide* follows the easiest
+//! form of the problem: Gaussian kernel, equal class weights, a convex penalty and the bandwidth at
+//! its floor. Where the problem asked for differs, it is solved from the guide's fits.
+
+use serde::{Deserialize, Serialize};
+
+use super::Smoothing;
+use crate::control::Control;
+use crate::data::Design;
+use crate::error::{Error, Result, require_finite, require_length};
+use crate::fit::study::Study;
+use crate::loss::{Loss, Widths, YoudenLoss};
+use crate::numeric::vector::{add_scaled, dot, mean_and_sd, normalised};
+use crate::penalty::{Penalty, Regulariser, Shape};
+use crate::smoothing::{FLOOR, Kernel};
+use crate::solver::{Apg, Convergence, Rows, Solution, Solver};
+use crate::tuning::{Tracer, descend_to};
+
+/// What solves the problem from each start.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Optimiser {
+    /// Proximal Newton on a working set.
+    #[default]
+    Newton,
+    /// Accelerated proximal gradient on all columns.
+    Apg(Apg),
+}
+
+/// Where the optimiser starts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Initial {
+    /// From several fits of the lasso's path, keeping the best.
+    #[default]
+    Path,
+    /// From zero.
+    Zero,
+    /// From each column's correlation with the outcome.
+    Correlation,
+    /// From these coefficients, in the data's units, and last the cut-off or its constant.
+    Given(Vec<f64>),
+}
+
+impl Initial {
+    /// The start on standardised columns. `scale` turns the user's coefficients into the margin's.
+    pub(super) fn point(
+        &self,
+        study: &Study,
+        design: &Design,
+        is_case: &[bool],
+        weights: &[f64],
+        scale: f64,
+    ) -> Result<Option<Vec<(usize, f64)>>> {
+        let columns = design.columns();
+        Ok(Some(match self {
+            Self::Path => return Ok(None),
+            Self::Zero => Vec::new(),
+            Self::Correlation => {
+                let y: Vec<f64> = is_case.iter().map(|&case| f64::from(case)).collect();
+                let (mean, sd) = mean_and_sd(&y, weights);
+                let y: Vec<f64> = y.iter().zip(normalised(weights)).map(|(y, w)| w * (y - mean) / sd).collect();
+                let mut correlations = vec![0.0; columns];
+                design.correlate(&(0..columns).collect::<Vec<_>>(), &y, &mut correlations);
+                correlations.into_iter().enumerate().collect()
+            }
+            Self::Given(values) => {
+                require_length("start", study.coded.columns() + 1, values.len())?;
+                require_finite("start", values)?;
+                let centres: Vec<f64> = (0..columns).map(|j| design.centre(j)).collect();
+                let varying =
+                    (0..columns).filter(|&j| design.factor(j) > 0.0).map(|j| (j, scale * values[j] / design.factor(j)));
+                varying
+                    .chain([(columns, scale * dot(&centres, &values[..columns]) - scale.abs() * values[columns])])
+                    .collect()
+            }
+        }))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Problem<'a> {
+    pub design: Design<'a>,
+    pub regulariser: Regulariser,
+    pub penalty: Penalty,
+    pub is_case: Vec<bool>,
+    pub weights: Vec<f64>,
+    pub smoothing: Smoothing,
+    pub widths: Widths,
+    /// A fixed score, to which the columns add.
+    pub offset: Option<Vec<f64>>,
+    pub optimiser: Optimiser,
+    pub start: Option<Vec<(usize, f64)>>,
+    pub convergence: Convergence,
+    pub control: Control,
+}
+
+impl<'a> Problem<'a> {
+    fn solver(&self, loss: YoudenLoss, regulariser: Regulariser) -> Result<(Solver<'a>, Solution)> {
+        let rows = Rows::new(self.design.clone(), Box::new(loss), self.offset.clone());
+        Solver::start(Box::new(rows), regulariser, self.convergence, &self.control)
+    }
+
+    pub fn margins(&self, solution: &Solution) -> Vec<f64> {
+        let mut margins = solution.predictors(&self.design, 1);
+        self.offset.iter().for_each(|offset| add_scaled(&mut margins, 1.0, offset));
+        margins
+    }
+}
+
+pub(super) struct Climber<'a> {
+    pub problem: Problem<'a>,
+    loss: YoudenLoss,
+    pub guide: Solver<'a>,
+    pub null: Solution,
+    target: Option<Solver<'a>>,
+}
+
+impl<'a> Climber<'a> {
+    pub fn new(problem: Problem<'a>) -> Result<Self> {
+        let Problem { is_case, weights, smoothing, .. } = &problem;
+        let floors = if let Widths::Fixed(widths) = problem.widths { widths } else { [FLOOR; 2] };
+        // A fixed score already has spread, so its own class weights are safe from the start.
+        let weight = if problem.offset.is_some() { smoothing.weight } else { 0.5 };
+        let easy = YoudenLoss::new(
+            is_case,
+            weights,
+            weight,
+            Kernel::Gaussian,
+            Widths::Fixed(floors.map(|floor| floor * smoothing.kernel.sd())),
+        );
+        let convex = Shape::Separable(Penalty::ElasticNet { l1_ratio: problem.penalty.l1_ratio() });
+        let (guide, null) = problem.solver(easy, Regulariser { shape: convex, ..problem.regulariser.clone() })?;
+        let loss = YoudenLoss::new(is_case, weights, smoothing.weight, smoothing.kernel, problem.widths);
+        Ok(Self { problem, loss, guide, null, target: None })
+    }
+
+    pub fn penalty(&self) -> Penalty {
+        self.problem.penalty
+    }
+
+    /// The lasso's λ over this penalty's, for about the same shrinkage of a typical coefficient.
+    fn guide_rate(&self) -> f64 {
+        if let Penalty::Half { exponent } = self.problem.penalty {
+            self.problem.smoothing.bandwidth.least().powf(exponent - 1.0)
+        } else {
+            1.0
+        }
+    }
+
+    /// Whether the guide solves the problem itself, as long as the bandwidths stay at the floor.
+    fn is_easy(&self) -> bool {
+        let Problem { smoothing, penalty, optimiser, start, offset, .. } = &self.problem;
+        let is_level = smoothing.weight == 0.5 || offset.is_some();
+        is_level
+            && smoothing.kernel == Kernel::Gaussian
+            && penalty.is_convex()
+            && *optimiser == Optimiser::Newton
+            && start.is_none()
+    }
+
+    fn is_past_floor(problem: &Problem, loss: &YoudenLoss, fit: &Solution) -> bool {
+        matches!(problem.widths, Widths::Following(_)) && loss.widths_at(&problem.margins(fit)) != [FLOOR; 2]
+    }
+
+    /// The guide's fits at `lams`. With `automatic`, they end where the optimum would take in nearly
+    /// every column: once a bandwidth leaves the floor, or the classes are all but separated.
+    pub fn follow_guide(
+        &mut self,
+        lams: &[f64],
+        automatic: bool,
+        is_enough: &dyn Fn(&Solution) -> bool,
+    ) -> Result<Vec<Solution>> {
+        let (problem, loss, mut path) = (&self.problem, &self.loss, Vec::new());
+        let verdicts = std::cell::RefCell::new(std::collections::HashMap::new());
+        let is_past = |fit: &Solution| {
+            *verdicts.borrow_mut().entry(fit.loss.to_bits()).or_insert_with(|| Self::is_past_floor(problem, loss, fit))
+        };
+        let least = super::knob("LEAST", 0.005);
+        let is_over = |path: &[Solution]| {
+            path.last().is_some_and(|fit| is_enough(fit) || (automatic && (fit.loss < least || is_past(fit))))
+        };
+        self.guide.extend(&mut path, lams, &is_over)?;
+        if automatic && path.len() > 1 {
+            path.pop_if(|fit| is_past(fit));
+        }
+        Ok(path)
+    }
+
+    /// The problem itself at `lam`, from `start`.
+    fn climb(&mut self, start: &[(usize, f64)], lam: f64, tol: f64) -> Result<Solution> {
+        if let Optimiser::Apg(apg) = self.problem.optimiser {
+            return self.accelerate(apg, start, lam);
+        }
+        let target = match &mut self.target {
+            Some(target) => target,
+            empty => {
+                let mut target = self.guide.sibling(Box::new(Rows::new(
+                    self.problem.design.clone(),
+                    Box::new(self.loss.clone()),
+                    self.problem.offset.clone(),
+                )));
+                target.regulariser = self.problem.regulariser.clone();
+                empty.insert(target)
+            }
+        };
+        target.restart_at(start);
+        target.solve_to(lam, tol)
+    }
+
+    fn accelerate(&self, apg: Apg, start: &[(usize, f64)], lam: f64) -> Result<Solution> {
+        let Problem { design, regulariser, penalty, control, .. } = &self.problem;
+        let all: Vec<usize> = (0..=design.columns()).collect();
+        let sparse = |x: &[f64]| Solution {
+            lam,
+            terms: x.iter().copied().enumerate().filter(|term| term.1 != 0.0).collect(),
+            ..Solution::default()
+        };
+        let evaluate = |x: &[f64]| {
+            let (fit, mut slope) = (sparse(x), vec![0.0; design.rows()]);
+            let loss = self.loss.evaluate(&self.problem.margins(&fit), &mut slope);
+            control.check().map(|()| (loss, regulariser.plain_value(&fit.terms, lam), slope))
+        };
+        let gradient = |x: &[f64]| {
+            let mut gradient = vec![0.0; x.len()];
+            design.correlate(&all, &evaluate(x)?.2, &mut gradient);
+            Ok::<_, Error>(gradient)
+        };
+        let is_free = |j: usize| !regulariser.is_excluded(j) && !regulariser.span(j).is_empty();
+        let prox = |x: &mut [f64], step: f64| {
+            x.iter_mut().enumerate().for_each(|(j, x)| {
+                *x = if is_free(j) { regulariser.coordinate(*penalty, j, lam).prox(*x, step) } else { 0.0 }
+            });
+        };
+        let mut from = vec![0.0; all.len()];
+        start.iter().filter(|term| is_free(term.0)).for_each(|&(j, b)| from[j] = b);
+        let minimum = apg.minimise(from, |x| evaluate(x).map(|(loss, penalty, _)| loss + penalty), gradient, prox)?;
+        Ok(Solution {
+            loss: evaluate(&minimum.x)?.0,
+            objective: minimum.objective,
+            evidence: minimum.evidence,
+            ..sparse(&minimum.x)
+        })
+    }
+
+    /// The best of `known` and the climb from `start`.
+    fn improve(&mut self, known: &mut Solution, start: &[(usize, f64)]) -> Result<()> {
+        let fit = self.climb(start, known.lam, self.problem.convergence.tol)?;
+        if fit.objective < known.objective - 1e-12 {
+            *known = fit;
+        }
+        Ok(())
+    }
+
+    /// The fit to beat. Without a fixed score, calling every row or none is always an option.
+    fn trivial(&self, lam: f64) -> Solution {
+        let (Problem { smoothing, design, regulariser, .. }, mut fit) =
+            (&self.problem, Solution { lam, ..Solution::default() });
+        let has_forced = (0..design.columns()).any(|j| regulariser.factors[j] == 0.0);
+        fit.loss = if self.problem.offset.is_some() || regulariser.intercepts == 0 || has_forced {
+            f64::INFINITY
+        } else {
+            1.0 - (2.0 * smoothing.weight - 1.0).abs()
+        };
+        fit.terms.extend(
+            (smoothing.weight != 0.5)
+                .then_some((design.columns(), 10.0 * smoothing.bandwidth.least().copysign(smoothing.weight - 0.5))),
+        );
+        Solution { objective: fit.loss, ..fit }
+    }
+}
+
+impl Tracer for Climber<'_> {
+    fn lam_max(&self) -> f64 {
+        self.null.lam / self.guide_rate()
+    }
+
+    fn design(&self) -> &Design<'_> {
+        &self.problem.design
+    }
+
+    fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
+        let guide_lams: Vec<f64> = lams.iter().map(|lam| lam * self.guide_rate()).collect();
+        let guides = self.follow_guide(&guide_lams, automatic, &|_| false)?;
+        let mut first_climbed = usize::MAX;
+        for (guide, &lam) in guides.into_iter().zip(lams) {
+            if self.is_easy() && (automatic || !Self::is_past_floor(&self.problem, &self.loss, &guide)) {
+                path.push(guide);
+                continue;
+            }
+            first_climbed = first_climbed.min(path.len());
+            let mut best = self.trivial(lam);
+            let start = self.problem.start.clone().unwrap_or(guide.terms);
+            self.improve(&mut best, &start)?;
+            path.push(best);
+        }
+        // At unequal class weights a sparse start runs off to the trivial rule, and a dense one does not.
+        let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();
+        for at in (first_climbed..path.len().saturating_sub(1)).rev().filter(|_| is_tilted) {
+            let denser = path[at + 1].terms.clone();
+            self.improve(&mut path[at], &denser)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, rough: &Solution) -> Result<Solution> {
+        if self.is_easy() && !Self::is_past_floor(&self.problem, &self.loss, rough) {
+            let tight = self.guide.polish(rough)?;
+            if !Self::is_past_floor(&self.problem, &self.loss, &tight) {
+                return Ok(tight);
+            }
+        } else if self.problem.optimiser != Optimiser::Newton {
+            return Ok(rough.clone());
+        }
+        let mut tight = self.climb(&rough.terms, rough.lam, self.problem.convergence.tol.min(1e-8))?;
+        tight.evidence.iterations += rough.evidence.iterations;
+        tight.evidence.stop = if tight.evidence.stop.is_short() { rough.evidence.stop } else { tight.evidence.stop };
+        Ok(if tight.objective <= rough.objective + 1e-4 { tight } else { rough.clone() })
+    }
+
+    fn single(&mut self, lam: f64) -> Result<Solution> {
+        let mut best = self.trivial(lam);
+        if let Some(start) = self.problem.start.clone() {
+            return self.climb(&start, lam, self.problem.convergence.tol);
+        }
+        let mut starts =
+            self.follow_guide(&descend_to(self.null.lam, lam * self.guide_rate(), 0.6), false, &|_| false)?;
+        let last = starts.last().cloned().unwrap_or_default();
+        if self.is_easy() && !Self::is_past_floor(&self.problem, &self.loss, &last) {
+            return Ok(last);
+        }
+        starts.drain(..starts.len().saturating_sub(6));
+        let lowest = last.lam.min(self.null.lam);
+        starts.extend(self.follow_guide(&[0.6, 0.35, 0.2, 0.1].map(|share| share * lowest), false, &|_| false)?);
+        for start in &starts {
+            self.improve(&mut best, &start.terms)?;
+        }
+        if !self.problem.penalty.is_convex() && self.problem.optimiser == Optimiser::Newton {
+            // Newton's steps stay in one basin, and the exact proximal operator can leave it.
+            let leap = self.accelerate(Apg { max_iter: 30, ..Apg::default() }, &best.terms, lam)?;
+            self.improve(&mut best, &leap.terms)?;
+        }
+        Ok(best)
+    }
+
+    /// Adds any fixed score, and then gives each row's cut-off as a second run.
+    fn assemble(&self, rows: &[usize], eta: Vec<f64>) -> Vec<f64> {
+        match &self.problem.offset {
+            Some(offset) => {
+                rows.iter().zip(&eta).map(|(&row, eta)| offset[row] + eta).chain(eta.iter().map(|eta| -eta)).collect()
+            }
+            None => eta,
+        }
+    }
+}

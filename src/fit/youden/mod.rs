@@ -1,0 +1,215 @@
+//! The penalised Youden index.
+
+mod adjusted;
+mod climber;
+mod small;
+mod smoothing;
+
+use serde::{Deserialize, Serialize};
+
+pub use adjusted::AdjustedCutoff;
+use climber::{Climber, Problem};
+pub use climber::{Initial, Optimiser};
+pub use smoothing::{Smoothed, Smoothing};
+
+use super::study::{Choice, Rule, Study, Variant, regulariser};
+use super::{Cutoff, Fit, Method, Shrinkage, Step};
+use crate::control::Control;
+use crate::data::{Coded, Dataset, Scaling};
+use crate::error::{Result, require, require_non_negative};
+use crate::loss::{Family, Response, Ties};
+use crate::model::{Formula, Output};
+use crate::numeric::order::distinct;
+use crate::penalty::{Penalty, Shape};
+use crate::solver::Solution;
+use crate::tuning::{Cut, Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
+
+/// Maximises `J(β, c) − Σⱼ P(|βⱼ|)`, where `J` is the smoothed Youden index of calling a row a
+/// case when `xᵀβ ≥ c`, on standardised columns.
+///
+/// By default five folds choose λ by the pooled held-out index, and the cut-off is then the best
+/// one on the training scores.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Youden {
+    /// The penalty.
+    pub shrinkage: Shrinkage,
+    /// How λ is chosen.
+    pub tuning: Tuning,
+    /// The index itself.
+    pub smoothing: Smoothing,
+    /// Columns that move the cut-off and are not markers.
+    pub covariates: Vec<usize>,
+    /// The covariates' own λ.
+    pub tau: Lambda,
+    /// Tries every pair of λ and τ, and not λ first and then τ.
+    pub full_grid: bool,
+    /// The optimiser.
+    pub solver: Optimiser,
+    /// Where the optimiser starts.
+    pub start: Initial,
+    /// Youden's by default. A cut-off of zero is held there during the fit.
+    pub cutoff: Option<Cutoff>,
+}
+
+/// The length and depth of an automatic grid, which ends sooner once a bandwidth leaves its floor.
+const GRID: (usize, f64) = (40, 0.01);
+/// The sparsest fit within this many standard errors of the best is chosen.
+const SELECT: f64 = 0.25;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// One fit's data and settings, from which each training part starts its climber.
+struct Plan<'p, 'a> {
+    settings: &'p Youden,
+    study: &'p Study<'a>,
+    is_case: Vec<bool>,
+    is_covariate: Vec<bool>,
+}
+
+impl<'a> Plan<'_, 'a> {
+    /// Without `tau`, covariates share the markers' λ.
+    fn problem(&self, penalty: Penalty, tau: Option<f64>, weights: &[f64], fold: Option<usize>) -> Result<Problem<'a>> {
+        let Youden { shrinkage, smoothing, .. } = self.settings;
+        let design = self.study.design_for(weights, fold)?;
+        let factors = self.study.factors_for(shrinkage, penalty)?;
+        let mut regulariser = regulariser(&design, Shape::Separable(penalty), &factors, 1, shrinkage.standardize);
+        regulariser.intercepts = usize::from(self.settings.cutoff != Some(Cutoff::Value(0.0)));
+        if tau.is_some() {
+            regulariser.own_levels =
+                self.is_covariate.iter().map(|&is_covariate| tau.filter(|_| is_covariate)).collect();
+        }
+        Ok(Problem {
+            start: self.settings.start.point(self.study, &design, &self.is_case, weights, 1.0)?,
+            design,
+            regulariser,
+            penalty,
+            is_case: self.is_case.clone(),
+            weights: weights.to_vec(),
+            smoothing: *smoothing,
+            widths: smoothing.bandwidth.into(),
+            offset: None,
+            optimiser: self.settings.solver,
+            convergence: self.study.tuning.convergence,
+            control: self.study.control.clone(),
+        })
+    }
+
+    fn runs(
+        &self,
+        search: &Search,
+        penalties: &[Penalty],
+        taus: &[Option<f64>],
+    ) -> Result<Vec<(Variant, Run<Climber<'a>>)>> {
+        let mut runs = Vec::new();
+        for (&penalty, &tau) in penalties.iter().flat_map(|penalty| taus.iter().map(move |tau| (penalty, tau))) {
+            let start = |weights: &[f64], fold| Climber::new(self.problem(penalty, tau, weights, fold)?);
+            let variant = [("l1_ratio", penalty.l1_ratio())].into_iter().chain(tau.map(|tau| ("tau", tau))).collect();
+            runs.push((variant, search.run(&start)?));
+        }
+        Ok(runs)
+    }
+
+    /// λ with the covariates treated as markers and then τ, or every pair.
+    fn tune(&self, judge: &Judge, penalties: &[Penalty]) -> Result<Choice<Climber<'a>>> {
+        let (Youden { tau, full_grid, tuning, .. }, study) = (self.settings, self.study);
+        let search = study.search(judge, GRID, None);
+        let errors = knob("SELECT", SELECT);
+        let choose = |search: &Search, penalties: &[Penalty], taus: &[Option<f64>]| {
+            study.choose(self.runs(search, penalties, taus)?, errors)
+        };
+        let first_tau = if let Lambda::Fixed(tau) = tau { Some(*tau) } else { None };
+        if !self.is_covariate.contains(&true) {
+            return choose(&search, penalties, &[None]);
+        } else if first_tau.is_some() || study.splits.is_empty() {
+            return choose(&search, penalties, &[first_tau]);
+        }
+        let by_lam = self.runs(&search, penalties, &[None])?;
+        let tied = study.choose(by_lam, errors)?;
+        let lam = tied.solution.lam;
+        let taus: Vec<Option<f64>> = match tau {
+            Lambda::Grid(taus) => distinct(taus.clone()).into_iter().rev().map(Some).collect(),
+            _ => [16.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.0].map(|share| Some(share * lam)).to_vec(),
+        };
+        if *full_grid {
+            return choose(&search, penalties, &taus);
+        }
+        let fixed = Tuning { lam: Lambda::Fixed(lam), ..tuning.clone() };
+        choose(&Search { tuning: &fixed, ..search }, &[tied.run.tracer.penalty()], &taus)
+    }
+
+    /// Moves the covariates' terms from the score to the cut-off.
+    fn report<T: Tracer>(&self, choice: Choice<T>, rule: Rule) -> Result<Fit> {
+        let finish = |_: &T, solution: &Solution, step: &mut Step| {
+            (step.objective, step.intercepts[0]) = (1.0 - solution.objective, 0.0)
+        };
+        let smoothed_cutoff = -self.study.step(&choice.solution, 1).intercepts[0];
+        let mut path = self.study.linear_path(&choice, rule, finish);
+        if knob("CUT", 0.0) == 1.0 {
+            path[choice.at].cutoff = Some(smoothed_cutoff);
+        }
+        let chosen = &path[choice.at];
+        let part = |covariates: bool| {
+            let mut step = chosen.clone();
+            step.coefficients.retain(|c| self.is_covariate[c.term] == covariates);
+            self.study.formulas(&step).swap_remove(0)
+        };
+        let mut output = self.study.output(Vec::new, chosen.cutoff, false);
+        if let Output::Binary { cutoff, .. } = &mut output {
+            *cutoff = Formula { intercept: cutoff.intercept, ..part(true) };
+            cutoff.terms.iter_mut().for_each(|term| term.coefficient = -term.coefficient);
+        }
+        let model = self.study.model("youden", vec![part(false)], output)?;
+        let mut fit = self.study.report(model, path, choice);
+        fit.details.insert("smoothed_cutoff", vec![smoothed_cutoff]);
+        Ok(fit)
+    }
+}
+
+/// Refuses a τ that is negative or not finite.
+fn check_taus(tau: &Lambda) -> Result<()> {
+    match tau {
+        Lambda::Auto => Ok(()),
+        Lambda::Fixed(tau) => require_non_negative("tau", *tau),
+        Lambda::Grid(taus) => {
+            require(!taus.is_empty(), "tau", "one value or more", taus)?;
+            taus.iter().try_for_each(|&tau| require_non_negative("tau", tau))
+        }
+    }
+}
+
+impl Method for Youden {
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        self.smoothing.check()?;
+        check_taus(&self.tau)?;
+        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let penalties = self.shrinkage.penalties()?;
+        let rule = Rule { weight: self.smoothing.weight, ..Rule::new(self.cutoff, false)? };
+        let scaling = if rule.cut == Cut::At(0.0) {
+            Scaling::Uncentred
+        } else if knob("CAP", 1.0) == 1.0 {
+            Scaling::Capped
+        } else {
+            Scaling::Standard
+        };
+        let has_variants =
+            penalties.len() > 1 || (!self.covariates.is_empty() && !matches!(self.tau, Lambda::Fixed(_)));
+        let study = Study::new(&coded, &response, &self.tuning, scaling, (5, has_variants), control)?;
+        study.refuse_offsets()?;
+        let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::SmoothedYouden, false)?;
+        (judge.cut, judge.level) = (rule.cut, self.smoothing.weight);
+        judge.smoothing = Some(self.smoothing.bandwidth.least() * self.smoothing.kernel.sd() * knob("HOLD", 0.5));
+        let plan = Plan {
+            settings: self,
+            study: &study,
+            is_case: data.outcome.cases()?,
+            is_covariate: coded.flags(&self.covariates)?,
+        };
+        match self.shrinkage.max_markers {
+            None => plan.report(plan.tune(&judge, &penalties)?, rule),
+            Some(most) => plan.report(small::tune(&plan, &judge, penalties[0], most)?, rule),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+use super::{Curvature, Loss, Term};
+use crate::numeric::special::{exp, ln};
+use crate::numeric::vector::{dot, vectorised};
+
+/// `Σ w [ln Σₖ e^ηₖ − η_y]`, with no reference class. `y` has a 0/1 run for each class.
+pub(super) struct Multinomial<'a> {
+    pub y: &'a [f64],
+    pub weights: Vec<f64>,
+}
+
+/// Writes each row's class probabilities, and returns its `ln Σₖ e^ηₖ`.
+pub(crate) fn softmax_rows(eta: &[f64], rows: usize, probabilities: &mut [f64]) -> Vec<f64> {
+    let mut largest = eta[..rows].to_vec();
+    let mut totals = vec![0.0; rows];
+    vectorised(
+        #[inline(always)]
+        || {
+            for eta in eta.chunks(rows.max(1)).skip(1) {
+                for (largest, &eta) in largest.iter_mut().zip(eta) {
+                    *largest = if eta > *largest { eta } else { *largest };
+                }
+            }
+            for (eta, out) in eta.chunks(rows.max(1)).zip(probabilities.chunks_mut(rows.max(1))) {
+                for (((out, eta), largest), total) in out.iter_mut().zip(eta).zip(&largest).zip(&mut totals) {
+                    *out = exp(eta - largest);
+                    *total += *out;
+                }
+            }
+            for (largest, total) in largest.iter_mut().zip(&mut totals) {
+                *largest += ln(*total);
+                *total = 1.0 / *total;
+            }
+            for out in probabilities.chunks_mut(rows.max(1)) {
+                for (out, share) in out.iter_mut().zip(&totals) {
+                    *out *= share;
+                }
+            }
+        },
+    );
+    largest
+}
+
+impl Loss for Multinomial<'_> {
+    fn outputs(&self) -> usize {
+        self.y.len() / self.weights.len()
+    }
+
+    fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
+        let rows = self.weights.len();
+        let mut losses = softmax_rows(eta, rows, slope);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((slope, y), eta) in slope.chunks_mut(rows).zip(self.y.chunks(rows)).zip(eta.chunks(rows)) {
+                    for ((((slope, y), eta), w), loss) in
+                        slope.iter_mut().zip(y).zip(eta).zip(&self.weights).zip(&mut losses)
+                    {
+                        *slope = w * (*slope - y);
+                        *loss -= y * eta;
+                    }
+                }
+            },
+        );
+        dot(&losses, &self.weights)
+    }
+
+    fn curvature(&self, eta: &[f64]) -> Curvature {
+        // The margin keeps the difference of the two terms positive in single precision.
+        const MARGIN: f64 = 1.0 + 1e-6;
+        let rows = self.weights.len();
+        let mut shared = vec![0.0; eta.len()];
+        softmax_rows(eta, rows, &mut shared);
+        let root_weights: Vec<f64> = self.weights.iter().map(|w| w.sqrt()).collect();
+        let mut own = Vec::with_capacity(eta.len());
+        for run in shared.chunks_mut(rows) {
+            own.extend(run.iter().zip(&root_weights).map(|(p, root)| root * (MARGIN * p + 1e-12).sqrt()));
+            run.iter_mut().zip(&root_weights).for_each(|(p, root)| *p = root * (*p + 1e-15));
+        }
+        let terms =
+            vec![Term { roots: own, coupled: false, sign: 1.0 }, Term { roots: shared, coupled: true, sign: -1.0 }];
+        Curvature { terms, risk_sets: None }
+    }
+}

@@ -1,0 +1,120 @@
+use super::{Curvature, Loss, Texture};
+use crate::numeric::special::normal;
+use crate::numeric::vector::map_and_sum;
+use crate::smoothing::{Bandwidth, FLOOR, Kernel, Sample};
+
+/// The bandwidths of controls and of cases.
+#[derive(Clone, Copy)]
+pub(crate) enum Widths {
+    Fixed([f64; 2]),
+    /// Silverman's rule with this exponent, taken from the margins at every evaluation.
+    Following(f64),
+}
+
+impl From<Bandwidth> for Widths {
+    fn from(bandwidth: Bandwidth) -> Self {
+        match bandwidth {
+            Bandwidth::Silverman { exponent } => Self::Following(exponent),
+            Bandwidth::Fixed(h) => Self::Fixed([h; 2]),
+        }
+    }
+}
+
+/// `1 − J`, where `J` is the smoothed, weighted Youden index of the margins `η = score − cut-off`.
+#[derive(Clone)]
+pub(crate) struct YoudenLoss {
+    /// +1 for a case and −1 for a control.
+    signs: Vec<f64>,
+    /// They sum to `2w` over cases and to `2(1 − w)` over controls.
+    masses: Vec<f64>,
+    classes: [Sample; 2],
+    pub kernel: Kernel,
+    pub widths: Widths,
+}
+
+impl YoudenLoss {
+    /// Both classes must have weight.
+    pub fn new(is_case: &[bool], weights: &[f64], weight: f64, kernel: Kernel, widths: Widths) -> Self {
+        let rows =
+            |case: bool| (0..weights.len()).filter(|&i| is_case[i] == case && weights[i] > 0.0).collect::<Vec<_>>();
+        let rows = [rows(false), rows(true)];
+        let totals = rows.each_ref().map(|rows| rows.iter().map(|&i| weights[i]).sum::<f64>());
+        let rates = [2.0 * (1.0 - weight) / totals[0], 2.0 * weight / totals[1]];
+        Self {
+            signs: is_case.iter().map(|&case| if case { 1.0 } else { -1.0 }).collect(),
+            masses: is_case.iter().zip(weights).map(|(&case, w)| w * rates[usize::from(case)]).collect(),
+            classes: rows.map(|rows| Sample::new(rows, weights)),
+            kernel,
+            widths,
+        }
+    }
+
+    /// Silverman's bandwidths for these scores.
+    pub fn silverman(&self, scores: &[f64], exponent: f64, floor: f64) -> [f64; 2] {
+        self.classes.each_ref().map(|class| class.silverman(scores, exponent, floor).0)
+    }
+
+    /// The loss and its slopes with the bandwidths held still.
+    pub fn at_widths(&self, eta: &[f64], widths: [f64; 2], slope: &mut [f64]) -> f64 {
+        let rates = [-1.0 / widths[0], 1.0 / widths[1]];
+        let columns = [eta, &self.signs, &self.masses];
+        // One loop for each kernel, so that no branch is left inside it.
+        macro_rules! by_kernel {
+            ($($kernel:ident),*) => {
+                match self.kernel {
+                    $(Kernel::$kernel => map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
+                        let rate = if sign > 0.0 { rates[1] } else { rates[0] };
+                        let (missed, density) = Kernel::$kernel.evaluate(-rate * eta);
+                        (mass * missed, -mass * density * rate)
+                    }),)*
+                }
+            };
+        }
+        by_kernel!(Gaussian, Uniform, Triangular, Epanechnikov, Biweight, Triweight, Tricube, Parzen, Cosine, Optcosine)
+    }
+
+    pub fn widths_at(&self, eta: &[f64]) -> [f64; 2] {
+        match self.widths {
+            Widths::Fixed(widths) => widths,
+            Widths::Following(exponent) => self.silverman(eta, exponent, FLOOR),
+        }
+    }
+}
+
+impl Loss for YoudenLoss {
+    fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
+        let exponent = match self.widths {
+            Widths::Fixed(widths) => return self.at_widths(eta, widths, slope),
+            Widths::Following(exponent) => exponent,
+        };
+        let found = self.classes.each_ref().map(|class| class.silverman(eta, exponent, FLOOR));
+        let value = self.at_widths(eta, [found[0].0, found[1].0], slope);
+        for ((width, derivative), sign) in found.iter().zip([-1.0, 1.0]).filter(|(found, _)| !found.1.is_empty()) {
+            // The class's loss depends on η / h alone, which gives its derivative in h.
+            let rows = slope.iter().zip(eta).zip(&self.signs).filter(|&(_, &own)| own == sign);
+            let by_width = -rows.map(|((slope, eta), _)| slope * eta).sum::<f64>() / width;
+            derivative.iter().for_each(|&(row, rate)| slope[row] += by_width * rate);
+        }
+        value
+    }
+
+    fn curvature(&self, eta: &[f64]) -> Curvature {
+        let rates = self.widths_at(eta).map(|width| 1.0 / (width * self.kernel.sd()));
+        Curvature::by_row(
+            [eta, &self.signs, &self.masses],
+            #[inline(always)]
+            |eta, sign, mass| {
+                let rate = if sign > 0.0 { rates[1] } else { rates[0] };
+                let margin = sign * eta * rate;
+                mass * rate * rate * (normal(margin).1 * margin.max(0.5) + 1e-9)
+            },
+        )
+    }
+
+    fn texture(&self) -> Texture {
+        match (self.kernel, self.widths) {
+            (Kernel::Gaussian, Widths::Fixed(_)) => Texture::Smooth,
+            _ => Texture::Kinked,
+        }
+    }
+}

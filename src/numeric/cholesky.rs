@@ -1,0 +1,139 @@
+//! A Cholesky factor whose rows come and go in quadratic time.
+
+use pulp::{Arch, Simd};
+
+use super::dense::Square;
+use super::vector::{dot_with, vectorised};
+
+/// A pivot is held above this share of its diagonal entry, so a dependent column gives a long
+/// step along the null direction and not a failure.
+const SMALLEST_PIVOT: f64 = 1e-12;
+
+#[derive(Default)]
+pub(crate) struct Cholesky {
+    lower: Square,
+}
+
+impl Cholesky {
+    /// Factorises the matrix whose column `j`, from the diagonal down, is written by `fill`.
+    pub fn reset(&mut self, size: usize, fill: impl Fn(usize, &mut [f64])) {
+        self.lower.resize(0);
+        self.lower.resize(size);
+        for damping in [SMALLEST_PIVOT, 1e-9, 1e-6, 1e-4, 1e-2, 1.0] {
+            for j in 0..size {
+                let column = &mut self.lower.column_mut(j)[j..];
+                fill(j, column);
+                column[0] *= 1.0 + damping;
+            }
+            if self.lower.factorise() {
+                return;
+            }
+        }
+    }
+
+    /// Appends a row with the entries `across` and the diagonal entry `own`.
+    pub fn push(&mut self, across: &mut [f64], own: f64) {
+        let size = self.lower.size();
+        forward(&self.lower, across);
+        self.lower.resize(size + 1);
+        for (j, &value) in across.iter().enumerate() {
+            self.lower.column_mut(j)[size] = value;
+        }
+        let pivot = own - across.iter().map(|v| v * v).sum::<f64>();
+        self.lower.column_mut(size)[size] = pivot.abs().max(SMALLEST_PIVOT * own).sqrt();
+    }
+
+    pub fn remove(&mut self, row: usize) {
+        let (size, lower) = (self.lower.size(), &mut self.lower);
+        let mut spike = lower.column(row).to_vec();
+        for j in 0..row {
+            lower.column_mut(j).copy_within(row + 1.., row);
+        }
+        // Rotations fold the lost column into the later ones as they move up and left.
+        vectorised(
+            #[inline(always)]
+            || {
+                for j in row + 1..size {
+                    let (target, source) = lower.neighbours_mut(j - 1);
+                    let length = (source[j] * source[j] + spike[j] * spike[j]).sqrt();
+                    let (cos, sin) = (source[j] / length, spike[j] / length);
+                    for ((out, &l), s) in target[j - 1..].iter_mut().zip(&source[j..]).zip(&mut spike[j..]) {
+                        (*out, *s) = (cos * l + sin * *s, cos * *s - sin * l);
+                    }
+                }
+            },
+        );
+        lower.resize(size - 1);
+    }
+
+    /// Solves `matrix · x = right` in place, for a small positive semi-definite matrix.
+    pub fn solve_once(matrix: &Square, right: &mut [f64]) {
+        let mut factor = Self::default();
+        factor.reset(matrix.size(), |j, out| out.copy_from_slice(&matrix.column(j)[j..]));
+        factor.solve(right);
+    }
+
+    pub fn solve(&self, right: &mut [f64]) {
+        forward(&self.lower, right);
+        backward(&self.lower, right);
+    }
+}
+
+fn forward(lower: &Square, right: &mut [f64]) {
+    let size = lower.size();
+    vectorised(
+        #[inline(always)]
+        || {
+            // Four columns at a time share the loads and stores of the remainder.
+            for first in (0..size).step_by(4) {
+                let end = size.min(first + 4);
+                for j in first..end {
+                    let column = lower.column(j);
+                    right[j] /= column[j];
+                    for i in j + 1..end {
+                        right[i] -= right[j] * column[i];
+                    }
+                }
+                if end < size {
+                    let (solved, rest) = right[first..size].split_at_mut(4);
+                    let by = [solved[0], solved[1], solved[2], solved[3]];
+                    let part = |k: usize| &lower.column(first + k)[end..];
+                    for ((((out, a), b), c), d) in rest.iter_mut().zip(part(0)).zip(part(1)).zip(part(2)).zip(part(3)) {
+                        *out -= (by[0] * a + by[1] * b) + (by[2] * c + by[3] * d);
+                    }
+                }
+            }
+        },
+    );
+}
+
+#[pulp::with_simd(backward = Arch::new())]
+#[inline(always)]
+fn backward_with<'a, S: Simd>(simd: S, lower: &'a Square, right: &'a mut [f64]) {
+    for j in (0..lower.size()).rev() {
+        let column = lower.column(j);
+        right[j] = (right[j] - dot_with(simd, &column[j + 1..], &right[j + 1..])) / column[j];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_updated_factor_solves_the_remaining_system() {
+        let entry = |i: usize, j: usize| 0.6f64.powi(i.abs_diff(j) as i32);
+        let mut factor = Cholesky::default();
+        factor.reset(10, |j, out| out.iter_mut().zip(j..).for_each(|(out, i)| *out = entry(i, j)));
+        factor.push(&mut (0..10).map(|i| entry(i, 10)).collect::<Vec<_>>(), 1.0);
+        factor.remove(3);
+        factor.remove(0);
+        let kept = [1, 2, 4, 5, 6, 7, 8, 9, 10];
+        let mut solution = kept.map(|i| i as f64);
+        factor.solve(&mut solution);
+        for i in kept {
+            let product: f64 = kept.iter().zip(solution).map(|(&j, x)| entry(i, j) * x).sum();
+            assert!((product - i as f64).abs() < 1e-9);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Distribution functions and quantiles for intervals and outlier flags.
+
+use super::special::normal;
+
+/// The point in `[low, high]` at which `is_past` turns true.
+pub(crate) fn bisect(mut low: f64, mut high: f64, is_past: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..64 {
+        let middle = 0.5 * (low + high);
+        *(if is_past(middle) { &mut high } else { &mut low }) = middle;
+    }
+    high
+}
+
+pub(crate) fn normal_quantile(probability: f64) -> f64 {
+    bisect(-38.0, 38.0, |x| normal(x).0 >= probability)
+}
+
+/// The regularised incomplete beta function, by its continued fraction.
+fn beta_cdf(x: f64, a: f64, b: f64) -> f64 {
+    if x <= 0.0 {
+        return 0.0;
+    }
+    if x > (a + 1.0) / (a + b + 2.0) {
+        return 1.0 - beta_cdf(1.0 - x, b, a);
+    }
+    let log_beta = libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b);
+    let front = (a * x.ln() + b * (-x).ln_1p() - log_beta).exp() / a;
+    let (mut fraction, mut upper, mut lower) = (1.0, 1.0, 0.0);
+    for step in 1..100_000 {
+        let m = f64::from(step / 2);
+        let term = if step % 2 == 1 {
+            -(a + m) * (a + b + m) * x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0))
+        } else {
+            m * (b - m) * x / ((a + 2.0 * m - 1.0) * (a + 2.0 * m))
+        };
+        lower = 1.0 / (1.0 + term * lower);
+        upper = 1.0 + term / upper;
+        fraction *= upper * lower;
+        if (upper * lower - 1.0).abs() < 1e-15 {
+            break;
+        }
+    }
+    front / fraction
+}
+
+pub(crate) fn beta_quantile(probability: f64, a: f64, b: f64) -> f64 {
+    bisect(0.0, 1.0, |x| beta_cdf(x, a, b) >= probability)
+}
+
+/// The chi-squared distribution function, by the series of the lower incomplete gamma function.
+fn chi_squared_cdf(x: f64, degrees: f64) -> f64 {
+    let (shape, half) = (degrees / 2.0, x / 2.0);
+    let mut term = (shape * half.ln() - half - libm::lgamma(shape + 1.0)).exp();
+    let (mut total, mut k) = (term, shape);
+    while term > 1e-17 * total {
+        k += 1.0;
+        term *= half / k;
+        total += term;
+    }
+    total
+}
+
+pub(crate) fn chi_squared_quantile(probability: f64, degrees: f64) -> f64 {
+    bisect(0.0, 2.0 * degrees + 100.0, |x| chi_squared_cdf(x, degrees) >= probability)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_match_tables() {
+        assert!((normal_quantile(0.975) - 1.959_963_984_540_054).abs() < 1e-13);
+        assert!((chi_squared_quantile(0.95, 2.0) + 2.0 * 0.05f64.ln()).abs() < 1e-12);
+        assert!((beta_quantile(0.025, 10.0, 1.0) - 0.025f64.powf(0.1)).abs() < 1e-13);
+    }
+}

@@ -1,0 +1,99 @@
+use crate::numeric::vector::norm;
+
+/// A penalty on a block of coefficients that are kept or dropped together.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum GroupPenalty {
+    /// `α‖b‖ + (1 − α)‖b‖²/2`.
+    Norm {
+        /// α, from 0 to 1.
+        l1_ratio: f64,
+    },
+    /// `(1 − α)(‖b‖ + ‖θ‖) + α‖θ‖₁`, where `b` is a main effect followed by its interactions `θ`.
+    Pliable {
+        /// α, at least 0 and below 1.
+        alpha: f64,
+    },
+}
+
+impl GroupPenalty {
+    /// The penalty on `block` at level `lam`.
+    pub fn value(self, block: &[f64], lam: f64) -> f64 {
+        let size = norm(block);
+        lam * match self {
+            Self::Norm { l1_ratio } => size * (l1_ratio + (1.0 - l1_ratio) * size / 2.0),
+            Self::Pliable { alpha } => {
+                let theta = block.get(1..).unwrap_or_default();
+                (1.0 - alpha) * (size + norm(theta)) + alpha * theta.iter().map(|t| t.abs()).sum::<f64>()
+            }
+        }
+    }
+
+    /// Replaces `block` by the minimiser of `‖b − block‖²/2 + value(b, lam)`.
+    pub fn prox(self, block: &mut [f64], lam: f64) {
+        match self {
+            Self::Norm { l1_ratio } => {
+                shrink(block, lam * l1_ratio);
+                block.iter_mut().for_each(|b| *b /= 1.0 + lam * (1.0 - l1_ratio));
+            }
+            // The groups form a tree, so their operators compose from the leaves to the root.
+            Self::Pliable { alpha } => {
+                let theta = block.get_mut(1..).unwrap_or_default();
+                theta.iter_mut().for_each(|t| *t = (t.abs() - lam * alpha).max(0.0).copysign(*t));
+                shrink(theta, lam * (1.0 - alpha));
+                shrink(block, lam * (1.0 - alpha));
+            }
+        }
+    }
+
+    /// The least level at which a zero block with this gradient is optimal.
+    pub fn dual_norm(self, gradient: &[f64]) -> f64 {
+        match (self, gradient) {
+            (Self::Pliable { alpha }, [main, theta @ ..]) => pliable_level(main.abs(), theta, alpha),
+            _ => norm(gradient) / self.sparse_share(),
+        }
+    }
+
+    /// The share of the level that holds a main effect at zero.
+    pub(super) fn sparse_share(self) -> f64 {
+        match self {
+            Self::Norm { l1_ratio } => l1_ratio,
+            Self::Pliable { alpha } => 1.0 - alpha,
+        }
+    }
+}
+
+fn shrink(block: &mut [f64], by: f64) {
+    let size = norm(block);
+    let kept = if size > by { 1.0 - by / size } else { 0.0 };
+    block.iter_mut().for_each(|b| *b *= kept);
+}
+
+/// The length of the soft-thresholded `theta`, and its derivative in the threshold.
+pub(super) fn excess(theta: &[f64], threshold: f64) -> (f64, f64) {
+    let (squares, total) = theta.iter().fold((0.0, 0.0), |(squares, total), t| {
+        let over = (t.abs() - threshold).max(0.0);
+        (squares + over * over, total + over)
+    });
+    let length = f64::sqrt(squares);
+    (length, if length > 0.0 { -total / length } else { 0.0 })
+}
+
+/// The zero test is convex and falling in the level, so Newton's method climbs to its root.
+fn pliable_level(main: f64, theta: &[f64], alpha: f64) -> f64 {
+    let share = 1.0 - alpha;
+    let mut level = main / share;
+    for _ in 0..100 {
+        let (length, slope) = excess(theta, alpha * level);
+        let over = length - share * level;
+        if over <= 0.0 {
+            break;
+        }
+        let size = (main * main + over * over).sqrt();
+        let rise = (size - share * level) / (share - over / size * (alpha * slope - share));
+        level += rise;
+        if rise <= 1e-14 * level {
+            break;
+        }
+    }
+    level
+}

@@ -1,0 +1,307 @@
+//! A penalty laid over the coefficients of one problem.
+//!
+//! Coefficient `j · outputs + k` belongs to column `j` and linear predictor `k`. A block is a run
+//! of columns that are screened together; the last block is the intercepts.
+
+use std::ops::Range;
+
+use super::group::excess;
+use super::{GroupPenalty, Penalty};
+use crate::numeric::vector::{largest_magnitude, norm};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Separable(Penalty),
+    Grouped(GroupPenalty),
+}
+
+#[derive(Clone)]
+pub(crate) struct Regulariser {
+    pub shape: Shape,
+    pub outputs: usize,
+    /// How many of the leading linear predictors have an intercept.
+    pub intercepts: usize,
+    /// Multiplies λ for each block. Zero frees the block and infinity excludes it.
+    pub factors: Vec<f64>,
+    /// The first column of each block and the end of the last. Empty for a column a block.
+    pub starts: Vec<usize>,
+    /// What turns a block's coefficients into those that are penalised. Empty for ones.
+    pub units: Vec<f64>,
+    /// Limits on each block's coefficients. Empty for none.
+    pub limits: Vec<(f64, f64)>,
+    /// A level in place of λ for each block that has one. Empty for none.
+    pub own_levels: Vec<Option<f64>>,
+    /// Each block's `h` in `P(h|b|)/h`, which solvers keep equal to its curvature. Empty for ones.
+    pub stretches: Vec<f64>,
+    /// `ridge · b²/2` is added for each penalised coefficient, whatever λ.
+    pub ridge: f64,
+}
+
+impl Regulariser {
+    pub fn new(shape: Shape, factors: Vec<f64>, outputs: usize) -> Self {
+        let (starts, units, limits, own_levels, stretches) = Default::default();
+        Self { shape, outputs, intercepts: outputs, factors, starts, units, limits, own_levels, stretches, ridge: 0.0 }
+    }
+
+    /// The number of blocks, which is also the index of the intercepts' block.
+    pub fn blocks(&self) -> usize {
+        self.factors.len()
+    }
+
+    #[inline]
+    pub fn columns(&self, block: usize) -> Range<usize> {
+        match self.starts.get(block) {
+            Some(&start) => start..self.starts.get(block + 1).map_or(start + 1, |&end| end),
+            None => block..block + 1,
+        }
+    }
+
+    /// The coefficients of a block.
+    #[inline]
+    pub fn span(&self, block: usize) -> Range<usize> {
+        let Range { start, end } = self.columns(block);
+        let start = start * self.outputs;
+        start..if block == self.blocks() { start + self.intercepts } else { end * self.outputs }
+    }
+
+    #[inline]
+    pub fn block_of(&self, id: usize) -> usize {
+        let column = if self.outputs == 1 { id } else { id / self.outputs };
+        if self.starts.is_empty() { column } else { self.starts.partition_point(|&start| start <= column) - 1 }
+    }
+
+    pub fn is_excluded(&self, block: usize) -> bool {
+        self.factors.get(block) == Some(&f64::INFINITY)
+    }
+
+    /// Whether λ has no bearing on the block.
+    pub fn ignores_lam(&self, block: usize) -> bool {
+        self.factors.get(block).is_none_or(|&f| f == 0.0) || matches!(self.own_levels.get(block), Some(Some(_)))
+    }
+
+    #[inline]
+    fn level(&self, block: usize, lam: f64) -> f64 {
+        let lam = self.own_levels.get(block).copied().flatten().unwrap_or(lam);
+        self.factors.get(block).map_or(0.0, |factor| factor * lam)
+    }
+
+    #[inline]
+    fn unit(&self, block: usize) -> f64 {
+        self.units.get(block).copied().unwrap_or(1.0)
+    }
+
+    pub fn is_convex(&self) -> bool {
+        !matches!(self.shape, Shape::Separable(penalty) if !penalty.is_convex())
+    }
+
+    /// The share of λ that holds coefficients at zero.
+    pub fn sparse_share(&self) -> f64 {
+        match self.shape {
+            Shape::Separable(penalty) => penalty.l1_ratio(),
+            Shape::Grouped(penalty) => penalty.sparse_share(),
+        }
+    }
+
+    /// The terms of one coefficient of a block, under a separable penalty.
+    #[inline]
+    pub fn coordinate(&self, penalty: Penalty, block: usize, lam: f64) -> Coordinate {
+        let (level, unit) = (self.level(block, lam), self.unit(block));
+        let stretch = self.stretches.get(block).copied().unwrap_or(1.0);
+        let (lower, upper) = self.limits.get(block).copied().unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+        let ridge = level * (1.0 - penalty.l1_ratio()) * stretch + if level > 0.0 { self.ridge } else { 0.0 };
+        Coordinate {
+            penalty,
+            level: level * penalty.l1_ratio(),
+            unit,
+            stretch,
+            ridge: ridge * unit * unit,
+            lower,
+            upper,
+        }
+    }
+
+    /// A block's group penalty and its level, on the solver's own coefficients.
+    pub fn group(&self, penalty: GroupPenalty, block: usize, lam: f64) -> (GroupPenalty, f64) {
+        let (level, unit) = (self.level(block, lam) * self.unit(block), self.unit(block));
+        match penalty {
+            GroupPenalty::Norm { l1_ratio } => {
+                let total = l1_ratio + (1.0 - l1_ratio) * unit;
+                (GroupPenalty::Norm { l1_ratio: l1_ratio / total }, level * total)
+            }
+            GroupPenalty::Pliable { .. } => (penalty, level),
+        }
+    }
+
+    /// The blocks that hold any of the coefficients `ids`.
+    pub fn blocks_of(&self, ids: &[usize]) -> Vec<usize> {
+        let mut blocks: Vec<usize> = ids.iter().map(|&id| self.block_of(id)).collect();
+        if self.outputs > 1 || !self.starts.is_empty() {
+            blocks.dedup();
+            blocks.sort_unstable();
+            blocks.dedup();
+        }
+        blocks
+    }
+
+    /// The penalty on `beta`, a block's coefficients.
+    pub fn value(&self, block: usize, beta: &[f64], lam: f64) -> f64 {
+        if beta.iter().all(|&b| b == 0.0) {
+            return 0.0;
+        }
+        match self.shape {
+            Shape::Separable(penalty) => {
+                let coordinate = self.coordinate(penalty, block, lam);
+                beta.iter().map(|&b| coordinate.value(b)).sum()
+            }
+            Shape::Grouped(penalty) => {
+                let (penalty, level) = self.group(penalty, block, lam);
+                penalty.value(beta, level)
+            }
+        }
+    }
+
+    /// A separable penalty on these coefficients, without any stretch.
+    pub fn plain_value(&self, terms: &[(usize, f64)], lam: f64) -> f64 {
+        let Shape::Separable(penalty) = self.shape else {
+            return f64::NAN;
+        };
+        let value = |&(id, b): &(usize, f64)| {
+            let block = self.block_of(id);
+            let level = self.level(block, lam);
+            penalty.value(b * self.unit(block), level)
+                + if level > 0.0 { self.ridge * (b * self.unit(block)).powi(2) / 2.0 } else { 0.0 }
+        };
+        terms.iter().filter(|term| term.1 != 0.0).map(value).sum()
+    }
+
+    /// The size of a zero block's gradient, in the norm that decides whether it enters.
+    #[inline]
+    pub fn dual_size(&self, gradient: &[f64]) -> f64 {
+        match self.shape {
+            Shape::Separable(_) => largest_magnitude(gradient),
+            Shape::Grouped(GroupPenalty::Norm { .. }) => norm(gradient),
+            Shape::Grouped(penalty) => penalty.dual_norm(gradient) * penalty.sparse_share(),
+        }
+    }
+
+    /// Turns `dual_size` into the least λ, times the sparse share, at which the block stays zero.
+    #[inline]
+    pub fn entry_rate(&self, block: usize) -> f64 {
+        1.0 / (self.factors[block] * self.unit(block))
+    }
+
+    /// How far a block is from optimal, in units of the gradient.
+    pub fn residual(&self, block: usize, beta: &[f64], gradient: &[f64], lam: f64, scratch: &mut Vec<f64>) -> f64 {
+        match self.shape {
+            Shape::Separable(penalty) => {
+                let coordinate = self.coordinate(penalty, block, lam);
+                beta.iter().zip(gradient).map(|(&b, &g)| coordinate.residual(b, g)).fold(0.0, f64::max)
+            }
+            Shape::Grouped(penalty) => {
+                let (penalty, level) = self.group(penalty, block, lam);
+                scratch.clear();
+                scratch.extend(beta.iter().zip(gradient).map(|(b, g)| b - g));
+                penalty.prox(scratch, level);
+                beta.iter().zip(scratch.iter()).map(|(b, moved)| (b - moved).abs()).fold(0.0, f64::max)
+            }
+        }
+    }
+
+    /// Tells `visit` how hard each coefficient of a block presses to be non-zero; above 1 it should.
+    pub fn pressures(&self, block: usize, beta: &[f64], gradient: &[f64], lam: f64, mut visit: impl FnMut(usize, f64)) {
+        let ids = self.span(block);
+        let ratio = |size: f64, limit: f64| if limit > 0.0 { size / limit } else { f64::INFINITY };
+        match self.shape {
+            Shape::Separable(penalty) => {
+                let coordinate = self.coordinate(penalty, block, lam);
+                for ((id, &b), &g) in ids.zip(beta).zip(gradient) {
+                    visit(
+                        id,
+                        if b == 0.0 {
+                            ratio(coordinate.allowed_pull(0.0, g), coordinate.slope(0.0))
+                        } else {
+                            f64::INFINITY
+                        },
+                    );
+                }
+            }
+            Shape::Grouped(penalty) => {
+                let (penalty, level) = self.group(penalty, block, lam);
+                let is_zero = |part: &[f64]| part.iter().all(|&b| b == 0.0);
+                let whole = if is_zero(beta) { ratio(penalty.dual_norm(gradient), level) } else { f64::INFINITY };
+                let (GroupPenalty::Pliable { alpha }, [_, theta @ ..]) = (penalty, gradient) else {
+                    return ids.for_each(|id| visit(id, whole));
+                };
+                // Most active main effects have no interaction, and need no room for one.
+                let gate = ratio(excess(theta, alpha * level).0, (1.0 - alpha) * level);
+                let gate = if is_zero(&beta[1..]) { whole.min(0.5 + 0.5 * gate) } else { whole };
+                visit(ids.start, whole);
+                for ((id, &b), g) in ids.zip(beta).zip(gradient).skip(1) {
+                    visit(id, if b == 0.0 { gate.min(ratio(g.abs(), alpha * level)) } else { f64::INFINITY });
+                }
+            }
+        }
+    }
+}
+
+/// The penalty and limits of one coefficient at one λ.
+#[derive(Clone, Copy)]
+pub(crate) struct Coordinate {
+    penalty: Penalty,
+    level: f64,
+    unit: f64,
+    stretch: f64,
+    pub ridge: f64,
+    pub lower: f64,
+    pub upper: f64,
+}
+
+impl Coordinate {
+    #[inline]
+    pub fn value(&self, b: f64) -> f64 {
+        self.penalty.sparse_value(self.stretch * self.unit * b.abs(), self.level) / self.stretch
+            + self.ridge * b * b / 2.0
+    }
+
+    /// The derivative of the sparse part in `|b|`.
+    #[inline]
+    pub fn slope(&self, b: f64) -> f64 {
+        self.unit * self.penalty.sparse_slope(self.stretch * self.unit * b.abs(), self.level)
+    }
+
+    /// The convex penalty that touches this one at `b` and lies above it.
+    pub fn tangent(&self, b: f64) -> Self {
+        Self { penalty: Penalty::Lasso, level: self.slope(b).min(f64::MAX), unit: 1.0, stretch: 1.0, ..*self }
+    }
+
+    /// The exact proximal operator, within the limits.
+    pub fn prox(&self, z: f64, step: f64) -> f64 {
+        let (shrink, scale) = (1.0 + step * self.ridge, self.stretch * self.unit);
+        let size = self.penalty.sparse_prox(scale * z.abs() / shrink, self.level, step / shrink * scale * self.unit);
+        (size / scale).copysign(z).max(self.lower).min(self.upper)
+    }
+
+    /// A better value than `b` for a quadratic with this slope and curvature; the best if convex.
+    #[inline]
+    pub fn descend(&self, b: f64, slope: f64, curvature: f64) -> f64 {
+        let target = curvature * b - slope;
+        ((target.abs() - self.slope(b)).max(0.0).copysign(target) / (curvature + self.ridge))
+            .max(self.lower)
+            .min(self.upper)
+    }
+
+    /// The size of `gradient` if the limits let `b` move against it, and otherwise zero.
+    #[inline]
+    fn allowed_pull(&self, b: f64, gradient: f64) -> f64 {
+        if (gradient < 0.0 && b >= self.upper) || (gradient > 0.0 && b <= self.lower) { 0.0 } else { gradient.abs() }
+    }
+
+    #[inline]
+    pub fn residual(&self, b: f64, gradient: f64) -> f64 {
+        if b == 0.0 {
+            (self.allowed_pull(b, gradient) - self.slope(b)).max(0.0)
+        } else {
+            self.allowed_pull(b, gradient + self.slope(b).copysign(b) + self.ridge * b)
+        }
+    }
+}

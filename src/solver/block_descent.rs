@@ -1,0 +1,224 @@
+//! A quadratic with any penalty, by sweeps over blocks with Anderson extrapolation.
+
+use crate::control::Control;
+use crate::numeric::cholesky::Cholesky;
+use crate::numeric::dense::Square;
+use crate::numeric::vector::{add_scaled, dot, norm};
+use crate::penalty::{Coordinate, GroupPenalty};
+
+/// A quadratic in the step `δ`, which keeps a state that is affine in `δ`.
+pub(super) trait Quadratic {
+    fn slope(&mut self, i: usize) -> f64;
+    /// Adds `changes` to the step at `positions`.
+    fn shift(&mut self, positions: &[usize], changes: &[f64]);
+    /// The Hessian among `positions`.
+    fn block(&mut self, positions: &[usize]) -> Square;
+    fn state(&mut self) -> &mut [f64];
+    /// The value at the step `delta`, whose state is the present one.
+    fn value(&self, delta: &[f64]) -> f64;
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Rule {
+    Single(Coordinate),
+    Group(GroupPenalty, f64),
+}
+
+/// Coefficients that are updated together, with what is known of their own Hessian.
+pub(super) struct Block {
+    pub positions: Vec<usize>,
+    pub rule: Rule,
+    pub hessian: Option<OwnHessian>,
+}
+
+pub(super) struct OwnHessian {
+    /// The eigenvectors under a norm penalty, and otherwise the matrix itself.
+    matrix: Square,
+    /// The eigenvalues under a norm penalty, and otherwise a bound on them.
+    spectrum: Vec<f64>,
+}
+
+const SWEEPS_PER_EXTRAPOLATION: usize = 4;
+
+pub(super) fn solve(
+    model: &mut dyn Quadratic,
+    blocks: &mut [Block],
+    beta: &mut [f64],
+    tolerance: f64,
+    control: &Control,
+) {
+    let start = beta.to_vec();
+    let mut history: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
+    let mut scratch: [Vec<f64>; 4] = Default::default();
+    for _ in 0..1000 {
+        let moved =
+            blocks.iter_mut().fold(false, |moved, block| block.update(model, beta, tolerance, &mut scratch) | moved);
+        if !moved || control.check().is_err() {
+            return;
+        }
+        history.push((beta.to_vec(), model.state().to_vec()));
+        if history.len() > SWEEPS_PER_EXTRAPOLATION {
+            let total = |model: &dyn Quadratic, beta: &[f64]| {
+                let delta: Vec<f64> = beta.iter().zip(&start).map(|(b, start)| b - start).collect();
+                model.value(&delta) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
+            };
+            let before = total(model, beta);
+            let (guess, state) = extrapolate(&history);
+            model.state().copy_from_slice(&state);
+            if total(model, &guess) < before {
+                beta.copy_from_slice(&guess);
+            } else {
+                model.state().copy_from_slice(&history[SWEEPS_PER_EXTRAPOLATION].1);
+            }
+            history.clear();
+        }
+    }
+}
+
+/// The affine combination of the sweeps whose combined move is shortest.
+fn extrapolate(history: &[(Vec<f64>, Vec<f64>)]) -> (Vec<f64>, Vec<f64>) {
+    let moves: Vec<Vec<f64>> =
+        history.windows(2).map(|pair| pair[1].0.iter().zip(&pair[0].0).map(|(to, from)| to - from).collect()).collect();
+    let mut shares = vec![1.0; moves.len()];
+    let products =
+        Square::from_fn(moves.len(), |i, j| dot(&moves[i], &moves[j]) * if i == j { 1.0 + 1e-8 } else { 1.0 });
+    Cholesky::solve_once(&products, &mut shares);
+    let total: f64 = shares.iter().sum();
+    let (mut beta, mut state) = (vec![0.0; history[0].0.len()], vec![0.0; history[0].1.len()]);
+    for (share, past) in shares.iter().zip(&history[1..]) {
+        add_scaled(&mut beta, share / total, &past.0);
+        add_scaled(&mut state, share / total, &past.1);
+    }
+    (beta, state)
+}
+
+impl Block {
+    fn penalty(&self, beta: &[f64]) -> f64 {
+        match self.rule {
+            Rule::Single(coordinate) => {
+                let b = beta[self.positions[0]];
+                if (coordinate.lower..=coordinate.upper).contains(&b) { coordinate.value(b) } else { f64::INFINITY }
+            }
+            Rule::Group(penalty, level) => {
+                penalty.value(&self.positions.iter().map(|&i| beta[i]).collect::<Vec<_>>(), level)
+            }
+        }
+    }
+
+    /// Improves the block unless it is optimal already. Returns whether it moved.
+    fn update(
+        &mut self,
+        model: &mut dyn Quadratic,
+        beta: &mut [f64],
+        tolerance: f64,
+        scratch: &mut [Vec<f64>; 4],
+    ) -> bool {
+        scratch.iter_mut().for_each(Vec::clear);
+        let [old, slope, new, spare] = scratch;
+        old.extend(self.positions.iter().map(|&i| beta[i]));
+        slope.extend(self.positions.iter().map(|&i| model.slope(i)));
+        new.extend(old.iter().zip(slope.iter()).map(|(b, g)| b - g));
+        let is_optimal = match self.rule {
+            Rule::Single(coordinate) => coordinate.residual(old[0], slope[0]) <= tolerance,
+            Rule::Group(penalty, level) => {
+                penalty.prox(new, level);
+                new.iter().zip(old.iter()).all(|(new, old)| (new - old).abs() <= tolerance)
+            }
+        };
+        if is_optimal {
+            return false;
+        }
+        let own = self.hessian.get_or_insert_with(|| OwnHessian::new(model.block(&self.positions), self.rule));
+        match self.rule {
+            Rule::Single(coordinate) => new[0] = coordinate.descend(old[0], slope[0], own.spectrum[0]),
+            Rule::Group(GroupPenalty::Norm { l1_ratio }, level) => {
+                own.minimise_norm(old, slope, level, l1_ratio, new, spare)
+            }
+            Rule::Group(penalty, level) => own.descend(old, slope, penalty, level, new, spare),
+        }
+        self.positions.iter().zip(new.iter()).for_each(|(&i, &new)| beta[i] = new);
+        new.iter_mut().zip(old.iter()).for_each(|(new, old)| *new -= old);
+        model.shift(&self.positions, new);
+        true
+    }
+}
+
+impl OwnHessian {
+    fn new(matrix: Square, rule: Rule) -> Self {
+        if let (Rule::Group(GroupPenalty::Norm { .. }, _), size) = (rule, matrix.size()) {
+            let (values, vectors) = matrix.eigen().unwrap_or_else(|| (vec![1.0; size], Square::zeros(size)));
+            let floor = 1e-14 * values[size - 1];
+            return Self { matrix: vectors, spectrum: values.into_iter().map(|value| value.max(floor)).collect() };
+        }
+        let column_size = |j| matrix.column(j).iter().map(|h| h.abs()).sum::<f64>();
+        Self { spectrum: vec![(0..matrix.size()).map(column_size).fold(0.0, f64::max)], matrix }
+    }
+
+    /// The exact minimiser, since a spline's spectrum spans too many decades for gradient steps.
+    fn minimise_norm(
+        &self,
+        old: &[f64],
+        slope: &[f64],
+        level: f64,
+        l1_ratio: f64,
+        new: &mut [f64],
+        target: &mut Vec<f64>,
+    ) {
+        let (sparse, ridge) = (level * l1_ratio, level * (1.0 - l1_ratio));
+        let along = |j: usize| {
+            self.matrix
+                .column(j)
+                .iter()
+                .zip(old)
+                .zip(slope)
+                .map(|((v, b), g)| v * (self.spectrum[j] * b - g))
+                .sum::<f64>()
+        };
+        target.extend((0..old.len()).map(along));
+        new.fill(0.0);
+        if norm(target) <= sparse {
+            return;
+        }
+        // Newton's method for the norm of the answer, on an equation that is nearly linear.
+        let mut size = if sparse > 0.0 { norm(old) } else { 1.0 };
+        for _ in 0..if sparse > 0.0 { 60 } else { 0 } {
+            let (total, rate) = target.iter().zip(&self.spectrum).fold((0.0, 0.0), |(total, rate), (u, e)| {
+                let share = 1.0 / ((e + ridge) * size + sparse);
+                let term = (u * share) * (u * share);
+                (total + term, rate + term * share * (e + ridge))
+            });
+            let rise = total * (f64::sqrt(total) - 1.0) / rate;
+            size = (size + rise).max(0.0);
+            if rise.abs() <= 1e-7 * size {
+                break;
+            }
+        }
+        for (j, (u, e)) in target.iter().zip(&self.spectrum).enumerate() {
+            let value = u * size / ((e + ridge) * size + sparse);
+            new.iter_mut().zip(self.matrix.column(j)).for_each(|(new, v)| *new += value * v);
+        }
+    }
+
+    /// A few proximal gradient steps.
+    fn descend(
+        &self,
+        old: &[f64],
+        slope: &mut [f64],
+        penalty: GroupPenalty,
+        level: f64,
+        new: &mut [f64],
+        last: &mut Vec<f64>,
+    ) {
+        let step = 1.0 / self.spectrum[0];
+        new.copy_from_slice(old);
+        for _ in 0..old.len().min(3) {
+            last.clear();
+            last.extend_from_slice(new);
+            new.iter_mut().zip(slope.iter()).for_each(|(b, g)| *b -= step * g);
+            penalty.prox(new, step * level);
+            for (j, (new, last)) in new.iter().zip(last.iter()).enumerate() {
+                slope.iter_mut().zip(self.matrix.column(j)).for_each(|(g, h)| *g += (new - last) * h);
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The path driver, proximal Newton with its two inner solvers, and accelerated proximal gradient.
+
+mod active_set;
+mod apg;
+mod block_descent;
+mod gram;
+mod local;
+mod newton;
+mod objective;
+mod path;
+mod rows;
+mod solution;
+
+pub use apg::{Apg, Minimum};
+pub(crate) use gram::{Gram, Moments};
+pub(crate) use newton::Solver;
+pub(crate) use objective::Objective;
+pub(crate) use rows::Rows;
+pub(crate) use solution::Solution;
+pub use solution::{Convergence, Evidence, Stop};

@@ -1,0 +1,316 @@
+//! Proximal Newton steps at one λ, among the candidate blocks.
+//!
+//! Three nested sets keep the work small: every block is checked now and then (see `path`), the
+//! candidates' gradient is taken at every step, and only the working set has a Hessian.
+
+use super::local::{LocalModel, Request};
+use super::objective::Objective;
+use super::path::Screen;
+use super::solution::{Convergence, Evidence, Solution, Stop};
+use crate::control::Control;
+use crate::error::Result;
+use crate::loss::{Loss, Texture};
+use crate::numeric::order::nth_largest;
+use crate::numeric::special::logistic;
+use crate::numeric::vector::{add_scaled, dot, gather};
+use crate::penalty::Regulariser;
+
+pub(crate) struct Solver<'a> {
+    pub(super) objective: Box<dyn Objective<'a> + 'a>,
+    pub regulariser: Regulariser,
+    pub convergence: Convergence,
+    pub(super) control: Control,
+    pub(super) screen: Screen,
+    pub(super) model: LocalModel,
+    pub(super) is_working: Vec<bool>,
+    pub(super) beta: Vec<f64>,
+    /// Up to date for the candidates.
+    pub(super) gradient: Vec<f64>,
+    pub(super) loss: f64,
+    /// The previous fit's coefficients and gradient, from which the model's error is foreseen.
+    pub(super) previous: (Vec<f64>, Vec<f64>),
+    /// The λ of the previous fit and of the current one, if they were steps along a path.
+    pub(super) recent_lams: [f64; 2],
+    /// Steps spent because the Hessian is old.
+    debt: f64,
+}
+
+/// How a trial step ended.
+#[derive(PartialEq)]
+enum Step {
+    Whole,
+    Shortened,
+    Failed,
+}
+
+impl<'a> Solver<'a> {
+    /// A solver at zero. `Solver::start` must come before any path.
+    pub(super) fn at_zero(
+        objective: Box<dyn Objective<'a> + 'a>,
+        regulariser: Regulariser,
+        convergence: Convergence,
+        control: &Control,
+    ) -> Self {
+        let size = regulariser.columns(regulariser.blocks()).end * regulariser.outputs;
+        Self {
+            objective,
+            screen: Screen::new(regulariser.blocks()),
+            regulariser,
+            convergence,
+            control: control.clone(),
+            model: LocalModel::default(),
+            is_working: vec![false; size],
+            beta: vec![0.0; size],
+            gradient: vec![0.0; size],
+            loss: 0.0,
+            previous: (vec![0.0; size], vec![0.0; size]),
+            recent_lams: [f64::NAN; 2],
+            debt: 0.0,
+        }
+    }
+
+    /// Swaps the loss for another on the same rows, and stays at the current coefficients.
+    pub fn set_loss(&mut self, loss: Box<dyn Loss + 'a>) {
+        if let Some(rows) = self.objective.rows() {
+            rows.loss = loss;
+        }
+        self.model.thaw();
+        self.evaluate();
+    }
+
+    /// The least loss that any fit could have.
+    pub fn saturated_loss(&mut self) -> f64 {
+        self.objective.rows().map_or(0.0, |rows| rows.loss.saturated())
+    }
+
+    /// The current linear predictors; empty if the objective has no rows.
+    pub fn predictors(&mut self) -> &[f64] {
+        self.objective.rows().map_or(&[], |rows| &rows.eta)
+    }
+
+    pub(super) fn evaluate(&mut self) {
+        self.loss = self.objective.try_point(&self.model.ids, &gather(&self.beta, &self.model.ids));
+        self.recent_lams = [f64::NAN; 2];
+        self.arrive();
+    }
+
+    fn arrive(&mut self) {
+        self.objective.accept();
+        self.objective.gradient(&self.screen.columns, &mut self.gradient);
+        self.follow_curvature();
+    }
+
+    /// Sets each stretch to its column's logistic curvature, as ncvreg's rescaled estimator asks.
+    fn follow_curvature(&mut self) {
+        let (false, Some(rows)) = (self.regulariser.stretches.is_empty(), self.objective.rows()) else {
+            return;
+        };
+        let mut roots = rows.loss.curvature(&rows.eta).terms.swap_remove(0).roots;
+        for (root, eta) in roots.iter_mut().zip(&rows.eta) {
+            let small = logistic(-eta.abs());
+            *root *= (1e-4 / (small * (1.0 - small) + 1e-12)).max(1.0).sqrt();
+        }
+        let mut column = vec![0.0; roots.len()];
+        for &j in self.model.ids.iter().filter(|&&j| j < rows.design.columns()) {
+            rows.write(j, 0..roots.len(), &roots, &mut column);
+            self.regulariser.stretches[j] = dot(&column, &column);
+        }
+    }
+
+    /// The penalty at the current coefficients.
+    pub(super) fn penalty(&self, lam: f64) -> f64 {
+        let value = |&block: &usize| self.regulariser.value(block, &self.beta[self.regulariser.span(block)], lam);
+        self.regulariser.blocks_of(&self.model.ids).iter().map(value).sum()
+    }
+
+    fn residual(&self, lam: f64) -> f64 {
+        let mut scratch = Vec::new();
+        let residual = |&block: &usize| {
+            let span = self.regulariser.span(block);
+            self.regulariser.residual(block, &self.beta[span.clone()], &self.gradient[span], lam, &mut scratch)
+        };
+        self.screen.candidates.iter().map(residual).fold(0.0, f64::max)
+    }
+
+    /// Admits the coefficients that should move, and those that soon will. A fresh Hessian also
+    /// drops those that have gone quiet.
+    fn choose_working_set(&mut self, lam: f64) {
+        const NEAR: f64 = 0.75;
+        let is_fresh = !self.model.is_frozen;
+        let is_tiny = self.beta.len() <= 24;
+        let mut waiting = Vec::new();
+        for &block in &self.screen.candidates {
+            let span = self.regulariser.span(block);
+            if !is_fresh && self.is_working[span.clone()].iter().all(|&working| working) {
+                continue;
+            }
+            self.regulariser.pressures(block, &self.beta[span.clone()], &self.gradient[span], lam, |id, pressure| {
+                if !self.is_working[id] && (pressure > NEAR || is_tiny) {
+                    waiting.push((id, pressure));
+                } else if is_fresh && pressure < 0.9 && !is_tiny {
+                    self.is_working[id] = false;
+                }
+            });
+        }
+        self.model.ids.retain(|&id| self.is_working[id]);
+        let mut pressures: Vec<f64> = waiting.iter().map(|entry| entry.1).collect();
+        let (pressing, size) = (pressures.iter().filter(|&&pressure| pressure > 1.0).count(), self.model.ids.len());
+        let admitted = if is_tiny { usize::MAX } else { pressing.min(16 + size / 2).max(6 + size / 10) };
+        if let Some(least) = nth_largest(&mut pressures, admitted).filter(|_| pressing > 0 || is_fresh) {
+            for (id, _) in waiting.into_iter().filter(|entry| entry.1 >= least) {
+                self.is_working[id] = true;
+                self.model.ids.push(id);
+            }
+        }
+    }
+
+    /// The cost of a new Hessian and its factor, counted in steps.
+    fn hessian_price(&mut self, active: f64) -> f64 {
+        let (size, outputs) = (self.model.ids.len() as f64, self.regulariser.outputs as f64);
+        let rows = self.objective.rows().map_or(0, |rows| rows.design.rows()) as f64;
+        let hessian = rows * size * (size / 16.0 + 2.0) + active.powi(3) / 24.0 + 60.0 * size * size.min(100.0);
+        hessian / (rows * (outputs * (self.screen.columns.len() as f64 + 30.0) + active) + 3.0 * size * size + 5000.0)
+    }
+
+    /// Minimises the objective at `lam` over the candidates, to a residual of `tolerance`.
+    pub(super) fn minimise(&mut self, lam: f64, tolerance: f64) -> Result<Solution> {
+        let texture = self.objective.texture();
+        let (mut iterations, mut idle, mut best, mut last) = (0, 0, (f64::INFINITY, f64::INFINITY), f64::INFINITY);
+        let (mut is_new, mut convexify, mut penalty) = (false, false, self.penalty(lam));
+        let (residual, stop) = loop {
+            self.control.check()?;
+            let residual = self.residual(lam);
+            if residual <= tolerance {
+                break (residual, Stop::Converged);
+            }
+            let objective = self.loss + penalty;
+            let least_gain = if texture == Texture::Kinked {
+                1e-4 * self.convergence.tol.max(1e-5)
+            } else {
+                1e-13 * objective.abs()
+            };
+            if residual < 0.9 * best.0 || objective < best.1 - least_gain {
+                (idle, best) = (0, (residual.min(best.0), objective.min(best.1)));
+            }
+            if idle > 8 {
+                let is_fine = texture == Texture::Kinked || residual <= 1e-5 * self.screen.gradient_scale;
+                break (residual, if is_fine { Stop::NoDescent } else { Stop::Stalled });
+            }
+            if iterations == self.convergence.max_iter {
+                break (residual, Stop::IterationLimit);
+            }
+            let active = self.model.ids.iter().filter(|&&id| self.beta[id] != 0.0).count();
+            if iterations > 0 {
+                self.debt += if residual > 0.3 * last { 2.0 } else { 1.0 };
+            }
+            let is_slow = iterations > 0
+                && match texture {
+                    Texture::Quadratic => false,
+                    Texture::Piecewise => self.debt * 4.0 >= self.hessian_price(active as f64),
+                    _ => self.debt >= self.hessian_price(active as f64),
+                };
+            let is_coarse = idle > 1 || (texture == Texture::Quadratic && iterations > 6) || iterations > 40;
+            let is_bloated = iterations == 0 && self.model.ids.len() > 2 * active + 80;
+            if is_slow || is_bloated || (is_coarse && !std::mem::replace(&mut self.model.needs_precision, true)) {
+                self.model.thaw();
+            }
+            if !self.model.is_frozen {
+                (self.debt, is_new) = (0.0, true);
+            }
+            self.choose_working_set(lam);
+            let drift = if iterations == 0 { self.drift(lam) } else { None };
+            let (is_foreseen, inner) =
+                (drift.is_some(), if texture == Texture::Quadratic { 0.0 } else { 0.003 * residual });
+            match self.step(lam, inner.max(0.3 * tolerance), drift, convexify, &mut penalty) {
+                Step::Whole => (is_new, convexify) = (false, false),
+                Step::Failed if is_foreseen => {}
+                Step::Failed if is_new && (convexify || self.regulariser.is_convex()) => idle += 4,
+                _ => (self.debt, convexify) = (f64::INFINITY, !self.regulariser.is_convex()),
+            }
+            (iterations, idle, last) = (iterations + 1, idle + 1, residual);
+        };
+        let mut terms: Vec<_> =
+            self.model.ids.iter().map(|&id| (id, self.beta[id])).filter(|term| term.1 != 0.0).collect();
+        terms.sort_unstable_by_key(|term| term.0);
+        self.recent_lams = if iterations > 0 { [self.recent_lams[1], lam] } else { [f64::NAN, lam] };
+        Ok(Solution {
+            lam,
+            terms,
+            loss: self.loss,
+            objective: self.loss + penalty,
+            evidence: Evidence { iterations, residual, stop },
+        })
+    }
+
+    /// What the model missed of the gradient's change over the last λ, which the next will repeat.
+    fn drift(&mut self, lam: f64) -> Option<Vec<f64>> {
+        let [before, current] = self.recent_lams;
+        let stride = (lam / current).ln() / (current / before).ln();
+        let mut drift = None;
+        if stride > 0.0 && stride < 2.0 && self.objective.texture() != Texture::Quadratic {
+            let moved: Vec<f64> = self.model.ids.iter().map(|&id| self.previous.0[id] - self.beta[id]).collect();
+            let mut missed: Vec<f64> =
+                self.model.ids.iter().map(|&id| self.gradient[id] - self.previous.1[id]).collect();
+            if let Some(hessian) = self.model.prepare(self.objective.as_mut(), &self.control) {
+                hessian.add_product(moved.into_iter().enumerate(), &mut missed);
+                drift = Some(
+                    missed.into_iter().map(|missed| if missed.is_nan() { 0.0 } else { stride * missed }).collect(),
+                );
+            }
+        }
+        for &block in &self.screen.candidates {
+            for id in self.regulariser.span(block) {
+                (self.previous.0[id], self.previous.1[id]) = (self.beta[id], self.gradient[id]);
+            }
+        }
+        drift
+    }
+
+    fn place(&mut self, beta: &[f64], lam: f64) -> f64 {
+        self.model.ids.iter().zip(beta).for_each(|(&id, &b)| self.beta[id] = b);
+        self.penalty(lam)
+    }
+
+    /// Minimises the model, and moves as far towards its minimum as the true objective allows.
+    fn step(&mut self, lam: f64, tolerance: f64, drift: Option<Vec<f64>>, convexify: bool, penalty: &mut f64) -> Step {
+        let (from, gradient) = (gather(&self.beta, &self.model.ids), gather(&self.gradient, &self.model.ids));
+        let (mut to, mut slope) = (from.clone(), gradient.clone());
+        drift.iter().for_each(|drift| add_scaled(&mut slope, 1.0, drift));
+        let request = Request { regulariser: &self.regulariser, lam, tolerance, convexify, control: &self.control };
+        self.model.minimise(self.objective.as_mut(), &request, &mut to, slope);
+
+        let start = self.loss + *penalty;
+        let (mut loss, mut new_penalty) = (self.objective.try_point(&self.model.ids, &to), self.place(&to, lam));
+        let direction: Vec<f64> = to.iter().zip(&from).map(|(to, from)| to - from).collect();
+        let rise = new_penalty - *penalty;
+        let rate = dot(&gradient, &direction) + rise;
+        let rounding = 1e-14 * (start.abs() + self.screen.loss_scale);
+        let is_lower = |value: f64, share: f64| value <= start + 1e-2 * share * rate.min(0.0) + rounding;
+        let mut outcome = if is_lower(loss + new_penalty, 1.0) { Step::Whole } else { Step::Failed };
+        // A bracket of (share, objective, derivative), cut where the tangents at its ends meet.
+        let (mut low, mut high, mut share) = ((0.0, start, rate), (1.0, 0.0, 0.0), 1.0);
+        for attempt in 0..if outcome == Step::Failed && rate < 0.0 { 40 } else { 0 } {
+            let derivative;
+            (loss, derivative) = self.objective.shorten(share);
+            to.iter_mut().zip(&from).zip(&direction).for_each(|((to, from), d)| *to = from + share * d);
+            new_penalty = self.place(&to, lam);
+            let point = (share, loss + new_penalty, derivative + rise);
+            if is_lower(point.1, share) && (point.2.abs() <= -0.3 * rate || attempt > 8) {
+                outcome = Step::Shortened;
+                break;
+            }
+            *(if is_lower(point.1, share) && point.2 < 0.0 { &mut low } else { &mut high }) = point;
+            let width = high.0 - low.0;
+            let meeting = (high.1 - low.1 - high.2 * width) / ((low.2 - high.2) * width);
+            share = low.0 + width * if meeting > 0.0 && meeting < 0.9 { meeting.max(0.01) } else { 0.25 };
+        }
+        if outcome == Step::Failed {
+            self.place(&from, lam);
+        } else {
+            self.loss = loss;
+            self.arrive();
+            *penalty = if self.regulariser.stretches.is_empty() { new_penalty } else { self.penalty(lam) };
+        }
+        outcome
+    }
+}

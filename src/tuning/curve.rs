@@ -1,0 +1,59 @@
+use super::Measure;
+
+/// One measure at every cell of a search. NaN marks a cell where it is undefined.
+#[derive(Debug, Clone)]
+pub struct Curve {
+    /// The measure.
+    pub measure: Measure,
+    /// Whether it was taken on the folds' training rows, and not on those held out.
+    pub on_training_rows: bool,
+    /// Its value.
+    pub mean: Vec<f64>,
+    /// Its standard error.
+    pub error: Vec<f64>,
+}
+
+/// The cells that cross-validation tried, from the sparsest, and how each did.
+#[derive(Debug, Clone, Default)]
+pub struct CvResults {
+    /// Each tuned setting's value at every cell, and the size of the fit to all rows there.
+    pub cells: Vec<(&'static str, Vec<f64>)>,
+    /// The first curve is the one that chose.
+    pub curves: Vec<Curve>,
+    /// The chosen cell.
+    pub chosen: usize,
+    /// On request, for each cell: each linear predictor of each row when it was held out.
+    pub predictions: Vec<Vec<f64>>,
+}
+
+impl Curve {
+    /// The value at a cell, signed so that more is better.
+    pub(crate) fn merit(&self, cell: usize) -> f64 {
+        let merit = if self.measure.is_gain() { self.mean[cell] } else { -self.mean[cell] };
+        if merit.is_nan() { f64::NEG_INFINITY } else { merit }
+    }
+
+    /// The first cell within `errors` standard errors of the best, unless none is defined.
+    pub fn select(&self, errors: f64) -> Option<usize> {
+        let best = (0..self.mean.len()).rev().max_by(|&a, &b| self.merit(a).total_cmp(&self.merit(b)))?;
+        let slack = if self.error[best].is_finite() { errors * self.error[best] } else { 0.0 };
+        let enough = self.merit(best) - slack - 1e-14 * self.merit(best).abs();
+        enough.is_finite().then(|| (0..best).find(|&cell| self.merit(cell) >= enough).unwrap_or(best))
+    }
+}
+
+impl CvResults {
+    /// Adds the cells of another search over the same settings and measures.
+    pub(crate) fn append(&mut self, other: Self) {
+        if self.curves.is_empty() {
+            *self = other;
+            return;
+        }
+        self.cells.iter_mut().zip(other.cells).for_each(|(own, other)| own.1.extend(other.1));
+        for (own, other) in self.curves.iter_mut().zip(other.curves) {
+            own.mean.extend(other.mean);
+            own.error.extend(other.error);
+        }
+        self.predictions.extend(other.predictions);
+    }
+}

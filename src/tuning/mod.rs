@@ -1,0 +1,15 @@
+//! Folds, measures of held-out fit, and the one cross-validation engine.
+
+mod curve;
+mod folds;
+mod judge;
+mod measure;
+mod search;
+mod settings;
+
+pub use curve::{Curve, CvResults};
+pub use folds::{Folds, Split};
+pub(crate) use judge::{Cut, Judge, Sheet};
+pub use measure::Measure;
+pub(crate) use search::{Run, Search, Tracer, descend_to};
+pub use settings::{Lambda, Tuning};

@@ -1,0 +1,189 @@
+//! The cross-validation engine: the fit to all rows and the folds' fits, side by side along one grid.
+
+use super::{CvResults, Judge, Lambda, Sheet, Split, Tuning};
+use crate::control::Control;
+use crate::data::Design;
+use crate::error::{Error, Result};
+use crate::numeric::dense::View;
+use crate::numeric::vector::gather;
+use crate::solver::Solution;
+
+/// A method's path of fits on one set of training rows.
+pub(crate) trait Tracer: Send {
+    /// The least λ at which the model is empty.
+    fn lam_max(&self) -> f64;
+
+    fn design(&self) -> &Design<'_>;
+
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    /// Appends the fits at `lams`. It may stop short; on an `automatic` grid, also once it saturates.
+    fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()>;
+
+    /// A fit of the path, solved tightly.
+    fn finish(&mut self, rough: &Solution) -> Result<Solution>;
+
+    /// The fit at one λ that stands alone.
+    fn single(&mut self, lam: f64) -> Result<Solution>;
+
+    /// Turns the design's predictors on `rows` into those that are judged.
+    fn assemble(&self, _rows: &[usize], eta: Vec<f64>) -> Vec<f64> {
+        eta
+    }
+}
+
+/// Geometric steps from `lam_max` down to `lam`, since warm starts are cheaper than a cold one.
+pub(crate) fn descend_to(lam_max: f64, lam: f64, ratio: f64) -> Vec<f64> {
+    let steps = std::iter::successors(Some(ratio * lam_max), |step| Some(ratio * step));
+    steps.take_while(|&step| step > (lam / ratio.sqrt()).max(1e-4 * lam_max)).chain([lam]).collect()
+}
+
+/// Starts a tracer on the rows with these weights: those of the numbered fold, or all.
+pub(crate) type Start<'s, T> = &'s (dyn Fn(&[f64], Option<usize>) -> Result<T> + Sync);
+
+pub(crate) struct Search<'s> {
+    pub tuning: &'s Tuning,
+    pub judge: &'s Judge<'s>,
+    pub splits: &'s [Split],
+    pub weights: &'s [f64],
+    /// The method's own length and depth of grid.
+    pub grid: (usize, f64),
+    /// Ends an automatic grid once the curve has been clearly worse than its best for this many λ.
+    pub patience: Option<usize>,
+    pub control: &'s Control,
+}
+
+/// The path on all rows, and how each of its fits did on the folds.
+pub(crate) struct Run<T> {
+    pub tracer: T,
+    pub path: Vec<Solution>,
+    pub results: CvResults,
+    /// How many fits stopped short.
+    pub short: usize,
+    /// Each fold's path.
+    pub fold_paths: Vec<Vec<Solution>>,
+}
+
+struct Lane<'s, T> {
+    fold: Option<(usize, Sheet<'s, 's>)>,
+    tracer: Option<T>,
+    path: Vec<Solution>,
+}
+
+impl Search<'_> {
+    fn lams(&self, lam_max: f64) -> Vec<f64> {
+        match &self.tuning.lam {
+            Lambda::Fixed(lam) => vec![*lam],
+            Lambda::Grid(lams) => crate::numeric::order::distinct(lams.clone()).into_iter().rev().collect(),
+            Lambda::Auto if lam_max > 0.0 => {
+                let (count, depth) =
+                    (self.tuning.n_lam.unwrap_or(self.grid.0), self.tuning.lam_min_ratio.unwrap_or(self.grid.1));
+                (0..count).map(|at| lam_max * depth.powf(at as f64 / (count - 1).max(1) as f64)).collect()
+            }
+            Lambda::Auto => vec![1.0],
+        }
+    }
+
+    pub fn run<T: Tracer>(&self, start: Start<T>) -> Result<Run<T>> {
+        /// More folds than this are not held in memory together.
+        const MOST_LIVE: usize = 32;
+        let whole = start(self.weights, None)?;
+        let lams = self.lams(whole.lam_max());
+        let is_automatic = self.tuning.lam == Lambda::Auto;
+        let mut lanes = vec![Lane { fold: None, tracer: Some(whole), path: Vec::new() }];
+        let folds = self.splits.iter().map(|split| self.judge.sheet(split)).enumerate();
+        lanes.extend(folds.map(|fold| Lane { fold: Some(fold), tracer: None, path: Vec::new() }));
+        let patience = self.patience.filter(|_| is_automatic && (1..=MOST_LIVE).contains(&self.splits.len()));
+        self.control.plan(lanes.len() * lams.len());
+        let mut reached = 0;
+        while reached < lams.len() && lanes[0].path.len() == reached {
+            let end = patience.map_or(lams.len(), |patience| lams.len().min(reached + patience));
+            let advance = |lane: &mut Lane<T>| -> Result<()> {
+                let mut tracer = match (lane.tracer.take(), &lane.fold) {
+                    (Some(tracer), _) => tracer,
+                    (None, fold) => {
+                        let fold = fold.as_ref().map_or(0, |fold| fold.0);
+                        start(&self.splits[fold].training_weights(self.weights), Some(fold))?
+                    }
+                };
+                match self.tuning.lam {
+                    Lambda::Fixed(lam) => lane.path.push(tracer.single(lam)?),
+                    _ if lane.path.len() == reached => {
+                        tracer.extend(&mut lane.path, &lams[reached..end], is_automatic)?
+                    }
+                    _ => {}
+                }
+                if let Some((_, sheet)) = &mut lane.fold {
+                    record(&tracer, lane.path.get(reached..).unwrap_or_default(), sheet);
+                    sheet.repeat_to(end);
+                }
+                lane.tracer = (lane.fold.is_none() || end < lams.len()).then_some(tracer);
+                self.control.advance(end - reached);
+                Ok(())
+            };
+            self.control.try_map(lanes.iter_mut().collect(), advance)?;
+            reached = end;
+            if patience.is_some_and(|patience| has_turned(&self.results(&lanes), patience)) {
+                break;
+            }
+        }
+        self.control.advance(lanes.len() * (lams.len() - reached));
+        let results = self.results(&lanes);
+        let short = lanes.iter().flat_map(|lane| &lane.path).filter(|fit| fit.evidence.stop.is_short()).count();
+        let Lane { tracer, path, .. } = lanes.remove(0);
+        let fold_paths = lanes.into_iter().map(|lane| lane.path).collect();
+        Ok(Run { tracer: tracer.ok_or(Error::Cancelled)?, path, results, short, fold_paths })
+    }
+
+    fn results<T>(&self, lanes: &[Lane<T>]) -> CvResults {
+        let sheets: Vec<&Sheet> = lanes.iter().filter_map(|lane| Some(&lane.fold.as_ref()?.1)).collect();
+        if sheets.is_empty() { CvResults::default() } else { self.judge.results(&sheets, lanes[0].path.len()) }
+    }
+}
+
+/// Whether the best cell lies well behind, and the latest is clearly worse.
+fn has_turned(results: &CvResults, patience: usize) -> bool {
+    let (curve, last) = (&results.curves[0], results.curves[0].mean.len() - 1);
+    curve.select(0.0).is_some_and(|best| {
+        let is_falling = curve.merit(last) < curve.merit(last.saturating_sub(1));
+        best + patience / 2 < last && is_falling && curve.merit(last) < curve.merit(best) - curve.error[best]
+    })
+}
+
+/// Records each solution's linear predictors on the sheet's rows.
+fn record(tracer: &impl Tracer, solutions: &[Solution], sheet: &mut Sheet) {
+    let (design, outputs, rows) = (tracer.design(), tracer.outputs(), sheet.rows().to_vec());
+    if 2 * rows.len() > design.rows() || solutions.len() < 2 {
+        for solution in solutions {
+            let eta =
+                solution.predictors(design, outputs).chunks(design.rows()).flat_map(|run| gather(run, &rows)).collect();
+            sheet.record(&tracer.assemble(&rows, eta));
+        }
+        return;
+    }
+    // A few rows are gathered once, in the order in which columns enter, and multiplied out.
+    let (mut places, mut gathered, mut used) = (vec![usize::MAX; design.columns() + 1], Vec::new(), 0);
+    for some in solutions.chunks(16) {
+        for &(id, _) in some.iter().flat_map(|solution| &solution.terms) {
+            let j = id / outputs;
+            if places[j] == usize::MAX {
+                let (x, centre, factor) = (design.raw(j), design.centre(j), design.factor(j));
+                gathered.extend(rows.iter().map(|&row| (x[row] - centre) * factor));
+                (places[j], used) = (used, used + 1);
+            }
+        }
+        let mut coefficients = vec![0.0; used * outputs * some.len()];
+        for (at, solution) in some.iter().enumerate() {
+            solution
+                .terms
+                .iter()
+                .for_each(|&(id, b)| coefficients[(at * outputs + id % outputs) * used + places[id / outputs]] = b);
+        }
+        let etas = View::new(&gathered, rows.len(), used).times(View::new(&coefficients, used, outputs * some.len()));
+        for eta in etas.chunks(rows.len() * outputs) {
+            sheet.record(&tracer.assemble(&rows, eta.to_vec()));
+        }
+    }
+}

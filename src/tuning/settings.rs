@@ -1,0 +1,73 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Folds, Measure};
+use crate::error::{Result, require, require_non_negative, require_share};
+use crate::solver::Convergence;
+
+/// The strength of the penalty, on standardised columns.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Lambda {
+    /// A geometric grid down from the λ that empties the model. It ends early once the fit saturates.
+    #[default]
+    Auto,
+    /// That fit, without cross-validation.
+    Fixed(f64),
+    /// These values, in any order.
+    Grid(Vec<f64>),
+}
+
+/// How λ is chosen. A setting left out takes the method's own default.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tuning {
+    /// The values to try.
+    pub lam: Lambda,
+    /// The length of an automatic grid.
+    pub n_lam: Option<usize>,
+    /// Where an automatic grid ends, as a share of where it starts.
+    pub lam_min_ratio: Option<f64>,
+    /// The folds.
+    pub folds: Folds,
+    /// The first measure chooses, and any others are reported.
+    pub scoring: Vec<Measure>,
+    /// The sparsest fit within this many standard errors of the best is chosen.
+    pub select: Option<f64>,
+    /// Also measures each fold's training rows.
+    pub train_scores: bool,
+    /// Keeps the held-out linear predictors of every fit.
+    pub keep_predictions: bool,
+    /// Seeds the folds and any random search.
+    pub seed: u64,
+    /// When the solver may stop.
+    pub convergence: Convergence,
+}
+
+impl Tuning {
+    /// One fit at `lam`.
+    pub fn fixed(lam: f64) -> Self {
+        Self { lam: Lambda::Fixed(lam), ..Self::default() }
+    }
+
+    /// The whole path, without cross-validation. The fit that it gives is the path's last.
+    pub fn path() -> Self {
+        Self { folds: Folds::None, ..Self::default() }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        const LONGEST: usize = 10_000;
+        self.convergence.check()?;
+        self.lam_min_ratio.map_or(Ok(()), |ratio| require_share("lam_min_ratio", ratio))?;
+        self.select.map_or(Ok(()), |errors| require_non_negative("select", errors))?;
+        let count = self.n_lam.unwrap_or(1);
+        require((1..=LONGEST).contains(&count), "n_lam", "from 1 to 10000", count)?;
+        match &self.lam {
+            Lambda::Auto => Ok(()),
+            Lambda::Fixed(lam) => require_non_negative("lam", *lam),
+            Lambda::Grid(lams) => {
+                require((1..=LONGEST).contains(&lams.len()), "the length of lam", "from 1 to 10000", lams.len())?;
+                lams.iter().try_for_each(|&lam| require_non_negative("lam", lam))
+            }
+        }
+    }
+}
