@@ -1,0 +1,156 @@
+"""The commands and their options. The work is imported when it is asked for, so that `--help` is quick."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+Option = Callable[[Command], Command]
+
+METHODS = ("youden", "cutoff", "logistic", "svm", "auc", "linear", "poisson", "cox", "pliable", "cosso", "trimmed")
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _one_line(message: object) -> str:
+    """A file's text may hold line ends, or codes that a terminal would obey."""
+    return "".join(each if each.isprintable() else " " for each in " ".join(str(message).split()))
+
+
+class _Commands(click.Group):
+    """Turns notices and bad input into single lines on standard error."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        said: set[str] = set()
+
+        def show(message: Warning | str, *_: Any, **__: Any) -> None:
+            if (line := _one_line(message)) not in said:
+                said.add(line)
+                click.echo(f"Notice: {line}", err=True)
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = show
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise
+            except (ValueError, TypeError, OSError) as error:
+                raise click.ClickException(_one_line(error)) from None
+            except MemoryError:
+                raise click.ClickException("there is not enough memory. Use fewer rows or columns") from None
+
+
+def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """Names from a repeated option and from lists with commas. A name that holds a comma goes in double quotes."""
+    import csv
+
+    return [name.strip() for row in csv.reader(given, skipinitialspace=True) for name in row if name.strip()]
+
+
+def _columns(name: str, help: str, **more: Any) -> Option:
+    return click.option(name, multiple=True, callback=_names, metavar="A,B", help=help, **more)
+
+
+def _together(*options: Option) -> Option:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+_reading = _together(
+    _columns("--id", "Identifiers: read as text, and never markers."),
+    click.option("--markers-in-rows", is_flag=True, help="The file has a row for each marker, and samples in columns."),
+    click.option("--encoding", default="utf-8", show_default=True, help="The encoding of a text file."),
+    click.option("--separator", help="The field separator, if the header does not show it."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers do not show it."),
+    click.option("--sheet", help="The sheet of a workbook."),
+)
+_fitting = _together(
+    click.argument("data", type=_FILE),
+    _columns("--outcome", "The outcome's column, or TIME,STATUS for survival.", required=True),
+    click.option("--positive", metavar="LABEL", help="The label of a case, unless the labels are 0 and 1."),
+    click.option("--group", metavar="COLUMN", help="Rows with the same value, such as a patient's, stay together."),
+    _columns("--markers", "The only markers to choose from. By default, every other column."),
+    _columns("--exclude", "Columns to leave out."),
+    _columns("--covariates", "Columns that move the cut-off."),
+    _columns("--modifiers", "Columns that change the markers' effects, for the pliable lasso."),
+    _columns("--categorical", "Columns of categories that look like numbers."),
+    click.option("--max-markers", type=click.IntRange(1), help="The most markers that the panel may have."),
+    click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
+    click.option("--penalty", help="lasso, elastic_net, scad, mcp or half."),
+    click.option("--weight", type=click.FloatRange(0, 1), help="The weight of sensitivity in the Youden index."),
+    click.option("--direction", type=click.Choice(["higher", "lower"]), help="A case's side, for the method cutoff."),
+    click.option("--task", type=click.Choice(["classes", "numbers"]), help="How to read an outcome of whole numbers."),
+    click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Any other keyword of the estimator."),
+    click.option("--missing", type=click.Choice(["error", "drop", "impute"]), default="error", show_default=True),
+    click.option(
+        "--below-limit", metavar="RULE", help="For results such as <0.05: half, limit, zero, sqrt2 or a share."
+    ),
+    click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
+    _reading,
+    click.option("--repeats", type=click.IntRange(2), help="The number of validation splits.  [default: 25]"),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+    click.option("--jobs", type=click.IntRange(1), help="The number of threads.  [default: every core]"),
+    click.option("--report", type=_FILE, help="Writes an HTML report here."),
+)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="sparsemark")
+def main() -> None:
+    """Which few markers, combined how, at what cut-off, and how well will that work on new patients?"""
+
+
+@main.command()
+@click.option("--model", type=_FILE, help="Saves the panel here.")
+@click.option("--report", type=_FILE, help="Writes an HTML report here.")
+@click.option("--jobs", type=click.IntRange(1), help="The number of threads.  [default: every core]")
+def demo(model: Path | None, report: Path | None, jobs: int | None) -> None:
+    """Chooses and validates a panel on the Wisconsin breast cancer table."""
+    from sparsemark.cli import fitting
+
+    fitting.demo(model, report, jobs)
+
+
+@main.command()
+@_fitting
+@click.option("--method", type=click.Choice(METHODS), default="youden", show_default=True)
+@click.option("--model", type=_FILE, help="Saves the model here, as JSON.")
+@click.option("--validate/--no-validate", default=True, help="Whether to measure on held-out rows.  [default: yes]")
+def fit(method: str, model: Path | None, validate: bool, **options: Any) -> None:
+    """Fits a model to DATA, and prints its formula and its validated performance."""
+    from sparsemark.cli import fitting, request
+
+    fitting.fit(request.Request(**options), method, model, validate)
+
+
+@main.command()
+@_fitting
+@_columns("--methods", f"Any of {', '.join(METHODS)}.", default=["youden,logistic,svm"], show_default=True)
+def compare(methods: list[str], **options: Any) -> None:
+    """Validates several methods on the same splits of DATA."""
+    from sparsemark.cli import fitting, request
+
+    if unknown := [name for name in methods if name not in METHODS]:
+        raise ValueError(f"there is no method {unknown[0]!r}. Choose from {', '.join(METHODS)}")
+    fitting.compare(request.Request(**options), methods)
+
+
+@main.command()
+@click.argument("model", type=_FILE)
+@click.argument("data", type=_FILE)
+@click.option("--output", type=_FILE, help="A .csv, .tsv or .parquet file. By default, CSV on standard output.")
+@click.option("--prefix", default="", help="Goes before the name of each result column.")
+@click.option("--unseen", type=click.Choice(["error", "null"]), default="error", help="For a level new to the model.")
+@_reading
+def predict(model: Path, data: Path, output: Path | None, prefix: str, unseen: str, **reading: Any) -> None:
+    """Applies a saved MODEL to the rows of DATA."""
+    from sparsemark.cli import scoring
+
+    scoring.predict(model, data, output, prefix, unseen, reading)

@@ -1,0 +1,88 @@
+"""What `demo`, `fit` and `compare` do."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+import sparsemark as sm
+from sparsemark.cli.request import Request
+from sparsemark.files.writing import require_writable
+
+_STABLE_SHOWN = 15
+
+
+def _say(text: object) -> None:
+    """Column names may hold codes that a terminal would obey."""
+    click.echo("".join(each if each.isprintable() or each == "\n" else " " for each in str(text)))
+
+
+def _show_model(fitted: Any, rows: int, dropped: int) -> None:
+    count = len(fitted.selected_)
+    left_out = f" ({dropped} dropped for missing values)" if dropped else ""
+    _say(f"{count} marker{'s' * (count != 1)} chosen from {rows} rows{left_out}\n\n{fitted.model_}")
+
+
+def _conclude(check: Any, model: Path | None, report: Path | None) -> None:
+    _show_model(check.fitted, check.n_rows, check.n_dropped)
+    _say(f"\n{check}")
+    chosen = check.selection.filter("in_model").select("marker", "frequency").rows()
+    if chosen:
+        shares = [f"{name} {share:.0%}" for name, share in chosen[:_STABLE_SHOWN]]
+        _say(f"\nShare of splits that chose each: {', '.join(shares)}{', …' * (len(chosen) > _STABLE_SHOWN)}")
+    _save(check.fitted, model)
+    _write_report(check, report)
+
+
+def _save(fitted: Any, path: Path | None) -> None:
+    if path:
+        fitted.model_.save(path)
+        click.echo(f"Saved the model to {path}", err=True)
+
+
+def _write_report(result: Any, path: Path | None) -> None:
+    if path:
+        sm.report(result, path)
+        click.echo(f"Wrote the report to {path}", err=True)
+    if result.failures.height:
+        raise ValueError(f"{result.failures.height} validation fits failed, such as with {result.failures['error'][0]}")
+
+
+def demo(model: Path | None, report: Path | None, jobs: int | None) -> None:
+    from sklearn.datasets import load_breast_cancer
+
+    require_writable([model, report], [])
+    data = load_breast_cancer()
+    table = pl.DataFrame(data.data, schema=data.feature_names.tolist(), orient="row")
+    table = table.with_columns(diagnosis=pl.Series(data.target_names[data.target]))
+    _say("Wisconsin breast cancer table: which 4 of 30 measurements tell a malignant mass from a benign one?\n")
+    panel = sm.YoudenClassifier(max_markers=4, positive="malignant")
+    _conclude(sm.validate(panel, table, "diagnosis", n_jobs=jobs), model, report)
+
+
+def _splitting(request: Request) -> dict[str, Any]:
+    return {"groups": request.group, "repeats": request.repeats, "random_state": request.seed, "n_jobs": request.jobs}
+
+
+def fit(request: Request, method: str, model: Path | None, validate: bool) -> None:
+    require_writable([model, request.report], [request.data, request.outcome_file])
+    if request.report and not validate:
+        raise ValueError("a report holds validated figures. Leave out --no-validate or --report")
+    table = request.table()
+    estimator = request.estimators([method], table)[method]
+    if validate:
+        _conclude(sm.validate(estimator, table, request.outcome, **_splitting(request)), model, request.report)
+    else:
+        estimator.fit(table, request.outcome, groups=request.group)
+        _show_model(estimator, estimator.n_rows_, estimator.n_dropped_)
+        _save(estimator, model)
+
+
+def compare(request: Request, methods: list[str]) -> None:
+    require_writable([request.report], [request.data, request.outcome_file])
+    table = request.table()
+    estimators = request.estimators(methods, table)
+    comparison = sm.compare(estimators, table, request.outcome, weight=request.weight, **_splitting(request))
+    _say(comparison)
+    _write_report(comparison, request.report)

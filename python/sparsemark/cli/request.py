@@ -1,0 +1,182 @@
+"""The options of `fit` and `compare`, as a table and estimators."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import sparsemark as sm
+from sparsemark._types import Label
+from sparsemark.files import read_table
+
+#: An outcome of whole numbers with more values than this is a quantity, unless --task says otherwise.
+_MOST_CLASSES = 10
+_TWO_CLASSES = ("youden", "cutoff", "svm", "auc")
+_CLASSES = {
+    "youden": {"classes": "YoudenClassifier"},
+    "cutoff": {"classes": "AdjustedCutoff"},
+    "logistic": {"classes": "GLMClassifier"},
+    "svm": {"classes": "SVMClassifier"},
+    "auc": {"classes": "AUCClassifier"},
+    "linear": {"numbers": "GLMRegressor"},
+    "poisson": {"numbers": "GLMRegressor"},
+    "cox": {"survival": "CoxRegressor"},
+    "pliable": {"classes": "PliableClassifier", "numbers": "PliableRegressor", "survival": "PliableCox"},
+    "cosso": {"classes": "CossoClassifier", "numbers": "CossoRegressor", "survival": "CossoCox"},
+    "trimmed": {"classes": "TrimmedClassifier", "numbers": "TrimmedRegressor"},
+}
+
+
+def _value(text: str) -> Any:
+    """A number, list or truth value if the text is one in JSON, and otherwise the text."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+@dataclass
+class Request:
+    data: Path
+    outcome: list[str]
+    positive: str | None
+    group: str | None
+    markers: list[str]
+    exclude: list[str]
+    covariates: list[str]
+    modifiers: list[str]
+    categorical: list[str]
+    max_markers: int | None
+    lam: float | None
+    penalty: str | None
+    weight: float | None
+    direction: str | None
+    task: str | None
+    settings: tuple[str, ...]
+    missing: str
+    below_limit: str | None
+    outcome_file: Path | None
+    id: list[str]
+    markers_in_rows: bool
+    encoding: str
+    separator: str | None
+    decimal: str | None
+    sheet: str | None
+    repeats: int | None
+    seed: int
+    jobs: int | None
+    report: Path | None
+
+    def table(self) -> pl.DataFrame:
+        """The outcome, the group and the candidate columns."""
+        ids = self.id or (["sample"] if self.markers_in_rows and not self.outcome_file else [])
+        if both := set(self.outcome) & {*ids, self.group, *self.exclude, *self.covariates, *self.modifiers}:
+            raise ValueError(f"{both.pop()!r} is the outcome, so it cannot have another role too")
+        table = read_table(
+            self.data,
+            outcome=self.outcome,
+            id=ids + ([self.group] if self.group else []),
+            categorical=self.categorical,
+            include=self.covariates + self.modifiers,
+            exclude=self.exclude,
+            columns=self.markers or None,
+            markers_in_rows=self.markers_in_rows,
+            outcome_file=self.outcome_file,
+            encoding=self.encoding,
+            separator=self.separator,
+            decimal=self.decimal,
+            sheet=self.sheet,
+        )
+        for name in set(ids) - {self.group}:
+            table.drop_in_place(name)
+        return table
+
+    def _form(self, method: str, table: pl.DataFrame) -> str:
+        forms, values = _CLASSES[method], table[self.outcome[0]]
+        if len(self.outcome) == 2 and method != "linear":
+            form = "survival"
+        elif len(forms) == 1 and method != "cox":
+            form = next(iter(forms))
+        else:
+            is_quantity = values.dtype.is_float() or (values.dtype.is_integer() and values.n_unique() > _MOST_CLASSES)
+            form = self.task or ("numbers" if is_quantity else "classes")
+        kinds = values.drop_nulls().unique().sort()
+        if method in _TWO_CLASSES and form == "classes" and len(kinds) > 2:
+            raise ValueError(
+                f"the method {method} needs two classes, and the outcome {values.name!r} has {len(kinds)} values "
+                f"({', '.join(map(repr, kinds[:6]))}{', …' * (len(kinds) > 6)}). Correct it, or use --method "
+                "logistic for more classes, or linear for a quantity"
+            )
+        if form not in forms:
+            others = ", ".join(name for name, known in _CLASSES.items() if form in known)
+            remedy = "Give --outcome TIME,STATUS" if method == "cox" else f"Use one of {others}"
+            raise ValueError(f"the method {method} does not fit this outcome. {remedy}")
+        return form
+
+    def _case(self, values: pl.Series) -> Label | None:
+        """The label that --positive spells, in the outcome's own type."""
+        from sparsemark._outcome import Classes
+
+        classes = Classes.of(values.name, values.drop_nulls().to_numpy())
+        labels: list[Label] = classes.labels.tolist()
+        if len(labels) > 2 and self.positive is None:
+            return None
+        typed = (self.positive or "").strip().casefold()
+        alike = [label for label in labels if str(label).casefold() == typed or label == _value(typed)]
+        return labels[classes.case(alike[0] if alike else self.positive, must_be_clear=True)]
+
+    def _keywords(self) -> dict[str, Any]:
+        """The options that only some methods have."""
+        if any("=" not in setting for setting in self.settings):
+            raise ValueError("--set takes NAME=VALUE, such as --set cv=10")
+        named = {"max_markers": self.max_markers, "lam": self.lam, "penalty": self.penalty, "weight": self.weight}
+        more = {"direction": self.direction, "modifiers": self.modifiers or None, "covariates": self.covariates or None}
+        pairs = (setting.split("=", 1) for setting in self.settings)
+        return {k: v for k, v in (named | more).items() if v is not None} | {k: _value(v) for k, v in pairs}
+
+    def estimators(self, methods: list[str], table: pl.DataFrame) -> dict[str, Any]:
+        keywords = self._keywords()
+        made = {method: self._estimator(method, table, keywords) for method in methods}
+        known = [{path.rpartition("__")[2] for path in each.get_params()} for each in made.values()]
+        for name in keywords:
+            lacking = [method for method, names in zip(made, known, strict=True) if name not in names]
+            if len(lacking) == len(made):
+                raise ValueError(f"{name} is not a setting of {' or '.join(lacking)}. Leave it out")
+            if lacking:
+                from sparsemark._notices import notify
+
+                notify(f"{name} does not apply to {' or '.join(lacking)}")
+        return made
+
+    def _estimator(self, method: str, table: pl.DataFrame, keywords: dict[str, Any]) -> Any:
+        form = self._form(method, table)
+        rule = None if self.below_limit is None else _value(self.below_limit)
+        shared: dict[str, Any] = {
+            "missing": self.missing,
+            "below_limit": rule,
+            "random_state": self.seed,
+            "n_jobs": self.jobs,
+        }
+        if form == "classes":
+            shared["positive"] = self._case(table[self.outcome[0]])
+        estimator = getattr(sm, _CLASSES[method][form])(**shared)
+        if method == "poisson":
+            estimator.set_params(family="poisson")
+        if method == "pliable" and not self.modifiers:
+            raise ValueError("the pliable lasso needs --modifiers, such as --modifiers age,sex")
+        if method == "cutoff":
+            markers = [name for name in table.columns if name not in (*self.outcome, self.group, *self.covariates)]
+            if len(markers) != 1:
+                raise ValueError(
+                    f"the method cutoff takes one marker, and there are {len(markers)}. Give --markers NAME"
+                )
+            estimator.set_params(estimator=markers[0])
+        own = estimator.get_params()
+        estimator.set_params(**{name: value for name, value in keywords.items() if name in own})
+        if form == "classes" and "covariates" not in own and (self.covariates or self.weight is not None):
+            # The classifier gives the score, and the cut-off is then fitted for these covariates and this weight.
+            outer = {name: keywords[name] for name in ("covariates", "weight", "tau") if name in keywords}
+            return sm.AdjustedCutoff(estimator, **outer, **shared)
+        return estimator

@@ -1,0 +1,68 @@
+"""What `predict` does. Nothing here needs scikit-learn."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sparsemark import _text
+from sparsemark._frames import require_columns
+from sparsemark._model import Model, load
+from sparsemark._notices import notify
+from sparsemark.files.reading import is_parquet, naming, read_table, scan
+from sparsemark.files.writing import require_writable, write_csv, write_table
+
+
+def _require_apart(ids: list[str], results: list[str]) -> None:
+    if shared := [name for name in ids if name in results]:
+        raise ValueError(f"the identifier {shared[0]!r} has the name of a result column. Add --prefix panel_")
+
+
+def _streamed(model: Model, data: Path, ids: list[str], prefix: str, unseen: str) -> tuple[pl.LazyFrame, int] | None:
+    """A query over a Parquet file and its rows without a result; or None if a column needs a closer look."""
+    with naming(data):
+        lazy = scan(data, model.columns + ids)
+        schema, levels = lazy.collect_schema(), model.levels
+        require_columns(model.columns + ids, schema.names())
+        numbers = [name for name in model.columns if name not in levels]
+        if not model.columns or not all(schema[name].is_numeric() or schema[name] == pl.Boolean for name in numbers):
+            return None
+        faults = [_text.column(name).cast(pl.Float64).is_infinite() for name in numbers]
+        if unseen == "error":
+            faults += [~_text.column(name).cast(pl.String).is_in(known) for name, known in levels.items()]
+        results = model.expr(prefix, unseen="null")
+        _require_apart(ids, [result.meta.output_name() for result in results])
+        is_faulty, blank = (
+            lazy.select(fault=pl.any_horizontal(False, *faults).any(), blank=_is_blank(results).sum()).collect().row(0)
+        )
+    return None if is_faulty else (lazy.select(*(_text.column(name).cast(pl.String) for name in ids), *results), blank)
+
+
+def _is_blank(results: list[pl.Expr]) -> pl.Expr:
+    return pl.any_horizontal(result.is_null() for result in results)
+
+
+def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict[str, Any]) -> tuple[pl.LazyFrame, int]:
+    ids = reading["id"]
+    # A model without markers still gives a result for each row.
+    table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **reading)
+    results = model.predict(table, prefix=prefix, unseen=unseen)
+    _require_apart(ids, results.columns)
+    blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()
+    return pl.DataFrame([*(table[name].cast(pl.String) for name in ids), *results]).lazy(), blank
+
+
+def predict(saved: Path, data: Path, output: Path | None, prefix: str, unseen: str, reading: dict[str, Any]) -> None:
+    require_writable([output], [saved, data])
+    model, found = load(saved), None
+    reading["id"] = list(dict.fromkeys(reading["id"])) or ["sample"] * reading["markers_in_rows"]
+    if is_parquet(data) and not reading["markers_in_rows"]:
+        found = _streamed(model, data, reading["id"], prefix, unseen)
+    results, blank = found or _in_memory(model, data, prefix, unseen, reading)
+    if output:
+        write_table(results, output)
+    else:
+        write_csv(results, sys.stdout.buffer)
+    if blank:
+        notify(f"{blank} rows lack a value that the model needs, and have no prediction")

@@ -1,0 +1,7 @@
+"""Performance on rows that no step of the fit has seen. See `docs/validation.md`."""
+
+from sparsemark.validation.comparison import Comparison
+from sparsemark.validation.results import Validation
+from sparsemark.validation.running import compare, validate
+
+__all__ = ["Comparison", "Validation", "compare", "validate"]

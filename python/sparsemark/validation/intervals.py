@@ -1,0 +1,62 @@
+"""Limits for the mean of overlapping repeats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from sparsemark._types import Floats
+
+Limits = tuple[float, float]
+
+_RANGES = {"youden": (-1.0, 1.0), "mcc": (-1.0, 1.0), "r2": (-np.inf, 1.0)}
+_LOSSES = ("rmse", "mae", "log_loss", "poisson_deviance", "pinball_loss")
+
+
+def possible(measure: str) -> Limits:
+    """The values that a measure can take."""
+    return _RANGES.get(measure, (0.0, np.inf if measure in _LOSSES else 1.0))
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Nadeau and Bengio's correction: more repeats do not take the error below that of the one sample."""
+
+    #: The held-out rows over the training rows.
+    ratio: float
+    level: float
+
+    def error(self, values: Floats) -> float:
+        """The standard error of the mean, or NaN from fewer than two values."""
+        return float(np.sqrt((1 / len(values) + self.ratio) * values.var(ddof=1))) if len(values) > 1 else np.nan
+
+    def limits(self, centre: float, values: Floats) -> Limits:
+        reach = special.stdtrit(len(values) - 1, 0.5 + self.level / 2) * self.error(values)
+        return centre - reach, centre + reach
+
+    def p_value(self, values: Floats) -> float:
+        """Two-sided, for a mean of zero."""
+        error = self.error(values)
+        return float(2 * special.stdtr(len(values) - 1, -abs(values.mean()) / error)) if error > 0 else np.nan
+
+
+def _score_limits(estimate: float, pairs: float, spread: float, level: float) -> Limits:
+    z = special.ndtri(0.5 + level / 2)
+
+    def excess(true: float) -> float:
+        variance = true * (1 - true) * (1 + spread * ((1 - true) / (2 - true) + true / (1 + true))) / pairs
+        return float((estimate - true) ** 2 - z**2 * variance)
+
+    inside = float(np.clip(estimate, 1e-9, 1 - 1e-9))
+    lower, upper = (optimize.brentq(excess, end, inside) if excess(end) > 0 > excess(inside) else end for end in (0, 1))
+    return float(lower), float(upper)
+
+
+def auc_limits(auc: float, cases: int, controls: int, level: float) -> Limits:
+    """The score interval from Hanley and McNeil's variance, which stays open at an AUC of 1."""
+    return _score_limits(auc, cases * controls, (cases + controls) / 2 - 1, level)
+
+
+def share_limits(share: float, units: int, level: float) -> Limits:
+    """Wilson's interval."""
+    return _score_limits(share, units, 0.0, level)

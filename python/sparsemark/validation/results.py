@@ -1,0 +1,270 @@
+"""The tables of a validation."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sparsemark._types import Codes, Flags, Floats, Label
+from sparsemark.validation import intervals
+from sparsemark.validation.intervals import Limits, Overlap
+from sparsemark.validation.splits import Split
+from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
+from sparsemark.validation.tasks import POOLED, RATES, Binary, Task
+from sparsemark.validation.trial import Trial
+
+_KEYS = {"repeat": pl.Int64, "fold": pl.Int64}
+_RECOVERY = ("true_selected", "false_selected", "true_missed", "true_zero")
+
+
+@dataclass(repr=False, eq=False)
+class Validation(Printed):
+    """How an estimator did on held-out rows. `docs/validation.md` describes each table."""
+
+    #: The estimator fitted to all rows: the model to use, whose performance `summary` estimates.
+    fitted: Any
+    #: How the rows were split, in words.
+    scheme: str
+    level: float
+    random_state: int
+    n_dropped: int
+    #: What the fit to all rows, and the repeats, had to say.
+    notices: list[str]
+    _task: Task
+    _splits: list[Split]
+    _trials: list[Trial]
+    _apparent: Trial
+    _kept: Codes
+    _groups: Codes | None
+    _truth: list[str] | None
+    _n_columns: int
+
+    @property
+    def n_rows(self) -> int:
+        """The rows that were used."""
+        return len(self._kept)
+
+    @property
+    def n_groups(self) -> int | None:
+        """The groups that were kept whole, if any."""
+        return None if self._groups is None else self._units(np.ones(self.n_rows, dtype=bool))
+
+    @property
+    def positive(self) -> Label | None:
+        """The label of a case, if there are two classes."""
+        return self._task.labels[1] if isinstance(self._task, Binary) else None
+
+    @property
+    def weight(self) -> float | None:
+        """The weight of sensitivity in `youden`."""
+        return self._task.weight if isinstance(self._task, Binary) else None
+
+    def _done(self) -> Iterator[tuple[tuple[int, int], Trial]]:
+        pairs = zip(self._splits, self._trials, strict=True)
+        return (((split.repeat, split.fold), trial) for split, trial in pairs if trial.error is None)
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        return Overlap(float(np.mean([len(split.test) / len(split.train) for split in self._splits])), self.level)
+
+    def _held_out(self, measure: str, stage: str = "final") -> Floats:
+        """A value for each split; NaN where it is undefined or the fit failed."""
+        values = [None if trial.error else trial.measures[stage][1][measure] for trial in self._trials]
+        return np.array(values, dtype=float)
+
+    def _units(self, is_counted: Flags) -> int:
+        return int(is_counted.sum()) if self._groups is None else len(np.unique(self._groups[is_counted]))
+
+    def _fixed_rule_limits(self, means: dict[str, float]) -> dict[str, Limits]:
+        """The limits if the rule had been given and each row, or group, had been tested once."""
+        task = self._task
+        if not isinstance(task, Binary):
+            units = self._units(task.observed.get("status", np.ones(self.n_rows, dtype=bool)))
+            shares = [name for name in means if intervals.possible(name) == (0, 1)]
+            return {name: intervals.share_limits(means[name], units, self.level) for name in shares}
+        cases, controls = self._units(task.is_case), self._units(~task.is_case)
+        is_case = np.arange(cases + controls) < cases
+        calls = np.r_[
+            np.arange(cases) < round(means["sensitivity"] * cases),
+            np.arange(controls) >= round(means["specificity"] * controls),
+        ]
+        table = task.estimates(is_case, calls.astype(float), calls, self.level)
+        limits = {name: (row["lower"], row["upper"]) for name, row in table.items() if row["lower"] is not None}
+        return limits | {"auc": intervals.auc_limits(means["auc"], cases, controls, self.level)}
+
+    def _summary(self, stage: str) -> pl.DataFrame:
+        values = {name: self._held_out(name, stage) for name in self._apparent.measures[stage][1]}
+        means, fixed = {name: float(each.mean()) for name, each in values.items()}, {}
+        if not np.isnan(next(iter(means.values()))):
+            if isinstance(self._task, Binary):
+                is_case, calls = self._calls(stage)
+                pooled = self._task.estimates(is_case, calls.astype(float), calls)
+                means |= {
+                    name: np.nan if pooled[name]["estimate"] is None else pooled[name]["estimate"] for name in POOLED
+                }
+            fixed = self._fixed_rule_limits(means)
+        rows = []
+        for name, mean in means.items():
+            spread = self._overlap.limits(mean, values[name][~np.isnan(values[name])])
+            floor = fixed.get(name, (np.nan, np.nan)) if not np.isnan(mean) else spread
+            limits = np.clip([np.fmin(spread[0], floor[0]), np.fmax(spread[1], floor[1])], *intervals.possible(name))
+            rows.append(
+                (name, mean, *(limits.tolist() if limits[0] < limits[1] and len(self._splits) > 1 else (None, None)))
+            )
+        return table_of(rows, {"measure": pl.String} | ESTIMATES)
+
+    def _calls(self, stage: str = "final") -> tuple[Flags, Flags]:
+        """Every held-out call, and whether its row is a case."""
+        task, trials = self._binary(), [trial for _, trial in self._done()]
+        calls: Any = [t.found["prediction"] == task.labels[1] if stage == "final" else t.calls_before for t in trials]
+        return task.is_case[np.concatenate([trial.rows for trial in trials])], np.concatenate(calls)
+
+    def _binary(self) -> Binary:
+        if not isinstance(self._task, Binary):
+            raise ValueError("this needs an outcome of two classes")
+        return self._task
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """Each held-out `measure` with its `estimate`, `lower` and `upper`. All are null if a repeat failed."""
+        return self._summary("final")
+
+    @cached_property
+    def summary_before(self) -> pl.DataFrame | None:
+        """If covariates move the cut-off: the summary of the same scores under one cut-off for all."""
+        return self._summary("before") if "before" in self._apparent.measures else None
+
+    @property
+    def apparent(self) -> pl.DataFrame:
+        """Each `measure` of `fitted` on its own training rows. These are flattered; report `summary`."""
+        return table_of([*self._apparent.measures["final"][1].items()], {"measure": pl.String, "estimate": pl.Float64})
+
+    @cached_property
+    def by_repeat(self) -> pl.DataFrame:
+        """Each measure on the `train` and `test` rows of each split. `stage` is "final", or "before" covariates."""
+        rows = [
+            (*key, stage, name, train[name], test[name])
+            for key, trial in self._done()
+            for stage, (train, test) in trial.measures.items()
+            for name in test
+        ]
+        return table_of(
+            rows, _KEYS | {"stage": pl.String, "measure": pl.String, "train": pl.Float64, "test": pl.Float64}
+        )
+
+    def _said(self, trials: list[Trial]) -> pl.DataFrame:
+        rows = np.concatenate([trial.rows for trial in trials])
+        found = {name: np.concatenate([trial.found[name] for trial in trials]) for name in trials[0].found}
+        observed = {name: values[rows] for name, values in self._task.observed.items()}
+        columns = {"row": self._kept[rows]} | observed | found
+        return pl.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in columns.items()})
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        """What each split's model said of each of its held-out rows. `row` is a position in `X`, from 0."""
+        keys, trials = zip(*self._done(), strict=True)
+        owners = np.repeat(keys, [len(trial.rows) for trial in trials], axis=0)
+        return pl.DataFrame(owners, schema=_KEYS, orient="row").hstack(self._said(list(trials)))
+
+    @property
+    def apparent_predictions(self) -> pl.DataFrame:
+        """What `fitted` says of its own training rows."""
+        return self._said([self._apparent])
+
+    @property
+    def confusion(self) -> pl.DataFrame:
+        """The 2 × 2 table: held-out calls scaled to one test of each row, and those of `fitted` on its own rows."""
+        task, own = self._binary(), self._apparent
+        parts = {
+            "validated": self._calls(),
+            "apparent": (task.is_case[own.rows], own.found["prediction"] == self.positive),
+        }
+        cases, controls, rows = int(task.is_case.sum()), int((~task.is_case).sum()), []
+        for name, (is_case, calls) in parts.items():
+            hits, alarms = (n * calls[own].sum() / own.sum() for n, own in ((cases, is_case), (controls, ~is_case)))
+            rows.append((name, hits, alarms, controls - alarms, cases - hits))
+        counts = "true_positives", "false_positives", "true_negatives", "false_negatives"
+        return table_of(rows, {"rows": pl.String} | dict.fromkeys(counts, pl.Float64))
+
+    @cached_property
+    def roc_by_repeat(self) -> pl.DataFrame:
+        """Each split's sensitivity on its `train` and `test` rows, at 21 false-positive rates."""
+        self._binary()
+        rows = [(*key, *row) for key, trial in self._done() for row in zip(RATES, *trial.curves or (), strict=True)]
+        return table_of(rows, _KEYS | dict.fromkeys(("false_positive_rate", "train", "test"), pl.Float64))
+
+    @cached_property
+    def roc(self) -> pl.DataFrame:
+        """The mean held-out `sensitivity` at each `false_positive_rate`, with pointwise limits."""
+        self._binary()
+        curves = np.array([trial.curves[1] if trial.curves else [np.nan] * len(RATES) for trial in self._trials])
+        rows = [
+            (rate, each.mean(), *np.clip(self._overlap.limits(each.mean(), each), 0, 1))
+            for rate, each in zip(RATES, curves.T, strict=True)
+        ]
+        return table_of(rows, dict.fromkeys(("false_positive_rate", "sensitivity", "lower", "upper"), pl.Float64))
+
+    @cached_property
+    def coefficients(self) -> pl.DataFrame:
+        """Each split's coefficients that are not zero. A covariate's belongs to the cut-off."""
+        rows = [(*key, *row) for key, trial in self._done() for row in trial.coefficients]
+        return table_of(rows, _KEYS | {"term": pl.String, "role": pl.String, "coefficient": pl.Float64})
+
+    @cached_property
+    def selection(self) -> pl.DataFrame:
+        """How often each marker and covariate was chosen, and whether `fitted` has it."""
+
+        def chosen(trial: Trial) -> list[tuple[str, str]]:
+            return [(name, "marker") for name in trial.markers] + [(name, "covariate") for name in trial.covariates]
+
+        final, done = set(chosen(self._apparent)), [trial for _, trial in self._done()]
+        counts = Counter(dict.fromkeys(final, 0))
+        counts.update(key for trial in done for key in chosen(trial))
+        rows = [(*key, count, count / len(done), key in final) for key, count in counts.items()]
+        schema = {"marker": pl.String, "role": pl.String, "count": pl.Int64, "frequency": pl.Float64}
+        return table_of(rows, schema | {"in_model": pl.Boolean}).sort("count", "marker", descending=[True, False])
+
+    @cached_property
+    def recovery(self) -> pl.DataFrame:
+        """For each split, how the chosen columns match those given as `truth`."""
+        if self._truth is None:
+            raise ValueError("recovery needs the true columns. Pass truth=… to validate")
+        rows, truth = [], set(self._truth)
+        for key, trial in self._done():
+            chosen = {*trial.markers, *trial.covariates}
+            cells = len(chosen & truth), len(chosen - truth), len(truth - chosen), self._n_columns - len(chosen | truth)
+            rows.append((*key, *cells))
+        return table_of(rows, _KEYS | dict.fromkeys(_RECOVERY, pl.Int64))
+
+    @cached_property
+    def fits(self) -> pl.DataFrame:
+        """Each split's `lam`, number of markers and fitting time."""
+        rows = [(*key, trial.lam, len(trial.markers), trial.seconds) for key, trial in self._done()]
+        return table_of(rows, _KEYS | {"lam": pl.Float64, "n_markers": pl.Int64, "seconds": pl.Float64})
+
+    @property
+    def failures(self) -> pl.DataFrame:
+        """The splits that failed, each with its `error`."""
+        pairs = zip(self._splits, self._trials, strict=True)
+        return table_of(
+            [(s.repeat, s.fold, trial.error) for s, trial in pairs if trial.error], _KEYS | {"error": pl.String}
+        )
+
+    def _heading(self) -> str:
+        groups = "" if self._groups is None else f" in {self.n_groups} groups"
+        case = "" if self.positive is None else f"; a case is {self.positive!r}"
+        weight = "" if self.weight in (None, 0.5) else f"; youden weights sensitivity by {self.weight:g}"
+        return f"Validated on {self.n_rows} rows{groups}, by {self.scheme}{case}{weight}"
+
+    def __repr__(self) -> str:
+        columns = {"measure": self.summary["measure"].to_list(), title(self.level): with_limits(self.summary)}
+        if self.summary_before is not None:
+            columns["without covariates"] = with_limits(self.summary_before)
+        failed = (
+            f"\n{self.failures.height} of {len(self._splits)} fits failed: see failures" if self.failures.height else ""
+        )
+        return f"{self._heading()}\n{aligned(columns)}{failed}"

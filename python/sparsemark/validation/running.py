@@ -1,0 +1,206 @@
+"""Setting a study up, and running it through joblib."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+from sklearn.base import clone
+
+from sparsemark import _frames, _outcome, _settings, _text
+from sparsemark._frames import Matrix
+from sparsemark._notices import notify
+from sparsemark._progress import progress_bar, threads
+from sparsemark._sample import Arguments
+from sparsemark._types import Codes, Column, Columns, Label, Table
+from sparsemark.estimators.adjusted import AdjustedCutoff
+from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.foreign import last_step
+from sparsemark.estimators.kinds import Classifier
+from sparsemark.validation import splits, trial
+from sparsemark.validation.comparison import Comparison
+from sparsemark.validation.results import Validation
+from sparsemark.validation.tasks import Binary, Task, task_for
+from sparsemark.validation.trial import Study, Trial
+
+
+def validate(estimator: Any, X: Table, y: Column, **keywords: Any) -> Validation:
+    """Fits afresh on each split, selection, tuning and cut-off included, and measures on its held-out rows.
+
+    `estimator` is any scikit-learn classifier, regressor or pipeline, fitted or not; it is left as it was.
+    The keywords are those of `compare`.
+
+    >>> from sparsemark import GLMClassifier
+    >>> x = np.random.default_rng(0).normal(size=(100, 5))
+    >>> validate(GLMClassifier(lam=0.1), x, x[:, 2] > 0, repeats=5).selection.row(0)
+    ('x2', 'marker', 5, 1.0, True)
+    """
+    return compare({"": estimator}, X, y, **keywords)[""]
+
+
+def compare(
+    estimators: Mapping[str, Any],
+    X: Table,
+    y: Column,
+    *,
+    groups: Column = None,
+    sample_weight: Column = None,
+    offset: Column = None,
+    repeats: int | None = None,
+    cv: Any = None,
+    test_size: float | None = None,
+    positive: Label | None = None,
+    weight: float | None = None,
+    truth: Columns = None,
+    level: float = 0.95,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Validates each named estimator on the same splits, and pairs their results.
+
+    Parameters
+    ----------
+    groups
+        Rows with the same value stay together, in the splits and in the folds that tune each fit.
+    sample_weight, offset
+        Passed to each fit. Held-out rows all count alike.
+    repeats, cv, test_size
+        By default, 25 repeats that each hold out the next fifth of a stratified shuffle. With `test_size`, each
+        holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
+        be a splitter, index pairs or fold labels.
+    positive, weight
+        The label of a case, and the weight of sensitivity in `youden`; by default, the estimators' own.
+    truth
+        The columns that really matter, for `recovery`.
+    n_jobs
+        The fits that run at once, each on one thread; by default, joblib's setting or every core.
+    """
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise TypeError("compare takes a dict of names and estimators, such as {'youden': YoudenClassifier()}")
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+    threads(n_jobs)
+    given, seed = list(estimators.values()), _settings.seed(random_state)
+    arguments = Arguments.of(X, y, sample_weight, groups, offset)
+    markers = arguments.markers
+    table = markers if isinstance(markers, pl.DataFrame) else Matrix(markers)
+    true_names = None if truth is None else _frames.resolve(truth, table)
+    rows, kept = len(markers), _complete_rows(given, arguments)
+    arguments = arguments if len(kept) == rows else arguments.take(kept)
+    task = task_for(given, arguments, positive, weight)
+    everyone = np.arange(len(kept))
+    sample = trial.blank_sample(arguments, task, everyone)
+    planned, scheme = splits.plan(
+        arguments, sample, task.strata, kept, rows, repeats=repeats, cv=cv, test_size=test_size, seed=seed
+    )
+    ready = [_prepared(estimator, task, seed) for estimator in given]
+    study = Study([_with(each, n_jobs=1, progress=False) for each in ready], arguments, task, planned, kept, seed)
+    # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
+    fits = [trial.fit(study, each if n_jobs is None else _with(each, n_jobs=n_jobs)) for each in ready]
+    trials, results = _run(study, n_jobs, progress), {}
+    for at, (name, fitted) in enumerate(zip(estimators, fits, strict=True)):
+        own = trials[at * len(planned) : (at + 1) * len(planned)]
+        notices = [
+            *getattr(last_step(fitted)[1], "notices_", ()),
+            *_announce(f"{name}: " if name else "", own, planned),
+        ]
+        results[name] = Validation(
+            *(fitted, scheme, level, seed, rows - len(kept), notices),
+            *(task, planned, own, trial.judge(study, fitted, everyone, everyone)),
+            *(kept, sample.groups, true_names, markers.shape[1]),
+        )
+    return Comparison(results)
+
+
+def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
+    """Rows that any estimator would drop are dropped for all, before splitting, so that all are judged alike."""
+    markers, gaps = arguments.markers, arguments.gaps()
+    lasts = [last_step(estimator)[1] for estimator in estimators]
+    dropping = [last for last in lasts if isinstance(last, Estimator) and last.missing == "drop"]
+    is_missing = np.zeros(len(markers), dtype=bool)
+    for name, gap in gaps.items():
+        if not dropping:
+            _outcome.require_complete(name, gap)
+        is_missing |= gap
+    for last in dropping:
+        if isinstance(last, AdjustedCutoff) and not last._is_wrapped():
+            values = clone(last)._columns(arguments)[1].values
+        elif isinstance(markers, pl.DataFrame):
+            values = _frames.to_matrix(markers, _text.limit_share(last.below_limit)).values
+        else:
+            values = markers
+        is_missing |= np.isnan(values).any(axis=1)
+    if dropped := int(is_missing.sum()):
+        notify(
+            f"{dropped} of {len(markers)} rows have a missing value and were dropped; {len(markers) - dropped} remain"
+        )
+    return np.flatnonzero(~is_missing)
+
+
+def _with(estimator: Any, *, only_unset: bool = False, **values: Any) -> Any:
+    """A copy with these keywords set wherever it, or a part of it, has them."""
+    changes = {}
+    for path, old in (settings := estimator.get_params()).items():
+        owner, _, name = path.rpartition("__")
+        is_own = isinstance(settings[owner] if owner else estimator, Estimator)
+        # Other estimators run on one thread unless told otherwise, and some warn if they are told.
+        if name in values and not (only_unset and old is not None) and (is_own or old is not None or only_unset):
+            changes[path] = values[name]
+    return clone(estimator).set_params(**changes)
+
+
+def _prepared(estimator: Any, task: Task, seed: int) -> Any:
+    estimator = _with(estimator, only_unset=True, random_state=seed)
+    for part in [estimator, *estimator.get_params().values()] if isinstance(task, Binary) else ():
+        if isinstance(part, Classifier) and isinstance(task, Binary):
+            part.set_params(positive=task.labels[1])
+    return estimator
+
+
+def _same(study: Study) -> Study:
+    return study
+
+
+def _run(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]:
+    jobs = list(product(range(len(study.estimators)), range(len(study.splits))))
+    # sparsemark's fits release the GIL, so threads can share one table.
+    prefer = "threads" if all(isinstance(each, Estimator) for each in study.estimators) else "processes"
+    backend, configured = get_active_backend()
+    trials: list[Trial] = []
+    with progress_bar(progress, "validating") as show, warnings.catch_warnings(record=True):
+        # As a task's result the table is sent once, and Dask can restore it if a worker dies.
+        shared = backend.client.submit(_same, study, pure=False) if hasattr(backend, "client") else study
+        pool = Parallel(n_jobs or configured or -1, prefer=prefer, return_as="generator")
+        for done in pool(delayed(trial.run)(shared, *job) for job in jobs):
+            trials.append(done)
+            if show:
+                show(len(trials), len(jobs))
+    return trials
+
+
+def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> list[str]:
+    """Says what went wrong in the repeats, and returns what it said."""
+    errors, total = [each.error for each in trials if each.error], len(trials)
+    if len(errors) == total:
+        raise ValueError(f"{method}the fit to all rows works, but every split failed. The first gave {errors[0]}")
+    problems = (
+        [f"{len(errors)} of {total} fits failed, so there is no estimate. The first gave {errors[0]}"] if errors else []
+    )
+    if warned := Counter(each.warnings[0] for each in trials if each.warnings):
+        problems.append(f"{warned.total()} of {total} fits warned, such as: {warned.most_common(1)[0][0]}")
+    for problem in problems:
+        warnings.warn(method + problem, RuntimeWarning, stacklevel=4)
+    pairs = zip(trials, planned, strict=True)
+    if unscored := {row for each, split in pairs if not each.error for row in np.setdiff1d(split.test, each.rows)}:
+        problems.append(
+            f"{len(unscored)} rows got no call in some split and were left out of it, since its training rows "
+            "lacked their level of a categorical column. Merge rare levels"
+        )
+        notify(method + problems[-1])
+    return problems

@@ -1,0 +1,192 @@
+"""How each kind of outcome is predicted and measured."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+from sklearn.base import is_classifier, is_regressor
+
+from sparsemark import _core, _outcome
+from sparsemark._sample import Arguments
+from sparsemark._types import Codes, Flags, Floats, Label, Table
+from sparsemark.estimators.foreign import case_scores, last_step
+from sparsemark.estimators.kinds import Classifier, Survival
+
+Columns = dict[str, NDArray[Any]]
+Measures = dict[str, float | None]
+
+#: The false-positive rates at which ROC curves are recorded.
+RATES: list[float] = np.linspace(0, 1, 21).tolist()
+#: These are undefined for a split that calls no case or no control, so they come from all held-out calls together.
+POOLED = ("ppv", "npv", "fdr", "mcc")
+_BINARY = ("youden", "auc", "sensitivity", "specificity", "geometric_mean", "accuracy", *POOLED)
+
+
+@dataclass
+class Task:
+    """The outcome of every row of a study."""
+
+    observed: Columns
+    target: _outcome.Target
+    strata: Codes
+
+    def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
+        """What a fitted estimator, which is not a pipeline, says of each row."""
+        raise NotImplementedError
+
+    def measure(self, rows: Codes, found: Columns) -> Measures:
+        """How well `found` matches the outcome of `rows`."""
+        raise NotImplementedError
+
+
+@dataclass
+class Binary(Task):
+    #: The control's label, then the case's.
+    labels: list[Label]
+    weight: float
+    is_case: Flags = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_case = self.observed["observed"] == self.labels[1]
+
+    def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
+        positive, labels = self.labels[1], np.array(self.labels)
+        if isinstance(fitted, Classifier) and fitted._has_cutoff():
+            own = fitted._predictions(X, **offset)
+            found = {"score": own.scores[0], "cutoff": own.cutoffs, "prediction": labels[own.classes]}
+            return found | ({"probability": own.means[0]} if own.means else {})
+        place = list(fitted.classes_).index(positive)
+        found = {"probability": fitted.predict_proba(X)[:, place]} if hasattr(fitted, "predict_proba") else {}
+        calls = np.asarray(fitted.predict(X)) == positive
+        if isinstance(fitted, Classifier):
+            scores = found["probability"]
+        else:
+            scores = case_scores(fitted, X, positive) if found or hasattr(fitted, "decision_function") else calls
+        return {"score": np.asarray(scores, dtype=float), "prediction": labels[calls.astype(int)]} | found
+
+    def ranking(self, found: Columns) -> Floats:
+        """What the ROC curve is drawn from: the score, less the cut-off if that differs between rows."""
+        cutoffs = found.get("cutoff")
+        is_moving = cutoffs is not None and (cutoffs != cutoffs[0]).any()
+        return np.ascontiguousarray(found["score"] - found["cutoff"] if is_moving else found["score"])
+
+    def estimates(self, is_case: Flags, scores: Floats, calls: Flags, level: float = 0.95) -> dict[str, dict[str, Any]]:
+        """The crate's measures, with the limits that would hold for a fixed rule."""
+        table = _core.estimates(is_case, scores, np.where(calls, 1.0, -1.0), self.weight, None, level)[1]
+        return {row["measure"]: row for row in json.loads(table)}
+
+    def measure(self, rows: Codes, found: Columns) -> Measures:
+        table = self.estimates(self.is_case[rows], self.ranking(found), found["prediction"] == self.labels[1])
+        return {name: table[name]["estimate"] for name in _BINARY}
+
+    def curve(self, rows: Codes, found: Columns) -> list[float]:
+        return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES)
+
+    def with_one_cutoff(self, rows: Codes, scores: Floats, new_scores: Floats) -> Columns:
+        """Calls from the best single cut-off on the `scores` of `rows`, as if there were no covariates."""
+        cutoff = _core.best_cutoff(self.is_case[rows], scores, json.dumps({"youden": self.weight}))[0][0]
+        return {"score": new_scores, "prediction": np.array(self.labels)[(new_scores >= cutoff).astype(int)]}
+
+
+@dataclass
+class MultiClass(Task):
+    def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
+        found = {"prediction": np.asarray(fitted.predict(X, **offset))}
+        if hasattr(fitted, "predict_proba"):
+            chances = np.asarray(fitted.predict_proba(X, **offset)).T
+            found |= {f"probability_{label}": each for label, each in zip(fitted.classes_, chances, strict=True)}
+        return found
+
+    def measure(self, rows: Codes, found: Columns) -> Measures:
+        observed = self.observed["observed"][rows]
+        labels, is_right = np.unique(observed), found["prediction"] == observed
+        measures: Measures = {
+            "accuracy": float(is_right.mean()),
+            "balanced_accuracy": float(np.mean([is_right[observed == label].mean() for label in labels])),
+        }
+        if len(found) > 1:
+            chances = np.concatenate([found[f"probability_{label}"][observed == label] for label in labels])
+            measures["log_loss"] = float(-np.log(chances.clip(1e-15)).mean())
+        return measures
+
+
+@dataclass
+class Regression(Task):
+    is_poisson: bool
+    quantile: float | None
+
+    def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
+        means = np.asarray(fitted.predict(X, **offset), dtype=float).reshape(-1, len(self.observed)).T
+        return {
+            name.replace("observed", "prediction", 1): each for name, each in zip(self.observed, means, strict=True)
+        }
+
+    def measure(self, rows: Codes, found: Columns) -> Measures:
+        y, means = np.array([values[rows] for values in self.observed.values()]), np.array(list(found.values()))
+        errors, spread = y - means, y.var(axis=1).mean()
+        measures: Measures = {
+            "rmse": float(np.sqrt(np.mean(errors**2))),
+            "mae": float(np.abs(errors).mean()),
+            "r2": float(1 - np.mean(errors**2) / spread) if spread else None,
+        }
+        if self.is_poisson:
+            measures["poisson_deviance"] = float(2 * np.mean(xlogy(y, y / means) - errors))
+        if self.quantile is not None:
+            measures["pinball_loss"] = float(np.mean(errors * (self.quantile - (errors < 0))))
+            measures["share_below"] = float(np.mean(errors <= 0))
+        return measures
+
+
+@dataclass
+class TimeToEvent(Task):
+    def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
+        return {"score": np.asarray(fitted.predict(X, **offset), dtype=float)}
+
+    def measure(self, rows: Codes, found: Columns) -> Measures:
+        time, status = self.observed["time"][rows], self.observed["status"][rows]
+        return {"concordance": _core.concordance(time, status, found["score"])}
+
+
+def _kind(estimator: Any) -> str:
+    if isinstance(last_step(estimator)[1], Survival):
+        return "survival model"
+    if not (is_classifier(estimator) or is_regressor(estimator)):
+        raise TypeError(f"{type(estimator).__name__} is not a classifier, a regressor or a Cox model")
+    return "classifier" if is_classifier(estimator) else "regressor"
+
+
+def _shared(estimators: list[Any], name: str) -> Any:
+    """The value that the estimators give a keyword which decides how they are measured."""
+    values = {getattr(last_step(estimator)[1], name, None) for estimator in estimators} - {None}
+    if len(values) > 1:
+        raise ValueError(f"the estimators differ in {name}, so their measures do not compare. Pass {name}=…")
+    return next(iter(values), None)
+
+
+def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
+    kinds = sorted({_kind(estimator) for estimator in estimators})
+    if len(kinds) > 1:
+        raise ValueError(f"a {kinds[0]} and a {kinds[1]} have no measure in common. Compare models of one kind")
+    if kinds == ["survival model"]:
+        time, status = _outcome.survival(arguments.y)
+        return TimeToEvent({"time": time, "status": status}, (time, status), status.astype(np.int64))
+    if kinds == ["regressor"]:
+        responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
+        names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
+        lasts = [last_step(estimator)[1] for estimator in estimators]
+        is_poisson = all(getattr(last, "family", None) == "poisson" for last in lasts)
+        quantiles = {getattr(last, "quantile", None) for last in lasts}
+        observed, strata = dict(zip(names, responses, strict=True)), np.zeros(len(responses[0]), dtype=np.int64)
+        return Regression(observed, responses, strata, is_poisson, quantiles.pop() if len(quantiles) == 1 else None)
+    classes = _outcome.Classes.of(*arguments.single_outcome())
+    classes.require_several()
+    labels = classes.labels.tolist()
+    parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes
+    if len(labels) > 2:
+        return MultiClass(*parts)
+    case = classes.case(_shared(estimators, "positive") if positive is None else positive, must_be_clear=True)
+    weight = _shared(estimators, "weight") if weight is None else weight
+    return Binary(*parts, [labels[1 - case], labels[case]], 0.5 if weight is None else weight)
