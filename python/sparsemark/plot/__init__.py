@@ -1,0 +1,17 @@
+"""Figures. Each function draws on `ax`, or on a new figure, and returns the `Axes`. See `docs/plots.md`."""
+
+from sparsemark.plot.performance import calibration, comparison, cutoff, roc, scores, selection
+from sparsemark.plot.tuning import coefficients, cv, panel_size, path
+
+__all__ = [
+    "calibration",
+    "coefficients",
+    "comparison",
+    "cutoff",
+    "cv",
+    "panel_size",
+    "path",
+    "roc",
+    "scores",
+    "selection",
+]

@@ -1,0 +1,186 @@
+"""Figures of scores, calls and validated performance."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from sparsemark import _frames, metrics
+from sparsemark._sample import Arguments
+from sparsemark._types import Column, Flags, Floats, Label, Table
+from sparsemark.plot import canvas
+from sparsemark.plot.canvas import BLUE, COLOURS, GREY, RED
+from sparsemark.validation import Comparison, Validation
+
+
+class _Scored:
+    """Each row's score, cut-off and class under a binary rule."""
+
+    def __init__(self, source: Any, X: Table, y: Column) -> None:
+        if isinstance(source, Validation):
+            self.labels: list[Label] = source._binary().labels
+            table = source.apparent_predictions
+            observed, self.scores = table["observed"].to_numpy(), table["score"].to_numpy()
+            self.cutoffs: Floats | None = table["cutoff"].to_numpy() if "cutoff" in table else None
+        else:
+            if X is None or y is None:
+                raise TypeError("give a Validation, or a fitted estimator or model with X and y")
+            model = getattr(source, "model_", source)
+            found = source._predictions(X) if model is not source else model._predict(model._read(X))
+            if len(model.labels) != 2 or len(found.scores) != 1:
+                raise ValueError("this figure needs a rule for two classes")
+            self.labels, self.scores, self.cutoffs = model.labels, found.scores[0], found.cutoffs
+            observed = Arguments.of(X, y).single_outcome()[1]
+        self.is_case: Flags = observed == self.labels[1]
+        if (is_other := ~self.is_case & (observed != self.labels[0])).any():
+            raise ValueError(f"row {is_other.argmax() + 1} has an outcome other than {self.labels}. Drop it")
+        self.is_moving = self.cutoffs is not None and bool((self.cutoffs != self.cutoffs[0]).any())
+
+    def margins(self) -> tuple[Floats, float | None]:
+        """Scores, and the one cut-off that applies to them."""
+        if self.cutoffs is None:
+            return self.scores, None
+        return (self.scores - self.cutoffs, 0.0) if self.is_moving else (self.scores, float(self.cutoffs[0]))
+
+    def classes(self) -> list[tuple[Flags, str, str]]:
+        parts = (~self.is_case, BLUE, "control"), (self.is_case, RED, "case")
+        return [
+            (rows, colour, f"{role}: {canvas.name(label)}")
+            for (rows, colour, role), label in zip(parts, self.labels, strict=True)
+        ]
+
+
+def _mean_curve(ax: Axes, check: Validation, colour: str, label: str, *, band: bool) -> None:
+    curve, found = check.roc, dict(check.summary.select("measure", "estimate").iter_rows())
+    if found["auc"] is None:
+        raise ValueError("a repeat failed, so there is no validated curve. See failures")
+    rates = curve["false_positive_rate"]
+    ax.plot([0, *rates], [0, *curve["sensitivity"]], color=colour, label=f"{label} (AUC {found['auc']:.3f})")
+    if band:
+        limits = curve["lower"].to_numpy(), curve["upper"].to_numpy()
+        ax.fill_between(rates, *limits, color=colour, alpha=0.15, linewidth=0, label=f"{100 * check.level:g}% limits")
+    point = "held-out calls" if band else None
+    ax.plot(1 - found["specificity"], found["sensitivity"], "o", color=colour, mec="white", label=point, clip_on=False)
+
+
+def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = None) -> Axes:
+    """The ROC curve and its operating point: held-out for a `Validation` or `Comparison`, or of a fit on `X`."""
+    ax = canvas.axes(ax, "1 − specificity", "sensitivity")
+    if isinstance(source, Comparison):
+        for at, (method, check) in enumerate(source.results.items()):
+            _mean_curve(ax, check, COLOURS[at % len(COLOURS)], canvas.name(method), band=False)
+    else:
+        scored, is_validated = _Scored(source, X, y), isinstance(source, Validation)
+        values, cut = scored.margins()
+        curve, area = metrics.roc_curve(scored.is_case, values), metrics.auc(scored.is_case, values)
+        style: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1} if is_validated else {"color": BLUE}
+        label = f"{'apparent' if is_validated else 'these rows'} (AUC {area:.3f})"
+        ax.plot(curve["false_positive_rate"], curve["sensitivity"], label=label, **style)
+        if is_validated:
+            _mean_curve(ax, source, BLUE, "held-out", band=True)
+        elif cut is not None:
+            point = np.mean(values[~scored.is_case] >= cut), np.mean(values[scored.is_case] >= cut)
+            ax.plot(*point, "o", color=RED, label="at the cut-off", clip_on=False)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6, linestyle=":")
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+    canvas.legend(ax, loc="lower right")
+    return ax
+
+
+def scores(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = None) -> Axes:
+    """Each class's scores and the cut-off: of a fit on `X`, or of a `Validation`'s model on its training rows."""
+    scored = _Scored(source, X, y)
+    values, cut = scored.margins()
+    ax = canvas.axes(ax, "score less the row's cut-off" if scored.is_moving else "score", "rows")
+    edges = np.histogram_bin_edges(values, bins=int(np.clip(2 * np.sqrt(len(values)), 10, 60)))
+    if cut is not None and edges[0] < cut < edges[-1]:
+        # No bar lies on both sides of the cut-off.
+        width = edges[1] - edges[0]
+        edges = np.r_[edges[0] - width, edges] + (cut - edges[0]) % width
+    for rows, colour, label in scored.classes():
+        ax.hist(values[rows], edges.tolist(), color=colour, alpha=0.55, label=label)
+    if cut is not None and np.isfinite(cut):
+        ax.axvline(cut, color="black", linestyle="--", linewidth=1, label="cut-off")
+    canvas.legend(ax)
+    return ax
+
+
+def cutoff(fit: Any, X: Table, y: Column, covariate: str, *, ax: Axes | None = None) -> Axes:
+    """A fitted estimator's scores and cut-offs against a covariate. They make a line if no other moves them."""
+    scored, column = _Scored(fit, X, y), _frames.to_frame(X, [covariate]).to_series()
+    # A marker whose low values point to a case is shown in its own units.
+    sign = -1 if getattr(fit, "direction", None) == "lower" else 1
+    marker = getattr(fit, "estimator", None)
+    ax = canvas.axes(ax, canvas.name(covariate), canvas.name(marker) if isinstance(marker, str) else "score")
+    is_number, cutoffs = column.dtype.is_numeric(), sign * np.asarray(scored.cutoffs)
+    levels, codes = np.unique((column if is_number else column.cast(pl.String)).to_numpy(), return_inverse=True)
+    places = column.to_numpy() if is_number else codes + np.random.default_rng(0).uniform(-0.25, 0.25, len(codes))
+    for rows, colour, label in scored.classes():
+        ax.scatter(places[rows], sign * scored.scores[rows], s=12, color=colour, alpha=0.55, linewidth=0, label=label)
+    by_level = np.zeros(len(levels))
+    by_level[codes] = cutoffs
+    if set(getattr(fit, "selected_covariates_", ())) - {covariate}:
+        ax.scatter(places, cutoffs, s=14, marker="_", color="black", linewidth=1, label="each row's cut-off")
+    elif is_number:
+        ax.plot(levels, by_level, color="black", label="cut-off")
+    else:
+        ax.hlines(
+            by_level, np.arange(len(levels)) - 0.35, np.arange(len(levels)) + 0.35, color="black", label="cut-off"
+        )
+    if not is_number:
+        ax.set_xticks(range(len(levels)), [canvas.name(level) for level in levels])
+    canvas.legend(ax, beside=True)
+    return ax
+
+
+def selection(check: Validation, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """How often the splits chose each of the commonest markers and covariates."""
+    table, ax = check.selection.head(top), canvas.axes(ax, "splits that chose it", "")
+    ax.barh(range(table.height), table["frequency"], color=[BLUE if kept else "#C8C8C8" for kept in table["in_model"]])
+    names = [name + " (covariate)" * (role == "covariate") for name, role in table.select("marker", "role").iter_rows()]
+    canvas.rows(ax, names)
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    keys = [Patch(color=BLUE, label="in the final model"), Patch(color="#C8C8C8", label="not in it")]
+    canvas.legend(ax, keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    return ax if names else canvas.note(ax, "no marker was chosen")
+
+
+def calibration(check: Validation, *, bins: int = 10, ax: Axes | None = None) -> Axes:
+    """The share of cases against the held-out probability, in bins of equal size."""
+    if "probability" not in check.predictions:
+        raise ValueError("calibration needs a binary model that gives probabilities, such as GLMClassifier")
+    ax = canvas.axes(ax, "held-out probability", "share of cases")
+    by_row = check.predictions.group_by("row").agg(pl.col("probability").mean(), pl.col("observed").first())
+    by_row = by_row.sort("probability", "row")
+    parts = np.array_split(np.arange(by_row.height), max(1, min(bins, by_row.height // 5)))
+    chances, is_case = by_row["probability"].to_numpy(), by_row["observed"].to_numpy() == check.positive
+    shares = [
+        metrics.evaluate(np.ones(len(rows), int), is_case[rows], 0.5).filter(measure="sensitivity") for rows in parts
+    ]
+    share, lower, upper = pl.concat(shares).select("estimate", "lower", "upper").to_numpy().T
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
+    means = [chances[rows].mean() for rows in parts]
+    ax.errorbar(means, share, [share - lower, upper - share], fmt="o-", color=BLUE, elinewidth=0.8, clip_on=False)
+    ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    return ax
+
+
+def comparison(result: Comparison, measure: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each method's estimate and interval, over its values on the single splits."""
+    known = result.summary["measure"].unique(maintain_order=True).to_list()
+    if (measure := measure or known[0]) not in known:
+        raise ValueError(f"measure must be one of {', '.join(known)}, not {measure!r}")
+    level = next(iter(result.results.values())).level
+    ax = canvas.axes(ax, f"held-out {canvas.measure(measure)}, with {100 * level:g}% interval", "")
+    for at, check in enumerate(result.results.values()):
+        values = check.by_repeat.filter(measure=measure, stage="final")["test"].to_numpy()
+        ax.scatter(values, at + np.linspace(0.12, 0.3, len(values)), s=8, color=GREY, alpha=0.5, linewidth=0)
+        for estimate, lower, upper in check.summary.filter(measure=measure).drop("measure").to_numpy():
+            ax.plot([lower, upper], [at, at], color=BLUE, linewidth=2)
+            ax.plot(estimate, at, "o", color=BLUE)
+    canvas.rows(ax, list(result.results))
+    return ax
