@@ -44,6 +44,11 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]], wanted: Sequen
     return is_named and 2 * filled > widest
 
 
+def by_column(cells: pl.Series, width: int) -> pl.Series:
+    """Cells that run row after row, in column order."""
+    return cells.gather(np.arange(len(cells), dtype=np.uint32).reshape(-1, width).T.ravel())
+
+
 @dataclass
 class Grid:
     """Column after column in one series, so that no step costs a call for each column."""
@@ -52,9 +57,9 @@ class Grid:
     cells: pl.Series
 
     @classmethod
-    def of(cls, names: Sequence[str], body: pl.DataFrame) -> Self:
+    def of(cls, names: Sequence[str], cells: pl.Series) -> Self:
         """Strips the cells, and drops the rows that have none."""
-        cells = pl.concat(body.get_columns(), rechunk=True).str.strip_chars()
+        cells = cells.str.strip_chars()
         grid = cls([name.strip() for name in names], cells)
         is_filled = (cells.str.len_bytes() > 0).fill_null(False)
         if not is_filled.all():
@@ -87,8 +92,8 @@ class Grid:
         markers, samples = self.column(0), pl.Series(self.names[1:], dtype=pl.String)
         if markers.has_nulls():
             raise ValueError(f"the marker in row {markers.is_null().arg_true()[0] + 1} has no name. Give it one")
-        order = np.arange(len(self.cells)).reshape(len(self.names), self.height)[1:].T.ravel()
-        return Grid([identifier, *markers], pl.concat([samples, self.cells.gather(order)], rechunk=True))
+        values = by_column(self.cells[self.height :], self.height)
+        return Grid([identifier, *markers], pl.concat([samples, values], rechunk=True))
 
     def without_blank_columns(self, *, has_row_names: bool) -> "Grid":
         """Leaves out columns with no name. Only the first may hold anything, as R's and pandas' row names do."""

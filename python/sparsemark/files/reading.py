@@ -138,7 +138,7 @@ def _read(path: Path, request: _Request, identifier: str | None, required: list[
 def _grid(path: Path, request: _Request, wanted: list[str]) -> Grid:
     if is_parquet(path):
         table = _read_parquet(path, replace(request, only_wanted=False, text=[], excluded=[]), [])
-        return Grid.of(table.columns, table.cast(pl.String))
+        return Grid.of(table.columns, pl.concat(table.cast(pl.String).get_columns()))
     if path.suffix.lower() in _WORKBOOKS:
         return sources.workbook(path, wanted, request.sheet)
     return sources.delimited(path, wanted, request.encoding, request.separator)

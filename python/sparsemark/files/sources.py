@@ -1,15 +1,15 @@
 """Delimited text and workbooks as grids of text."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from sparsemark._frames import require_cells
-from sparsemark.files.grid import HEADER_ROWS, LOOK_AHEAD, Grid, is_header
+from sparsemark.files.grid import HEADER_ROWS, LOOK_AHEAD, Grid, by_column, is_header
 
 _SEPARATORS = ",;\t|"
 
@@ -52,18 +52,35 @@ def _find_header(text: str, separators: str, wanted: Sequence[str]) -> tuple[str
     raise ValueError("the file has no row of column names. Save it as CSV, with the names above the data")
 
 
-def _checked_rows(text: str, separator: str, width: int, skipped: int) -> list[list[str]]:
-    """The rows under the header, or an error for the first that does not match it."""
-    rows = []
-    for row, line in _rows(text, separator):
-        if line > skipped and any(cell.strip() for cell in row):
-            if len(row) < width or any(row[width:]):
-                raise ValueError(
-                    f"line {line} has {len(row)} fields and the header has {width} (it starts with {row[0][:30]!r}). "
-                    f"Remove notes from the table, and put quotes around any value that holds {separator!r}"
-                )
-            rows.append(row[:width])
-    return rows
+def _body(text: str, separator: str, skipped: int) -> pl.DataFrame:
+    """The `cells` of each row under the header, and its `line`. `pl.read_csv` would pad a short row unseen."""
+    rest = text[sum(map(len, islice(_lines(text), skipped))) :]
+    if '"' not in rest:
+        lines = pl.Series("cells", rest.split("\n")).str.split(separator)
+        return lines.to_frame().with_row_index("line", skipped + 1)
+    rows, batches = _rows(rest, separator), []
+    try:
+        while batch := list(islice(rows, 1000)):
+            cells = pl.Series([cell for row, _ in batch for cell in row or [""]], dtype=pl.String)
+            ends = np.repeat([skipped + line for _, line in batch], [len(row) or 1 for row, _ in batch])
+            batches.append(pl.DataFrame({"line": ends, "cells": cells}).group_by("line", maintain_order=True).all())
+    except csv.Error as error:
+        raise ValueError(f"the file is not valid CSV ({error}). Look for a quote that is never closed") from None
+    return pl.concat(batches)
+
+
+def _rectangle(body: pl.DataFrame, width: int, separator: str) -> pl.Series:
+    """The cells row after row, or an error for the first row that does not match the header."""
+    cells = pl.col("cells")
+    odd = body.filter(cells.list.len() != width)
+    spare = pl.when(cells.list.len() > width).then(cells.list.slice(width)).otherwise(cells)
+    for line, row in odd.filter(spare.list.join("").str.strip_chars() != "").head(1).iter_rows():
+        raise ValueError(
+            f"line {line}, which starts with {row[0][:30]!r}, has {len(row)} fields and the header has {width}. "
+            f"Remove notes from the table, and put quotes around any value that holds {separator!r}"
+        )
+    rows = body.filter(cells.list.len() >= width)["cells"]
+    return (rows.list.head(width) if (odd["cells"].list.len() > width).any() else rows).explode()
 
 
 def delimited(path: Path, wanted: Sequence[str], encoding: str, separator: str | None) -> Grid:
@@ -82,21 +99,8 @@ def delimited(path: Path, wanted: Sequence[str], encoding: str, separator: str |
         raise ValueError(f"separator must be one ASCII character, not {separator!r}")
     separator, names, skipped = _find_header(text, separator or _SEPARATORS, wanted)
     require_cells(text.count("\n") - skipped, len(names))
-    schema = dict.fromkeys(map(str, range(len(names))), pl.String)
-    try:
-        body = pl.read_csv(
-            io.BytesIO(text.encode()), has_header=False, separator=separator, skip_lines=skipped, schema=schema
-        )
-        # Polars pads a short row with nulls, and keeps quotes that follow a space.
-        is_plain = not body.to_series(-1).has_nulls() and ('"' not in text or f'{separator} "' not in text)
-    except pl.exceptions.PolarsError:
-        is_plain = False
-    if not is_plain:
-        try:
-            body = pl.DataFrame(_checked_rows(text, separator, len(names), skipped), schema=schema, orient="row")
-        except csv.Error as error:
-            raise ValueError(f"the file is not valid CSV ({error}). Look for a quote that is never closed") from None
-    return Grid.of(names, body)
+    cells = _rectangle(_body(text, separator, skipped), len(names), separator)
+    return Grid.of(names, by_column(cells, len(names)))
 
 
 def workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Grid:
@@ -128,8 +132,7 @@ def workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Grid:
     text_cells, exact = (pl.concat(part[at + 1 :].get_columns()) for part in (sheets[name], numbers))
     is_rounded = text_cells.cast(pl.Float64, strict=False) != exact
     cells = pl.select(pl.when(is_rounded).then(exact.cast(pl.String)).otherwise(text_cells)).to_series()
-    height = numbers.height - at - 1
-    return Grid.of(header, pl.DataFrame({str(j): cells.slice(j * height, height) for j in range(len(header))}))
+    return Grid.of(header, cells)
 
 
 def _header_row(cells: pl.DataFrame, wanted: Sequence[str]) -> int | None:

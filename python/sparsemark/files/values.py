@@ -80,19 +80,21 @@ def _parse(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def typed(grid: Grid, text: Collection[str], decimal: str | None) -> pl.DataFrame:
     """Columns of numbers as Float64. Those in `text` are left as they are."""
-    kept = {name: grid.column(at) for at, name in enumerate(grid.names) if name in text}
+    kept = {at: grid.column(at) for at, name in enumerate(grid.names) if name in text}
     rest = grid.keep([name not in text for name in grid.names])
     if not rest.names:
-        return pl.DataFrame(kept)
+        return pl.DataFrame(list(kept.values()))
     numbers, words = _parse(rest.cells)
     if decimal == "," or rest.cells.gather(words).str.contains(r"\d,\d").any():
         rest = Grid(rest.names, _with_points(rest, decimal))
         numbers, words = _parse(rest.cells)
-    numbers = numbers.fill_nan(None)
-    others = {at: _other_column(rest.column(at)) for at in np.unique(words.to_numpy() // rest.height).tolist()}
-    height = rest.height
-    columns = {name: others.get(at, numbers.slice(at * height, height)) for at, name in enumerate(rest.names)} | kept
-    return pl.DataFrame({name: columns[name] for name in grid.names})
+    values = rest.shaped(numbers)
+    table = pl.DataFrame(values.T, schema=rest.names, orient="row", nan_to_null=bool(np.isnan(values).any()))
+    for at in np.unique(words.to_numpy() // rest.height).tolist():
+        table.replace_column(at, _other_column(rest.column(at)))
+    for at, column in kept.items():
+        table.insert_column(at, column)
+    return table
 
 
 def tidy_outcome(values: pl.Series) -> pl.Series:

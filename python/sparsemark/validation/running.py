@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -163,8 +164,10 @@ def _prepared(estimator: Any, task: Task, seed: int) -> Any:
     return estimator
 
 
-def _same(study: Study) -> Study:
-    return study
+def _on_cluster(client: Any, study: Study) -> Any:
+    """The study as the result of a Dask task: sent once, and unlike scattered data restored if a worker dies."""
+    pickler = import_module("cloudpickle")
+    return client.submit(pickler.loads, pickler.dumps(study), pure=False)
 
 
 def _run(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]:
@@ -174,8 +177,7 @@ def _run(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]
     backend, configured = get_active_backend()
     trials: list[Trial] = []
     with progress_bar(progress, "validating") as show, warnings.catch_warnings(record=True):
-        # As a task's result the table is sent once, and Dask can restore it if a worker dies.
-        shared = backend.client.submit(_same, study, pure=False) if hasattr(backend, "client") else study
+        shared = _on_cluster(backend.client, study) if hasattr(backend, "client") else study
         pool = Parallel(n_jobs or configured or -1, prefer=prefer, return_as="generator")
         for done in pool(delayed(trial.run)(shared, *job) for job in jobs):
             trials.append(done)

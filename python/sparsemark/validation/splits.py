@@ -60,7 +60,8 @@ def plan(
         notify(f"in validation, {notice}")
     size = len(pairs)
     if cv is not None and not isinstance(cv, Integral):
-        _require_apart(pairs, sample.groups, repeats)
+        if repeats not in (None, 1):
+            raise ValueError("given splits cannot be repeated. Leave out repeats, or give cv a number of folds")
         return [Split(0, at, *pair) for at, pair in enumerate(pairs)], f"{size} given splits"
     fits = (repeats or _FITS) if cv is None else size * (repeats or -(-_FITS // size))
     while len(pairs) < fits:
@@ -70,15 +71,6 @@ def plan(
         return splits, f"{fits} splits that each hold out 1 part in {size}"
     splits = [Split(*divmod(at, size), *pair) for at, pair in enumerate(pairs)]
     return splits, f"{fits // size} repeats of {size}-fold cross-validation"
-
-
-def _require_apart(pairs: list[tuple[Codes, Codes]], groups: Codes | None, repeats: int | None) -> None:
-    if repeats not in (None, 1):
-        raise ValueError("given splits cannot be repeated. Leave out repeats, or give cv a number of folds")
-    for at, (train, test) in enumerate(pairs):
-        if np.isin(*((train, test) if groups is None else (groups[train], groups[test]))).any():
-            unit = "row" if groups is None else "group"
-            raise ValueError(f"split {at} of cv has the same {unit} on both sides. Give cv a number of folds")
 
 
 def _draw(strata: Codes, groups: Codes | None, test_size: float, seed: int) -> tuple[Codes, Codes]:
