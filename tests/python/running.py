@@ -29,6 +29,9 @@ METHODS = {
     "logistic": Method(sm.GLMClassifier, ("--method", "logistic")),
     "svm": Method(sm.SVMClassifier, ("--method", "svm")),
     "auc": Method(sm.AUCClassifier, ("--method", "auc")),
+    "pliable": Method(sm.PliableClassifier, ("--method", "pliable")),
+    "cosso": Method(sm.CossoClassifier, ("--method", "cosso"), is_linear=False),
+    "trimmed": Method(sm.TrimmedClassifier, ("--method", "trimmed")),
 }
 
 

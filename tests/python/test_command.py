@@ -93,6 +93,12 @@ def test_markers_in_rows_give_the_same_model(tmp_path):
         ("poisson", "poisson", [], "poisson_deviance"),
         ("cox", "cox", [], "concordance"),
         ("logistic", "multinomial", [], "balanced_accuracy"),
+        ("pliable", "gaussian", ["--modifiers", "z1,z2"], "rmse"),
+        ("pliable", "cox", ["--modifiers", "z1,z2"], "concordance"),
+        ("cosso", "binomial", [], "youden"),
+        ("cosso", "cox", [], "concordance"),
+        ("cosso", "gaussian", ["--set", "quantile=0.9"], "pinball_loss"),
+        ("trimmed", "poisson", ["--task", "numbers"], "rmse"),
     ],
 )
 def test_the_outcome_decides_the_form_and_the_measures(tmp_path, method, family, more, measure):
@@ -100,7 +106,7 @@ def test_the_outcome_decides_the_form_and_the_measures(tmp_path, method, family,
     table.write_csv(data := tmp_path / "data.csv")
     outcome = "time,status" if family == "cox" else "y"
     words = "--outcome", outcome, "--method", method, "--repeats", 2, "--jobs", 1, "--model", tmp_path / "model.json"
-    assert measure in command("fit", data, *words, *more, "--report", tmp_path / "r.html").stdout
+    assert measure in command("fit", data, *words, *more).stdout
     assert_frame_equal(predict_file(tmp_path, data), sm.load(tmp_path / "model.json").predict(table))
 
 

@@ -79,6 +79,30 @@ def test_the_cut_off_of_each_level():
     assert levels == fit.predict_cutoff(pl.DataFrame({"sex": ["F", "M"], "marker": 0.0})).tolist()
 
 
+def test_the_pliable_path_marks_interactions():
+    fit = sm.PliableRegressor(modifiers=["z1", "z2"], n_lam=10).fit(sm.simulate.pliable(200, 6, 2).table, "y")
+    crosses = sum(len(marks.get_offsets()) for marks in drawn(sm.plot.pliable_path, fit).collections)
+    assert crosses == fit.path_["n_modified"].sum() > 0
+
+
+def test_cosso_s_norms_and_curves():
+    table = sm.simulate.additive(300, 4, noise=0.1).table
+    fit = sm.CossoRegressor().fit(table, "y")
+    lams, norms = line(drawn(sm.plot.norm_path, fit), "x2")
+    assert norms[lams == fit.lam_] == pytest.approx(fit.components_.filter(component="x2")["norm"].item())
+    x, curve = drawn(sm.plot.component, fit, table, "x2").lines[0].get_data()
+    assert curve - curve.mean() == pytest.approx(np.sin(2 * np.pi * x), abs=0.2)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial"])
+def test_flagged_rows_are_ringed(family):
+    table = sm.simulate.contaminated(80, 8, family=family).table
+    fit = (sm.TrimmedRegressor if family == "gaussian" else sm.TrimmedClassifier)(n_starts=50, n_lam=5).fit(table, "y")
+    ringed = drawn(sm.plot.residuals, fit).collections[-1].get_offsets()[:, 0]
+    assert ringed.tolist() == (np.flatnonzero(fit.outliers_) + 1).tolist()
+    assert len(drawn(sm.plot.diagnostic, fit, table, "y").collections[-1].get_offsets()) == len(ringed) > 0
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()

@@ -25,6 +25,18 @@ MODELS = {
     "linear": ("gaussian", lambda: sm.GLMRegressor(lam=0.01)),
     "poisson": ("poisson", lambda: sm.GLMRegressor(family="poisson", lam=0.01)),
     "cox": ("cox", lambda: sm.CoxRegressor(lam=0.01)),
+    "pliable": ("gaussian", lambda: sm.PliableRegressor(modifiers=["z1", "site"], lam=0.01)),
+    "pliable classifier": ("binomial", lambda: sm.PliableClassifier(modifiers="z1", n_lam=8, cv=3)),
+    "pliable cox": ("cox", lambda: sm.PliableCox(modifiers="z1", lam=0.01)),
+    "cosso": ("gaussian", lambda: sm.CossoRegressor(interactions=[("score", "z1")], n_lam=8, cv=3)),
+    "cosso classifier": ("binomial", lambda: sm.CossoClassifier(lam=0.001, adaptive=0)),
+    "cosso cox": ("cox", lambda: sm.CossoCox(lam=0.001, adaptive=0)),
+    "adjusted cosso": (
+        "binomial",
+        lambda: sm.AdjustedCutoff(sm.CossoClassifier(lam=0.001, adaptive=0), covariates="z1"),
+    ),
+    "trimmed": ("gaussian", lambda: sm.TrimmedRegressor(n_starts=20, n_lam=5)),
+    "trimmed multinomial": ("multinomial", lambda: sm.TrimmedClassifier(n_starts=20, lam=0.02, l1_ratio=1.0)),
 }
 
 

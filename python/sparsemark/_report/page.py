@@ -75,10 +75,14 @@ def _pictures(check: Validation) -> Iterator[dict[str, str]]:
         yield _picture(
             partial(plot.cv, fitted), "Tuning of the final model. These values chose it, so they flatter it."
         )
-        if not getattr(fitted, "size_results_", pl.DataFrame()).is_empty():
-            yield _picture(partial(plot.panel_size, fitted), "What each further marker bought during tuning.")
-        elif len(fitted.fitted_path_.lams) > 1:
-            yield _picture(partial(plot.path, fitted), "The final model's path.")
+        if "max_markers" in fitted.cv_results_:
+            yield _picture(partial(plot.coefficients, fitted), "The final model's standardised coefficients.")
+        elif hasattr(fitted, "outliers_"):
+            yield _picture(partial(plot.residuals, fitted), "The rows that the final model flags as outliers.")
+        else:
+            own = {"theta_": plot.pliable_path, "kappa_": plot.norm_path}
+            draw = next((each for name, each in own.items() if hasattr(fitted, name)), plot.path)
+            yield _picture(partial(draw, fitted), "The final model's path.")
 
 
 def _two_by_two(check: Validation) -> dict[str, Columns]:

@@ -8,6 +8,9 @@ from typing import Any
 import polars as pl
 
 import sparsemark as sm
+from sparsemark._notices import notify
+from sparsemark._outcome import Classes
+from sparsemark._text import looks_numeric
 from sparsemark._types import Label
 from sparsemark.files import read_table
 
@@ -35,6 +38,15 @@ def _value(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
+
+
+def _notice_if_patients(text: pl.Series) -> None:
+    levels = text.n_unique()
+    if max(_MOST_CLASSES, len(text) / 10) < levels < len(text) and not looks_numeric(text):
+        notify(
+            f"{text.name!r} is taken for a marker with {levels} levels. If it names patients, give it as --group, "
+            "or the validated figures will be flattered"
+        )
 
 
 @dataclass
@@ -91,6 +103,9 @@ class Request:
         )
         for name in set(ids) - {self.group}:
             table.drop_in_place(name)
+        for name, dtype in zip(table.columns, table.dtypes, strict=True):
+            if isinstance(dtype, pl.String) and name not in (*self.outcome, self.group):
+                _notice_if_patients(table[name])
         return table
 
     def _form(self, method: str, table: pl.DataFrame) -> str:
@@ -117,8 +132,6 @@ class Request:
 
     def _case(self, values: pl.Series) -> Label | None:
         """The label that --positive spells, in the outcome's own type."""
-        from sparsemark._outcome import Classes
-
         classes = Classes.of(values.name, values.drop_nulls().to_numpy())
         labels: list[Label] = classes.labels.tolist()
         if len(labels) > 2 and self.positive is None:
@@ -145,8 +158,6 @@ class Request:
             if len(lacking) == len(made):
                 raise ValueError(f"{name} is not a setting of {' or '.join(lacking)}. Leave it out")
             if lacking:
-                from sparsemark._notices import notify
-
                 notify(f"{name} does not apply to {' or '.join(lacking)}")
         return made
 
@@ -165,7 +176,7 @@ class Request:
         if method == "poisson":
             estimator.set_params(family="poisson")
         if method == "pliable" and not self.modifiers:
-            raise ValueError("the pliable lasso needs --modifiers, such as --modifiers age,sex")
+            notify("without --modifiers the pliable lasso is a plain lasso")
         if method == "cutoff":
             markers = [name for name in table.columns if name not in (*self.outcome, self.group, *self.covariates)]
             if len(markers) != 1:

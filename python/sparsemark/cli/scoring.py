@@ -1,5 +1,6 @@
 """What `predict` does. Nothing here needs scikit-learn."""
 
+import errno
 import sys
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,14 @@ def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict
     return pl.DataFrame([*(table[name].cast(pl.String) for name in ids), *results]).lazy(), blank
 
 
+def _print(results: pl.LazyFrame) -> None:
+    try:
+        write_csv(results, sys.stdout.buffer)
+    except OSError as error:
+        # Polars drops the error's number, by which click knows to end quietly, as under `| head`.
+        raise BrokenPipeError(errno.EPIPE, str(error)) if f"os error {errno.EPIPE})" in str(error) else error from None
+
+
 def predict(saved: Path, data: Path, output: Path | None, prefix: str, unseen: str, reading: dict[str, Any]) -> None:
     require_writable([output], [saved, data])
     model, found = load(saved), None
@@ -63,6 +72,6 @@ def predict(saved: Path, data: Path, output: Path | None, prefix: str, unseen: s
     if output:
         write_table(results, output)
     else:
-        write_csv(results, sys.stdout.buffer)
+        _print(results)
     if blank:
         notify(f"{blank} rows lack a value that the model needs, and have no prediction")

@@ -1,5 +1,6 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the `Axes`. See `docs/plots.md`."""
 
+from sparsemark.plot.methods import component, diagnostic, norm_path, pliable_path, residuals
 from sparsemark.plot.performance import calibration, comparison, cutoff, roc, scores, selection
 from sparsemark.plot.tuning import coefficients, cv, panel_size, path
 
@@ -7,10 +8,15 @@ __all__ = [
     "calibration",
     "coefficients",
     "comparison",
+    "component",
     "cutoff",
     "cv",
+    "diagnostic",
+    "norm_path",
     "panel_size",
     "path",
+    "pliable_path",
+    "residuals",
     "roc",
     "scores",
     "selection",

@@ -77,7 +77,8 @@ def _curve(ax: Axes, table: pl.DataFrame, x: str, measure: str) -> None:
         places, means - errors, means + errors, color=BLUE, alpha=0.15, linewidth=0, label="± 1 standard error"
     )
     ax.plot(places, means, color=BLUE, marker=".")
-    chosen = table.filter("chosen")
+    # A panel stays the best for every larger allowance.
+    chosen = table.filter("chosen").head(1)
     ax.plot(chosen[x], chosen[measure], "o", color=RED, label="chosen")
     canvas.legend(ax)
 
@@ -90,6 +91,8 @@ def cv(fit: Any, measure: str | None = None, *, ax: Axes | None = None) -> Axes:
     table = fit.cv_results_
     measure = _measure(table, measure)
     title = f"cross-validated {canvas.measure(measure)}"
+    if "max_markers" in table:
+        return panel_size(fit, measure, ax=ax)
     known = [name for name in _SETTINGS if name in table]
     x, *others = [name for name in known if table[name].n_unique() > 1] or known
     if others:
@@ -136,8 +139,8 @@ def _heat_map(ax: Axes, table: pl.DataFrame, x: str, y: str, measure: str) -> Ax
 
 def panel_size(fit: Any, measure: str | None = None, *, ax: Axes | None = None) -> Axes:
     """What each further marker buys: the cross-validated measure against the size of the panel."""
-    table = getattr(fit, "size_results_", pl.DataFrame())
-    if table.is_empty():
+    table = getattr(fit, "size_results_", None)
+    if table is None:
         # Of the fits of one size, the chosen one or else the least shrunk.
         table = fit.cv_results_.sort("chosen", maintain_order=True).unique("n_markers", keep="last").sort("n_markers")
     measure, x = _measure(table, measure), "max_markers" if "max_markers" in table else "n_markers"

@@ -30,6 +30,10 @@ class Overlap:
         """The standard error of the mean, or NaN from fewer than two values."""
         return float(np.sqrt((1 / len(values) + self.ratio) * values.var(ddof=1))) if len(values) > 1 else np.nan
 
+    def effective(self, units: int, splits: int) -> float:
+        """The test rows that would give a fixed rule the error that `error` expects for these `units`."""
+        return units * self.ratio / (1 + self.ratio) / (1 / splits + self.ratio)
+
     def limits(self, centre: float, values: Floats) -> Limits:
         reach = special.stdtrit(len(values) - 1, 0.5 + self.level / 2) * self.error(values)
         return centre - reach, centre + reach
@@ -52,11 +56,11 @@ def _score_limits(estimate: float, pairs: float, spread: float, level: float) ->
     return float(lower), float(upper)
 
 
-def auc_limits(auc: float, cases: int, controls: int, level: float) -> Limits:
+def auc_limits(auc: float, cases: float, controls: float, level: float) -> Limits:
     """The score interval from Hanley and McNeil's variance, which stays open at an AUC of 1."""
-    return _score_limits(auc, cases * controls, (cases + controls) / 2 - 1, level)
+    return _score_limits(auc, cases * controls, max((cases + controls) / 2 - 1, 0), level)
 
 
-def share_limits(share: float, units: int, level: float) -> Limits:
+def share_limits(share: float, units: float, level: float) -> Limits:
     """Wilson's interval."""
     return _score_limits(share, units, 0.0, level)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -80,10 +80,10 @@ class Validation(Printed):
         return int(is_counted.sum()) if self._groups is None else len(np.unique(self._groups[is_counted]))
 
     def _fixed_rule_limits(self, means: dict[str, float]) -> dict[str, Limits]:
-        """The limits if the rule had been given and each row, or group, had been tested once."""
-        task = self._task
+        """Limits from the counts of rows or groups alone, for when the splits happen to agree too well."""
+        task, effective = self._task, partial(self._overlap.effective, splits=len(self._splits))
         if not isinstance(task, Binary):
-            units = self._units(task.observed.get("status", np.ones(self.n_rows, dtype=bool)))
+            units = effective(self._units(task.observed.get("status", np.ones(self.n_rows, dtype=bool))))
             shares = [name for name in means if intervals.possible(name) == (0, 1)]
             return {name: intervals.share_limits(means[name], units, self.level) for name in shares}
         cases, controls = self._units(task.is_case), self._units(~task.is_case)
@@ -94,7 +94,7 @@ class Validation(Printed):
         ]
         table = task.estimates(is_case, calls.astype(float), calls, self.level)
         limits = {name: (row["lower"], row["upper"]) for name, row in table.items() if row["lower"] is not None}
-        return limits | {"auc": intervals.auc_limits(means["auc"], cases, controls, self.level)}
+        return limits | {"auc": intervals.auc_limits(means["auc"], effective(cases), effective(controls), self.level)}
 
     def _summary(self, stage: str) -> pl.DataFrame:
         values = {name: self._held_out(name, stage) for name in self._apparent.measures[stage][1]}
