@@ -57,6 +57,18 @@ def test_a_streamed_file_is_checked_like_any_other(tmp_path):
     assert predict_file(tmp_path, tmp_path / "new.parquet", "--unseen", "null")["prediction"][4] is None
 
 
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_any_column_name_is_literal(tmp_path, kind):
+    table = case("by_sex").with_columns(id=pl.format("p{}", pl.int_range(pl.len())), y=pl.format("c{}", "y"))
+    getattr(table.rename({"y": "^y.$", "sex": "^s$", "marker": "*", "id": "^i$"}), f"write_{kind}")(
+        data := tmp_path / f"a.{kind}"
+    )
+    words = "--outcome", "^y.$", "--positive", "c1", "--covariates", "^s$", "--id", "^i$", "--repeats", 2, "--jobs", 1
+    command("fit", data, *words, "--model", tmp_path / "model.json", "--report", tmp_path / "r.html")
+    expected = sm.YoudenClassifier(covariates="sex").fit(table.drop("id"), "y").predict(table)
+    assert predict_file(tmp_path, data, "--id", "^i$")["prediction"].to_list() == expected.tolist()
+
+
 def test_an_empty_model_still_calls_every_row(tmp_path):
     assert fit_file(tmp_path, BASE, "--lam", 1000)[0].columns == []
     assert predict_file(tmp_path, CASES / "new_panel_only.csv").height == 4

@@ -94,6 +94,12 @@ def test_missing_words_limits_and_truth_values(tmp_path):
     assert table["y"].dtype == pl.Int64
 
 
+@pytest.mark.parametrize("form", ["{}%", "{}.5 mg/L", "1 {}00"])
+def test_numbers_with_units_are_not_categories(tmp_path, form):
+    with pytest.raises(ValueError, match="'m' holds numbers"):
+        read(tmp_path, "id,y,m\n" + "".join(f"p{at},{at % 2},{form.format(at % 15)}\n" for at in range(30)))
+
+
 def test_categories_keep_their_spelling(tmp_path):
     table = read(tmp_path, "id,y,stage,allele\na,0,01,Aa\nb,1,3a,AA\nc,1,2,aa\n", categorical="stage")
     assert table["stage"].dtype == pl.Categorical

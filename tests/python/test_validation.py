@@ -205,6 +205,12 @@ def test_other_outcomes_get_their_own_measures(estimator, family, measure, by_ha
     assert lower < value < upper
 
 
+def test_rmse_is_not_flattered_by_small_held_out_parts():
+    check = validate(LinearRegression(), sm.simulate.glm(20, [1.0]).table, cv=KFold(20), repeats=None)
+    expected = metrics.root_mean_squared_error(*check.predictions["observed", "prediction"])
+    assert estimate(check.summary, "rmse") == pytest.approx(expected)
+
+
 def test_an_offset_reaches_fit_and_prediction():
     table = sm.simulate.glm(80, [1.0, 50.0]).table
     assert (

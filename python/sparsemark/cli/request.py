@@ -13,6 +13,7 @@ from sparsemark._outcome import Classes
 from sparsemark._text import looks_numeric
 from sparsemark._types import Label
 from sparsemark.files import read_table
+from sparsemark.files.grid import unnamed
 
 #: An outcome of whole numbers with more values than this is a quantity, unless --task says otherwise.
 _MOST_CLASSES = 10
@@ -40,11 +41,11 @@ def _value(text: str) -> Any:
         return text
 
 
-def _notice_if_patients(text: pl.Series) -> None:
+def _notice_if_patients(name: str, text: pl.Series) -> None:
     levels = text.n_unique()
     if max(_MOST_CLASSES, len(text) / 10) < levels < len(text) and not looks_numeric(text):
         notify(
-            f"{text.name!r} is taken for a marker with {levels} levels. If it names patients, give it as --group, "
+            f"{name!r} is taken for a marker with {levels} levels. If it names patients, give it as --group, "
             "or the validated figures will be flattered"
         )
 
@@ -105,7 +106,7 @@ class Request:
             table.drop_in_place(name)
         for name, dtype in zip(table.columns, table.dtypes, strict=True):
             if isinstance(dtype, pl.String) and name not in (*self.outcome, self.group):
-                _notice_if_patients(table[name])
+                _notice_if_patients(name, unnamed(table[name]))
         return table
 
     def _form(self, method: str, table: pl.DataFrame) -> str:
@@ -117,7 +118,7 @@ class Request:
         else:
             is_quantity = values.dtype.is_float() or (values.dtype.is_integer() and values.n_unique() > _MOST_CLASSES)
             form = self.task or ("numbers" if is_quantity else "classes")
-        kinds = values.drop_nulls().unique().sort()
+        kinds = unnamed(values).drop_nulls().unique().sort()
         if method in _TWO_CLASSES and form == "classes" and len(kinds) > 2:
             raise ValueError(
                 f"the method {method} needs two classes, and the outcome {values.name!r} has {len(kinds)} values "
@@ -132,7 +133,7 @@ class Request:
 
     def _case(self, values: pl.Series) -> Label | None:
         """The label that --positive spells, in the outcome's own type."""
-        classes = Classes.of(values.name, values.drop_nulls().to_numpy())
+        classes = Classes.of(values.name, unnamed(values).drop_nulls().to_numpy())
         labels: list[Label] = classes.labels.tolist()
         if len(labels) > 2 and self.positive is None:
             return None

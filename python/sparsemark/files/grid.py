@@ -44,6 +44,11 @@ def is_header(row: Sequence[str], below: Sequence[Sequence[str]], wanted: Sequen
     return is_named and 2 * filled > widest
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """Many of a series' methods take its name for a pattern if it is like `^a$`."""
+    return column.alias("")
+
+
 def by_column(cells: pl.Series, width: int) -> pl.Series:
     """Cells that run row after row, in column order."""
     return cells.gather(np.arange(len(cells), dtype=np.uint32).reshape(-1, width).T.ravel())
@@ -89,7 +94,7 @@ class Grid:
 
     def transposed(self, identifier: str) -> "Grid":
         """The first column becomes the header, and the header a column called `identifier`."""
-        markers, samples = self.column(0), pl.Series(self.names[1:], dtype=pl.String)
+        markers, samples = unnamed(self.column(0)), pl.Series(self.names[1:], dtype=pl.String)
         if markers.has_nulls():
             raise ValueError(f"the marker in row {markers.is_null().arg_true()[0] + 1} has no name. Give it one")
         values = by_column(self.cells[self.height :], self.height)
@@ -110,7 +115,7 @@ class Grid:
     def require_no_totals(self) -> None:
         last = self.cells.gather_every(self.height, self.height - 1).str.to_lowercase().str.strip_chars(":")
         for at in last.is_in(_TOTALS).arg_true():
-            if (self.column(at) == self.column(at)[-1]).sum() == 1:
+            if (column := self.column(at).to_list()).count(column[-1]) == 1:
                 raise ValueError(f"{self.place((at + 1) * self.height - 1)}, which is a row of totals. Remove that row")
 
     def require_distinct_names(self) -> None:

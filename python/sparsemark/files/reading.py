@@ -13,7 +13,7 @@ from sparsemark._frames import require_cells, require_columns
 from sparsemark._notices import notify
 from sparsemark._settings import pick
 from sparsemark.files import sources, values
-from sparsemark.files.grid import Grid, respelt
+from sparsemark.files.grid import Grid, respelt, unnamed
 
 Names = str | Sequence[str] | None
 
@@ -89,7 +89,10 @@ def read_table(
     else:
         raise ValueError("name the identifier that the two files share with id=… (--id on the command line)")
     labels = [values.without_missing_words(table[name]).cast(pl.Categorical) for name in categories]
-    return table.with_columns(labels).with_columns(values.tidy_outcome(table[name]) for name in outcomes)
+    labels += [values.tidy_outcome(name, unnamed(table[name])).alias(name) for name in outcomes]
+    for column in labels:
+        table.replace_column(table.get_column_index(column.name), column)
+    return table
 
 
 @contextmanager
@@ -156,7 +159,7 @@ def _read_parquet(path: Path, request: _Request, required: list[str]) -> pl.Data
 def _joined(table: pl.DataFrame, path: Path, request: _Request, key: str) -> pl.DataFrame:
     wanted = [key, *(name for name in request.wanted if name not in table)]
     second = _read(path, replace(request, wanted=wanted, only_wanted=True, excluded=[], sheet=None), None, wanted)
-    for keys, source in ((table[key], "the table of markers"), (second[key], path.name)):
+    for keys, source in ((unnamed(table[key]), "the table of markers"), (unnamed(second[key]), path.name)):
         if len(rows := (keys.is_duplicated() | keys.is_null()).arg_true()):
             raise ValueError(
                 f"{source} has a repeated or missing {key!r} ({keys[rows[0]]!r} in row {rows[0] + 1}). "

@@ -7,9 +7,12 @@ import polars as pl
 
 from sparsemark import _text
 from sparsemark._notices import notify
-from sparsemark.files.grid import Grid
+from sparsemark.files.grid import Grid, unnamed
 
 _MISSING = ("na", "n/a", "nan", "null", "#n/a")
+#: A number with a unit, a currency or spaces in it. Only a few such values may be grades, as `3a` is.
+_DRESSED = r"^[<>≤≥~$€£]?\s*[+\-−]?\d[\d\s.,']*\D*$"
+_MOST_GRADES = 10
 _START = r"^(?:[<≤]=?\s*)?[+-]?"
 
 
@@ -54,16 +57,18 @@ def _with_points(grid: Grid, decimal: str | None) -> pl.Series:
 
 
 def without_missing_words(text: pl.Series) -> pl.Series:
-    return pl.select(pl.when(~text.str.to_lowercase().is_in(_MISSING)).then(text)).to_series().alias(text.name)
+    cells = unnamed(text)
+    return pl.select(pl.when(~cells.str.to_lowercase().is_in(_MISSING)).then(cells)).to_series().alias(text.name)
 
 
 def _other_column(text: pl.Series) -> pl.Series:
     """A column that is not all numbers. Results such as `<0.05` stay text, for the estimator's rule."""
     text = without_missing_words(text)
-    lowered = text.str.to_lowercase()
+    cells = unnamed(text)
+    lowered, kinds = cells.str.to_lowercase(), cells.drop_nulls().unique()
     if lowered.drop_nulls().is_in(["true", "false"]).all():
-        return lowered == "true"
-    if _text.looks_numeric(text):
+        return (lowered == "true").alias(text.name)
+    if _text.looks_numeric(cells) or kinds.str.contains(_DRESSED).sum() > max(_MOST_GRADES, len(kinds) / 2):
         try:
             _text.parse_numbers(text, 1.0)
         except ValueError as error:
@@ -97,7 +102,7 @@ def typed(grid: Grid, text: Collection[str], decimal: str | None) -> pl.DataFram
     return table
 
 
-def tidy_outcome(values: pl.Series) -> pl.Series:
+def tidy_outcome(name: str, values: pl.Series) -> pl.Series:
     """Whole numbers as integers, and labels that differ only in case or padding in their commonest spelling."""
     if values.dtype.is_float():
         values = values.fill_nan(None)
@@ -112,5 +117,5 @@ def tidy_outcome(values: pl.Series) -> pl.Series:
     }
     if not changes:
         return labels
-    notify(f"in {values.name!r}, " + ", ".join(f"{old!r} was read as {new!r}" for old, new in changes.items()))
+    notify(f"in {name!r}, " + ", ".join(f"{old!r} was read as {new!r}" for old, new in changes.items()))
     return labels.replace(changes)

@@ -99,6 +99,9 @@ class Validation(Printed):
     def _summary(self, stage: str) -> pl.DataFrame:
         values = {name: self._held_out(name, stage) for name in self._apparent.measures[stage][1]}
         means, fixed = {name: float(each.mean()) for name, each in values.items()}, {}
+        if "rmse" in means:
+            # A mean of roots would flatter it, the more so the fewer rows a split holds out.
+            means["rmse"] = float(np.sqrt(np.mean(values["rmse"] ** 2)))
         if not np.isnan(next(iter(means.values()))):
             if isinstance(self._task, Binary):
                 is_case, calls = self._calls(stage)

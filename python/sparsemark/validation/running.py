@@ -119,11 +119,15 @@ def compare(
     return Comparison(results)
 
 
+def _own_parts(estimator: Any) -> list[Estimator]:
+    return [part for part in (estimator, *estimator.get_params().values()) if isinstance(part, Estimator)]
+
+
 def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
     """Rows that any estimator would drop are dropped for all, before splitting, so that all are judged alike."""
     markers, gaps = arguments.markers, arguments.gaps()
-    lasts = [last_step(estimator)[1] for estimator in estimators]
-    dropping = [last for last in lasts if isinstance(last, Estimator) and last.missing == "drop"]
+    parts = [part for estimator in estimators for part in _own_parts(estimator)]
+    dropping = [part for part in parts if part.missing == "drop"]
     is_missing = np.zeros(len(markers), dtype=bool)
     for name, gap in gaps.items():
         if not dropping:
@@ -158,7 +162,7 @@ def _with(estimator: Any, *, only_unset: bool = False, **values: Any) -> Any:
 
 def _prepared(estimator: Any, task: Task, seed: int) -> Any:
     estimator = _with(estimator, only_unset=True, random_state=seed)
-    for part in [estimator, *estimator.get_params().values()] if isinstance(task, Binary) else ():
+    for part in _own_parts(estimator):
         if isinstance(part, Classifier) and isinstance(task, Binary):
             part.set_params(positive=task.labels[1])
     return estimator

@@ -11,7 +11,7 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sparsemark import _frames
+from sparsemark import _frames, _text
 from sparsemark._frames import Matrix
 from sparsemark._notices import DataNotice
 from sparsemark._sample import Arguments, Sample
@@ -82,15 +82,17 @@ def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
     )
 
 
-def _final(fitted: Any, X: Table) -> tuple[Any, Table, list[str] | None]:
-    """The estimator inside any pipelines and searches, what it sees of `X`, and those columns' names if known."""
-    names: list[str] | None = X.columns if isinstance(X, pl.DataFrame) else _frames.default_names(X.shape[1])
+def _final(fitted: Any, X: Table) -> tuple[Any, Table, list[str]]:
+    """The estimator inside any pipelines and searches, what it sees of `X`, and those columns' names."""
+    names = X.columns if isinstance(X, pl.DataFrame) else _frames.default_names(X.shape[1])
     while isinstance(fitted := getattr(fitted, "best_estimator_", fitted), Pipeline):
-        for _, step in fitted.steps[:-1]:
+        for label, step in fitted.steps[:-1]:
             if step not in (None, "passthrough"):
                 X = step.transform(X)
-                is_known = names is not None and hasattr(step, "get_feature_names_out")
-                names = list(step.get_feature_names_out(names)) if is_known else None
+                is_known = hasattr(step, "get_feature_names_out")
+                names = (
+                    list(step.get_feature_names_out(names)) if is_known else [f"{label}{j}" for j in range(X.shape[1])]
+                )
         fitted = fitted.steps[-1][1]
     return fitted, X, names
 
@@ -100,23 +102,25 @@ def _scorable(final: Any, X: Table) -> Flags:
     is_scorable = np.ones(X.shape[0], dtype=bool)
     if isinstance(final, Estimator) and isinstance(X, pl.DataFrame):
         for name, levels in final.model_.levels.items():
-            is_scorable &= X[name].cast(pl.String).is_in(levels).fill_null(False).to_numpy()
+            is_scorable &= (
+                X.select(_text.column(name).cast(pl.String).is_in(levels).fill_null(False)).to_numpy().ravel()
+            )
     return is_scorable
 
 
-def _describe(trial: Trial, final: Any, names: list[str] | None) -> None:
+def _describe(trial: Trial, final: Any, names: list[str]) -> None:
     """Records which columns the fit uses, under the names that they had before any pipeline."""
     if not isinstance(final, Estimator):
         coef = getattr(final, "coef_", None)
-        if coef is None or names is None:
-            trial.markers = names or []
+        if coef is None:
+            trial.markers = names
             return
         coef = np.atleast_2d(coef)
         trial.markers = [names[j] for j in np.flatnonzero(coef.any(axis=0))]
         trial.coefficients = [(names[j], "marker", float(coef[k, j])) for k, j in zip(*np.nonzero(coef), strict=True)]
         return
-    is_unnamed = names is not None and not hasattr(final, "feature_names_in_")
-    given = dict(zip(_frames.default_names(len(names)), names, strict=True)) if names and is_unnamed else {}
+    is_unnamed = not hasattr(final, "feature_names_in_")
+    given = dict(zip(_frames.default_names(len(names)), names, strict=True)) if is_unnamed else {}
     trial.lam = final.lam_
     trial.markers = [given.get(name, name) for name in final.selected_]
     trial.covariates = [given.get(name, name) for name in getattr(final, "selected_covariates_", ())]
