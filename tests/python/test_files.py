@@ -100,6 +100,12 @@ def test_numbers_with_units_are_not_categories(tmp_path, form):
         read(tmp_path, "id,y,m\n" + "".join(f"p{at},{at % 2},{form.format(at % 15)}\n" for at in range(30)))
 
 
+def test_an_accent_is_one_label_however_it_is_stored(tmp_path):
+    assert read(tmp_path, "id,y\na,t\u00e9moin\nb,te\u0301moin\nc,cas\nd,t\u00e9moin\n")["y"].n_unique() == 2
+    with pytest.raises(ValueError, match="'y' has no values"):
+        read(tmp_path, "id,y\na,\nb,NA\n")
+
+
 def test_categories_keep_their_spelling(tmp_path):
     table = read(tmp_path, "id,y,stage,allele\na,0,01,Aa\nb,1,3a,AA\nc,1,2,aa\n", categorical="stage")
     assert table["stage"].dtype == pl.Categorical

@@ -1,5 +1,6 @@
 """The commands and their options. The work is imported when it is asked for, so that `--help` is quick."""
 
+import csv
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -7,16 +8,13 @@ from typing import Any
 
 import click
 
+from sparsemark.cli.terminal import one_line
+
 Command = Callable[..., Any]
 Option = Callable[[Command], Command]
 
 METHODS = ("youden", "cutoff", "logistic", "svm", "auc", "linear", "poisson", "cox", "pliable", "cosso", "trimmed")
 _FILE = click.Path(dir_okay=False, path_type=Path)
-
-
-def _one_line(message: object) -> str:
-    """A file's text may hold line ends, or codes that a terminal would obey."""
-    return "".join(each if each.isprintable() else " " for each in " ".join(str(message).split()))
 
 
 class _Commands(click.Group):
@@ -26,7 +24,7 @@ class _Commands(click.Group):
         said: set[str] = set()
 
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
-            if (line := _one_line(message)) not in said:
+            if (line := one_line(message)) not in said:
                 said.add(line)
                 click.echo(f"Notice: {line}", err=True)
 
@@ -38,15 +36,13 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise
             except (ValueError, TypeError, OSError) as error:
-                raise click.ClickException(_one_line(error)) from None
+                raise click.ClickException(one_line(error)) from None
             except MemoryError:
                 raise click.ClickException("there is not enough memory. Use fewer rows or columns") from None
 
 
 def _names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """Names from a repeated option and from lists with commas. A name that holds a comma goes in double quotes."""
-    import csv
-
     return [name.strip() for row in csv.reader(given, skipinitialspace=True) for name in row if name.strip()]
 
 

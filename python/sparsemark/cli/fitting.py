@@ -8,14 +8,14 @@ import polars as pl
 
 import sparsemark as sm
 from sparsemark.cli.request import Request
+from sparsemark.cli.terminal import inert
 from sparsemark.files.writing import require_writable
 
 _STABLE_SHOWN = 15
 
 
 def _say(text: object) -> None:
-    """Column names may hold codes that a terminal would obey."""
-    click.echo("".join(each if each.isprintable() or each == "\n" else " " for each in str(text)))
+    click.echo(inert(text))
 
 
 def _show_model(fitted: Any, rows: int, dropped: int) -> None:

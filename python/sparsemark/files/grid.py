@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 def loose(name: str) -> str:
     """A name without the differences that retyping brings."""
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return " ".join(normalize("NFC", name).replace("_", " ").split()).casefold()
 
 
 def respelt(names: Sequence[str], wanted: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Cells of text as numbers, truth values and labels."""
 
 from collections.abc import Collection
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -104,6 +105,8 @@ def typed(grid: Grid, text: Collection[str], decimal: str | None) -> pl.DataFram
 
 def tidy_outcome(name: str, values: pl.Series) -> pl.Series:
     """Whole numbers as integers, and labels that differ only in case or padding in their commonest spelling."""
+    if values.null_count() == len(values):
+        raise ValueError(f"the outcome {name!r} has no values. Fill it in, or name another column")
     if values.dtype.is_float():
         values = values.fill_nan(None)
         return values.cast(pl.Int64) if ((values == values.round()) & (values.abs() < 2**53)).all() else values
@@ -113,7 +116,9 @@ def tidy_outcome(name: str, values: pl.Series) -> pl.Series:
     counts = labels.drop_nulls().alias("label").value_counts().sort("count", "label", descending=True)
     usual: dict[str, str] = {}
     changes = {
-        label: usual[key] for label in counts["label"] if usual.setdefault(key := label.casefold(), label) != label
+        label: usual[key]
+        for label in counts["label"]
+        if usual.setdefault(key := normalize("NFC", label).casefold(), label) != label
     }
     if not changes:
         return labels
