@@ -10,6 +10,7 @@ import sys
 import warnings
 
 import numpy as np
+
 import sparsemark as sm
 
 MEASURES = ("youden", "auc")

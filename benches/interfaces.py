@@ -18,6 +18,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 
 import numpy as np
 import polars as pl
+
 import sparsemark as sm
 
 MARKERS = 8
@@ -72,22 +73,28 @@ def memory(fit, folder):
     return peaks[2] <= 1.5 * peaks[1]
 
 
-def reading(folder):
+def reading(folder, quote_style):
     path = folder / "wide.csv"
-    sm.simulate.panel(200, 20_000, n_test=0).table.write_csv(path)
+    sm.simulate.panel(200, 20_000, n_test=0).table.cast({"y": pl.String}).write_csv(path, quote_style=quote_style)
 
     def until_the_fit():
         sm.YoudenClassifier()._prepare(sm.read_table(path, outcome="y"), "y", None, None)
 
     own, peer = least_seconds(until_the_fit, lambda: pl.read_csv(path), runs=3)
-    print(f"200 × 20,000 CSV: {own:.2f} s to the fit, pl.read_csv {peer:.2f} s, ratio {own / peer:.2f} (target 2)")
+    print(
+        f"200 × 20,000 CSV, quoting {quote_style}: {own:.2f} s to the fit, pl.read_csv {peer:.2f} s, ratio {own / peer:.2f} (target 2)"
+    )
     return own <= 2 * peer
 
 
 def main():
     fit = sm.YoudenClassifier(lam=0.05).fit(markers(2000), "y")
     with tempfile.TemporaryDirectory() as folder:
-        met = [scoring(fit), memory(fit, Path(folder)), reading(Path(folder))]
+        met = [
+            scoring(fit),
+            memory(fit, Path(folder)),
+            *(reading(Path(folder), style) for style in ("never", "non_numeric")),
+        ]
     sys.exit(int(not all(met)))
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import joblib
 import pytest
-import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
+
+import sparsemark as sm
 from sparsemark.validation.trial import Study
 
 distributed = pytest.importorskip("distributed")

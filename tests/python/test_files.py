@@ -4,9 +4,10 @@ import re
 
 import polars as pl
 import pytest
-import sparsemark as sm
 import xlsxwriter
 from polars.testing import assert_frame_equal
+
+import sparsemark as sm
 from sparsemark.files import write_table
 
 CLEAN = "id,y,m1,m2,sex\n007,case,1.5,20.25,F\n008,control,2.5,-3.0,M\n009,case,0.125,1e3,F\n"
@@ -36,6 +37,7 @@ SAME = {
     "empty rows": CLEAN.replace("\n008", "\n\n  \n,,,,\n008") + "\n,,,,\n",
     "padded": CLEAN.replace(",", " , "),
     "quoted": re.sub(r"[^,\n]+", r' "\g<0>"', CLEAN),
+    "quoted as R does": re.sub(r"[a-zA-Z]\w*(?=[,\n])(?<!1e3)", r'"\g<0>"', CLEAN),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in the data": CLEAN.replace("F\n", "F,\n"),
     "outcome in capitals": CLEAN.replace(",y,", ",Y,"),
@@ -104,6 +106,13 @@ def test_an_accent_is_one_label_however_it_is_stored(tmp_path):
     assert read(tmp_path, "id,y\na,t\u00e9moin\nb,te\u0301moin\nc,cas\nd,t\u00e9moin\n")["y"].n_unique() == 2
     with pytest.raises(ValueError, match="'y' has no values"):
         read(tmp_path, "id,y\na,\nb,NA\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"), [('"a""b"', 'a"b'), ('"a,b"', "a,b"), ('"a\nb"', "a\nb"), ('a "b"', 'a "b"')]
+)
+def test_quotes_that_matter_are_kept(tmp_path, cell, text):
+    assert read(tmp_path, f'id,y\n"c",0\n{cell},1\n')["id"].to_list() == ["c", text]
 
 
 def test_categories_keep_their_spelling(tmp_path):

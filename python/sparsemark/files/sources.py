@@ -52,10 +52,20 @@ def _find_header(text: str, separators: str, wanted: Sequence[str]) -> tuple[str
     raise ValueError("the file has no row of column names. Save it as CSV, with the names above the data")
 
 
+def _without_idle_quotes(text: str, separator: str) -> str:
+    """R quotes every label. If no quotes protect anything, the text can be split the quick way without them."""
+    parts = text.split('"')
+    quoted = "".join(parts[1::2])
+    opens_a_field = all(part.endswith((separator, "\n")) for part in ["\n" + parts[0], *parts[2:-1:2]])
+    return (
+        "".join(parts) if len(parts) % 2 and opens_a_field and separator not in quoted and "\n" not in quoted else text
+    )
+
+
 def _body(text: str, separator: str, skipped: int) -> pl.DataFrame:
     """The `cells` of each row under the header, and its `line`. `pl.read_csv` would pad a short row unseen."""
     rest = text[sum(map(len, islice(_lines(text), skipped))) :]
-    if '"' not in rest:
+    if '"' not in rest or '"' not in (rest := _without_idle_quotes(rest, separator)):
         lines = pl.Series("cells", rest.split("\n")).str.split(separator)
         return lines.to_frame().with_row_index("line", skipped + 1)
     rows, batches = _rows(rest, separator), []
