@@ -81,9 +81,8 @@ def reading(folder, quote_style):
         sm.YoudenClassifier()._prepare(sm.read_table(path, outcome="y"), "y", None, None)
 
     own, peer = least_seconds(until_the_fit, lambda: pl.read_csv(path), runs=3)
-    print(
-        f"200 × 20,000 CSV, quoting {quote_style}: {own:.2f} s to the fit, pl.read_csv {peer:.2f} s, ratio {own / peer:.2f} (target 2)"
-    )
+    print(f"200 × 20,000 CSV, quoting {quote_style}:", end=" ")
+    print(f"{own:.2f} s to the fit, pl.read_csv {peer:.2f} s, ratio {own / peer:.2f} (target 2)")
     return own <= 2 * peer
 
 
