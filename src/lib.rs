@@ -46,5 +46,5 @@ pub use model::{Model, Panel};
 pub use ndarray;
 pub use penalty::{GroupPenalty, Penalty};
 pub use smoothing::{Bandwidth, Kernel};
-pub use solver::{Apg, Convergence, Evidence, Minimum, Stop};
+pub use solver::{Apg, Evidence, Minimum, Stop};
 pub use tuning::{Curve, CvResults, Folds, Lambda, Measure, Split, Tuning};

@@ -9,15 +9,22 @@ from typing import TYPE_CHECKING, Any
 from sparsemark._core import VERSION as __version__
 
 if TYPE_CHECKING:
-    from sparsemark import expr, metrics, optimize, penalties
+    from sparsemark import expr, metrics, optimize, penalties, plot, simulate
+    from sparsemark._grouped import fit_by
     from sparsemark._model import Model, Panel, load
     from sparsemark._notices import DataNotice
     from sparsemark._path import Path
+    from sparsemark._report import report
     from sparsemark._smoothed import smoothed_youden
     from sparsemark.estimators.adjusted import AdjustedCutoff
     from sparsemark.estimators.comparators import AUCClassifier, SVMClassifier
+    from sparsemark.estimators.cosso import CossoClassifier, CossoCox, CossoRegressor
     from sparsemark.estimators.glm import CoxRegressor, GLMClassifier, GLMRegressor
+    from sparsemark.estimators.pliable import PliableClassifier, PliableCox, PliableRegressor
+    from sparsemark.estimators.trimmed import HuberScreen, TrimmedClassifier, TrimmedRegressor, huber_correlation
     from sparsemark.estimators.youden import YoudenClassifier
+    from sparsemark.files import read_table
+    from sparsemark.validation import Comparison, Validation, compare, validate
 
 _MODULES = ("expr", "metrics", "optimize", "penalties", "plot", "simulate")
 _HOMES = {
@@ -41,22 +48,41 @@ _HOMES = {
 __all__ = [
     "AUCClassifier",
     "AdjustedCutoff",
+    "Comparison",
+    "CossoClassifier",
+    "CossoCox",
+    "CossoRegressor",
     "CoxRegressor",
     "DataNotice",
     "GLMClassifier",
     "GLMRegressor",
+    "HuberScreen",
     "Model",
     "Panel",
     "Path",
+    "PliableClassifier",
+    "PliableCox",
+    "PliableRegressor",
     "SVMClassifier",
+    "TrimmedClassifier",
+    "TrimmedRegressor",
+    "Validation",
     "YoudenClassifier",
     "__version__",
+    "compare",
     "expr",
+    "fit_by",
+    "huber_correlation",
     "load",
     "metrics",
     "optimize",
     "penalties",
+    "plot",
+    "read_table",
+    "report",
+    "simulate",
     "smoothed_youden",
+    "validate",
 ]
 
 

@@ -68,8 +68,8 @@ def _formula(model: Content, formula: Content, strict: bool) -> pl.Expr:
         for term in formula["terms"]
     ]
     total = _total([terms[0] + intercept if intercept else terms[0], *terms[1:]])
-    # Polars takes NaN to be above any cut-off.
-    return total.fill_nan(None)
+    # Polars takes NaN to be above any cut-off, and `fill_nan` would compute the sum twice.
+    return total.replace(float("nan"), None)
 
 
 def _factor(model: Content, factor: Content, strict: bool) -> pl.Expr:
@@ -81,12 +81,12 @@ def _factor(model: Content, factor: Content, strict: bool) -> pl.Expr:
         return labels.to_physical().replace_strict(range(len(levels)), values, return_dtype=pl.Float64)
     value = column.cast(pl.Float64) if share is None else _text.numbers(column, share)
     if source["fill"] is not None:
-        value = value.fill_nan(None).fill_null(source["fill"])
+        value = value.replace(float("nan"), None).fill_null(source["fill"])
     return value if factor["kind"] == "value" else _curve(value, **factor["spline"])
 
 
 def _curve(value: pl.Expr, low: float, high: float, knots: list[float], weights: list[float]) -> pl.Expr:
-    position = ((value.fill_nan(None) - low) / (high - low)).clip(0.0, 1.0)
+    position = ((value.replace(float("nan"), None) - low) / (high - low)).clip(0.0, 1.0)
     pairs, centred = list(zip(knots, weights, strict=True)), position - 0.5
     linear = sum(weight * (knot - 0.5) for knot, weight in pairs)
     square = sum(weight * ((knot - 0.5) ** 2 - 1 / 12) / 4 for knot, weight in pairs)

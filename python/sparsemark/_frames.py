@@ -103,7 +103,7 @@ def to_array(table: Table) -> Floats:
             require_cells(*shape)
         table = check_array(table, dtype="numeric", ensure_all_finite=False)
     require_cells(*table.shape)
-    return np.require(table, np.float64, "AE")
+    return np.require(table, np.float64, ["A", "E"])
 
 
 def resolve(columns: Columns, table: pl.DataFrame | Matrix) -> list[str]:

@@ -19,7 +19,7 @@ Target: TypeAlias = tuple[Codes, str] | tuple[Floats, Flags] | list[Floats]
 
 def missing_rows(values: NDArray[Any]) -> Flags:
     if values.dtype.kind == "f":
-        return np.isnan(values)
+        return np.asarray(np.isnan(values))
     if values.dtype == object:
         return np.array([item is None or item != item for item in values], dtype=bool)
     return np.zeros(len(values), dtype=bool)
@@ -45,7 +45,7 @@ def to_floats(name: str, values: NDArray[Any]) -> Floats:
         values = _text.parse_numbers(to_series(values, name), None).to_numpy()
     elif values.dtype.kind not in "biuf":
         raise ValueError(f"column {name!r} must hold real numbers, not {values.dtype}. Complex data not supported")
-    return np.require(values, np.float64, "CAE")
+    return np.require(values, np.float64, ["C", "A", "E"])
 
 
 @dataclass

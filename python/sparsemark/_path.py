@@ -1,7 +1,7 @@
 """A path of fits."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,16 @@ class Path:
     _model: Model
     #: What each linear predictor is called, if there are several.
     _outputs: Sequence[str]
-    #: The model at each λ, for a method that is not linear in its columns.
+    _offsets: Sequence[str]
+    #: What stands for a missing value in each column, if the fit imputed.
+    _fills: Floats | None
+    #: What the columns of an array are called.
+    _names: Sequence[str] | None
+    #: A method that is not linear in its columns predicts from the model at each λ.
+    _is_linear: bool = True
     _models: Sequence[Model] = ()
-    _offsets: Sequence[str] = ()
-    _fills: Floats | None = None
+    #: Further columns of the summary.
+    _extras: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def lams(self) -> Floats:
@@ -60,7 +66,7 @@ class Path:
         columns: dict[str, Any] = {"lam": steps.lams, "n_markers": steps.distinct(self._terms.columns[steps.terms])}
         if not np.isnan(steps.explained).all():
             columns["deviance_explained"] = steps.explained
-        return pl.DataFrame(columns | steps.evidence())
+        return pl.DataFrame(columns | dict(self._extras) | steps.evidence())
 
     @property
     def coefficients(self) -> pl.DataFrame:
@@ -93,41 +99,32 @@ class Path:
             inverse = {"binary": expit, "classes": lambda eta: softmax(eta, axis=-1)}
             return self._squeeze(inverse.get(output["kind"], np.exp if output.get("log", True) else np.asarray)(link))
         if wanted == "class" and output["kind"] == "classes":
-            return np.array(output["labels"])[link.argmax(axis=-1)]
+            return np.asarray(np.take(output["labels"], link.argmax(axis=-1)))
         if wanted == "class" and not np.isnan(cutoffs).any():
-            return np.array(output["labels"])[(link[..., 0] >= cutoffs).astype(int)]
+            return np.where(link[..., 0] >= cutoffs, output["labels"][1], output["labels"][0])
         raise ValueError(f"this path gives no {kind}. For a Youden cut-off at every lam, use the estimator's path()")
 
     def _link(self, X: Table) -> Floats:
         if self._models:
-            scores = [model._predict(model._read(X, self._terms.names)).scores for model in self._models]
+            scores = [model._predict(model._read(X, self._names)).scores for model in self._models]
             link = np.array(scores).transpose(2, 0, 1)
-        else:
+        elif self._is_linear:
             link = self._linear(X)
+        else:
+            raise ValueError("this method predicts along a path only from the estimator's path()")
         if np.isnan(link).any():
             raise ValueError(f"row {np.isnan(link).any(axis=(1, 2)).argmax() + 1} lacks a marker of the path. Drop it")
         return link
 
     def _linear(self, X: Table) -> Floats:
-        terms, used = self._terms, np.unique(self._steps.terms).tolist()
-        kinds = {terms.column(t): terms.level(t) is not None for t in used} | dict.fromkeys(self._offsets, False)
-        matrix = _frames.select(X, kinds, self._model.below_limit, terms.names)
-        places, columns = {name: j for j, name in enumerate(kinds)}, np.empty((len(matrix.values), len(used)))
-        for at, term in enumerate(used):
-            j, level = places[terms.column(term)], terms.level(term)
-            columns[:, at] = values = matrix.values[:, j]
-            if level is not None:
-                if unseen := set(matrix.levels[j]) - set(terms.levels[int(terms.columns[term])]):
-                    raise ValueError(
-                        f"column {terms.column(term)!r} has the level {min(unseen)!r}, which the fit has not seen"
-                    )
-                columns[:, at] = np.where(np.isnan(values), np.nan, values == [*matrix.levels[j], level].index(level))
-            elif self._fills is not None:
-                columns[np.isnan(values), at] = self._fills[terms.columns[term]]
-        link: Floats = (
-            np.tensordot(columns, self._steps.dense(len(terms))[:, used], axes=(1, 1)) + self._steps.intercepts
-        )
-        return link + matrix.values[:, None, len(kinds) - len(self._offsets) :] if self._offsets else link
+        used, share = np.unique(self._steps.terms), self._model.below_limit
+        columns = self._terms.read(X, used.tolist(), share)
+        if self._fills is not None:
+            columns = np.where(np.isnan(columns), self._fills[self._terms.columns[used]], columns)
+        link: Floats = np.tensordot(columns, self._steps.dense(len(self._terms))[:, used], axes=(1, 1))
+        if self._offsets:
+            link += _frames.select(X, dict.fromkeys(self._offsets, False), share, self._names).values[:, None]
+        return link + self._steps.intercepts
 
     @staticmethod
     def _squeeze(values: Floats) -> Floats:

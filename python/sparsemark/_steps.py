@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sparsemark._types import Codes, Floats
+from sparsemark import _frames
+from sparsemark._types import Codes, Floats, Table
 
 
 @dataclass
@@ -33,6 +34,21 @@ class Terms:
         used, places = np.unique(terms, return_inverse=True)
         names = [self.column(t) + ("" if self.level(t) is None else f"={self.level(t)}") for t in used.tolist()]
         return pl.Series("term", names, dtype=pl.String).gather(places)
+
+    def read(self, table: Table, terms: list[int], share: float | None) -> Floats:
+        """The values of these terms on each row of `table`."""
+        is_categorical = {self.column(term): self.level(term) is not None for term in terms}
+        matrix = _frames.select(table, is_categorical, share, self.names)
+        places, out = {name: j for j, name in enumerate(is_categorical)}, np.empty((len(matrix.values), len(terms)))
+        for at, term in enumerate(terms):
+            name, level = self.column(term), self.level(term)
+            out[:, at] = values = matrix.values[:, places[name]]
+            if level is not None:
+                found = matrix.levels.get(places[name], [])
+                if unseen := set(found) - set(self.levels[int(self.columns[term])]):
+                    raise ValueError(f"column {name!r} has the level {min(unseen)!r}, which the fit has not seen")
+                out[:, at] = np.where(np.isnan(values), np.nan, values == [*found, level].index(level))
+        return out
 
 
 @dataclass

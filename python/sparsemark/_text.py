@@ -6,12 +6,17 @@ import polars.selectors as cs
 from sparsemark._core import MAX_LEVELS
 from sparsemark._settings import pick
 
-_SHARES = {None: None, "half": 0.5, "limit": 1.0, "zero": 0.0, "sqrt2": 0.5**0.5}
+_SHARES: dict[str | None, float | None] = {None: None, "half": 0.5, "limit": 1.0, "zero": 0.0, "sqrt2": 0.5**0.5}
 
 
 def column(name: str) -> pl.Expr:
     """The column of exactly this name; `pl.col` would read `*` and `^a$` as patterns."""
     return cs.by_name(name).as_expr() if name == "*" or name.startswith("^") else pl.col(name)
+
+
+def _unnamed(values: pl.Series) -> pl.Series:
+    """Series methods go through `pl.col` too."""
+    return values.alias("")
 
 
 def limit_share(below_limit: str | float | None) -> float | None:
@@ -34,8 +39,8 @@ def numbers(text: pl.Expr, share: float | None) -> pl.Expr:
 
 def parse_numbers(text: pl.Series, share: float | None) -> pl.Series:
     """A column of text as numbers, or an error that names the first entry that is not one."""
-    parsed = pl.select(numbers(pl.lit(text), share)).to_series().alias(text.name)
-    stray = (parsed.is_null() & text.is_not_null()).arg_true()
+    parsed = pl.select(numbers(pl.lit(_unnamed(text)), share)).to_series()
+    stray = (parsed.is_null() & _unnamed(text).is_not_null()).arg_true()
     if len(stray):
         word = str(text[stray[0]])
         remedy = (
@@ -47,24 +52,23 @@ def parse_numbers(text: pl.Series, share: float | None) -> pl.Series:
             f"column {text.name!r} holds numbers, but has text in {len(stray)} of {len(text)} rows "
             f"({word!r} in row {stray[0] + 1}). {remedy}"
         )
-    return parsed
+    return parsed.alias(text.name)
 
 
 def looks_numeric(text: pl.Series) -> bool:
     """Whether text is a column of numbers gone wrong, and not one of categories."""
-    kinds = text.drop_nulls().unique()
+    kinds = _unnamed(text).drop_nulls().unique()
     is_number = pl.select(numbers(pl.lit(kinds).str.replace_all(",", "."), 1.0)).to_series().is_not_null()
     return len(kinds) == 0 or 2 * int(is_number.sum()) >= len(kinds) or int(is_number.sum()) > 5
 
 
 def level_codes(labels: pl.Series) -> tuple[pl.Series, list[str]]:
     """Each row's position among the column's sorted labels, and those labels."""
-    labels = labels.cast(pl.String)
+    name, labels = labels.name, _unnamed(labels).cast(pl.String)
     levels = labels.drop_nulls().unique()
     if len(levels) > MAX_LEVELS:
         raise ValueError(
-            f"column {labels.name!r} has {len(levels)} levels, past the limit of {MAX_LEVELS}. "
-            "Merge levels, or leave it out"
+            f"column {name!r} has {len(levels)} levels, past the limit of {MAX_LEVELS}. Merge levels, or leave it out"
         )
     names = levels.sort().to_list()
-    return labels.cast(pl.Enum(names)).to_physical().cast(pl.Float64), names
+    return labels.cast(pl.Enum(names)).to_physical().cast(pl.Float64).alias(name), names

@@ -8,19 +8,23 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use sparsemark::{
-    AdjustedCutoff, Control, Fit, Folds, Glm, Method, Notice, PenalisedAuc, Smoothing, Step, Svm, Youden,
+    AdjustedCutoff, Control, Cosso, Fit, Folds, Glm, Method, Notice, PenalisedAuc, Pliable, Smoothing, Step, Svm,
+    Trimmed, Youden,
 };
 
-use crate::convert::{Checked, Floats, Sample, parse, positions, to_json};
+use crate::convert::{Checked, Floats, Matrix, Sample, parse, positions, to_json};
 use crate::model::Model;
 
-fn method(name: &str, settings: &str, fold_scores: Vec<Vec<f64>>) -> Checked<Box<dyn Method + Sync>> {
+fn method(name: &str, settings: &str, by_fold: Vec<Vec<f64>>) -> Checked<Box<dyn Method + Sync>> {
     Ok(match name {
         "youden" => Box::new(parse::<Youden>(settings)?),
-        "adjusted_cutoff" => Box::new(AdjustedCutoff { fold_scores, ..parse(settings)? }),
+        "adjusted_cutoff" => Box::new(AdjustedCutoff { fold_scores: by_fold, ..parse(settings)? }),
         "glm" => Box::new(parse::<Glm>(settings)?),
         "svm" => Box::new(parse::<Svm>(settings)?),
         "auc" => Box::new(parse::<PenalisedAuc>(settings)?),
+        "pliable" => Box::new(Pliable { fold_modifiers: by_fold, ..parse(settings)? }),
+        "cosso" => Box::new(parse::<Cosso>(settings)?),
+        "trimmed" => Box::new(parse::<Trimmed>(settings)?),
         _ => return Err(PyValueError::new_err(format!("there is no method '{name}'")).into()),
     })
 }
@@ -59,11 +63,11 @@ pub fn fit<'py>(
     name: &str,
     settings: &str,
     mut sample: Sample<'py>,
-    fold_scores: Vec<Floats<'py>>,
+    by_fold: Vec<Floats<'py>>,
     threads: usize,
     progress: Option<Py<PyAny>>,
 ) -> Checked<Bound<'py, PyDict>> {
-    let method = method(name, settings, fold_scores.iter().map(|scores| scores.as_array().to_vec()).collect())?;
+    let method = method(name, settings, by_fold.iter().map(|scores| scores.as_array().to_vec()).collect())?;
     let (data, control) = (sample.dataset()?, Control::with_threads(threads));
     let fit = watched(py, &control, progress.as_ref(), || method.fit_with(&data, &control))??;
     describe(py, fit)
@@ -122,11 +126,11 @@ fn steps<'py>(py: Python<'py>, steps: &[Step]) -> Checked<Bound<'py, PyDict>> {
     Ok(out)
 }
 
-type Rows = Vec<usize>;
+type Split = (Vec<usize>, Vec<usize>);
 
 /// The training and held-out rows of each fold, and any notice about their number.
 #[pyfunction]
-pub fn folds(folds: &str, sample: Sample, seed: u64) -> Checked<(Vec<(Rows, Rows)>, Option<String>)> {
+pub fn folds(folds: &str, sample: Sample, seed: u64) -> Checked<(Vec<Split>, Option<String>)> {
     let weights = sample.weights.as_ref().map_or(vec![1.0; sample.rows()], |weights| weights.as_array().to_vec());
     let groups = sample.groups.as_ref().map(positions);
     let (splits, notice) =
@@ -138,4 +142,15 @@ pub fn folds(folds: &str, sample: Sample, seed: u64) -> Checked<(Vec<(Rows, Rows
 pub fn smoothed_youden(py: Python, smoothing: &str, mut sample: Sample, coef: Floats, cutoff: f64) -> Checked<String> {
     let (smoothing, data, coef) = (parse::<Smoothing>(smoothing)?, sample.dataset()?, coef.as_slice()?);
     to_json(&py.detach(|| smoothing.evaluate(&data, coef, cutoff))?)
+}
+
+#[pyfunction]
+pub fn huber_correlations<'py>(
+    py: Python<'py>,
+    mut matrix: Matrix,
+    y: Floats,
+    threads: usize,
+) -> Checked<Bound<'py, PyArray1<f64>>> {
+    let (table, y, control) = (matrix.table()?, y.as_slice()?, Control::with_threads(threads));
+    Ok(watched(py, &control, None, || sparsemark::huber_correlations(&table, y, &control))??.into_pyarray(py))
 }

@@ -8,10 +8,14 @@ mod optimise;
 
 use pyo3::prelude::*;
 
+/// Fits allocate many short vectors, and large ones whose pages this reuses.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::fit::{fit, folds, smoothed_youden};
+    use super::fit::{fit, folds, huber_correlations, smoothed_youden};
     #[pymodule_export]
     use super::measure::{adjusted, auc, best_cutoff, compare_auc, concordance, estimates, roc_points, sensitivities};
     #[pymodule_export]

@@ -63,6 +63,10 @@ impl Model {
         Ok(Self(self.0.clone().with_below_limit(share)?))
     }
 
+    fn on_score(&self) -> Checked<Self> {
+        Ok(Self(self.0.on_score()?))
+    }
+
     fn with_cutoff(&self, value: f64) -> Checked<Self> {
         Ok(Self(self.0.clone().with_cutoff(value)?))
     }

@@ -1,7 +1,9 @@
 //! A table as numbers alone: categories as 0/1 columns, missing values filled.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
+use super::sketch::Sketch;
 use super::{Dataset, Design, Scaling, Table, require_cells};
 use crate::control::Control;
 use crate::error::{Error, Result, require_finite};
@@ -16,6 +18,7 @@ pub(crate) struct Coded<'a> {
     /// For each coded column, its column of the table and the level that it marks.
     pub sources: Vec<(usize, Option<usize>)>,
     incomplete: Vec<usize>,
+    sketch: Arc<OnceLock<Sketch>>,
 }
 
 impl<'a> Coded<'a> {
@@ -25,7 +28,11 @@ impl<'a> Coded<'a> {
         for j in 0..table.columns() {
             match table.levels(j) {
                 Some(levels) => {
-                    require_finite(&table.name(j), table.column(j))?;
+                    if let Some(row) = table.column(j).iter().position(|code| code.is_nan()) {
+                        let remedy =
+                            "A missing category is never imputed: give it a level of its own, or drop those rows";
+                        return Err(Error::Value { column: table.name(j), row, value: f64::NAN, remedy });
+                    }
                     sources.extend((usize::from(levels.len() > 1)..levels.len()).map(|level| (j, Some(level))));
                 }
                 None => sources.push((j, None)),
@@ -36,7 +43,7 @@ impl<'a> Coded<'a> {
             if table.has_levels() { Cow::Owned(expand(table, &sources)) } else { Cow::Borrowed(table.values()) };
         let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
         let incomplete = if data.impute { (0..sources.len()).filter(has_gaps).collect() } else { Vec::new() };
-        Ok(Self { data, values, sources, incomplete })
+        Ok(Self { data, values, sources, incomplete, sketch: Arc::default() })
     }
 
     pub fn columns(&self) -> usize {
@@ -90,6 +97,7 @@ impl<'a> Coded<'a> {
         }
         let design = Design::new(values, rows, weights, scaling, control);
         match design.first_unusable() {
+            None if self.is_complete() => Ok(design.sharing(&self.sketch)),
             None => Ok(design),
             Some(j) => {
                 require_finite(&self.name(j), design.raw(j))?;

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::sketch::Sketch;
+use super::winsor::Winsoriser;
 use crate::control::Control;
-use crate::numeric::columns::{add_centred, add_cross, centred_dots, moments, moments_within};
+use crate::numeric::columns::{NO_LIMITS, Strip, add_cross, add_strips, held, moments, strip_dots};
 use crate::numeric::dense::Precision;
 use crate::numeric::order::{ascending, median_and_spread};
 use crate::numeric::random::Random;
@@ -25,8 +27,8 @@ pub(crate) enum Scaling {
     Unscaled,
     /// Not at all.
     AsGiven,
-    /// As `Standard`, unless a few wild values dominate the column.
-    Capped,
+    /// As `Standard`, once any wild values have been pulled in.
+    Winsorised,
     /// By the median and MAD.
     Robust,
 }
@@ -38,6 +40,10 @@ pub(crate) struct Design<'a> {
     ones: Arc<[f64]>,
     rows: usize,
     columns: Arc<[Column]>,
+    /// What each column is held to before it is standardised. Empty if none is.
+    limits: Arc<[Option<[f64; 2]>]>,
+    /// The matrix in single precision, which all designs on a wide matrix share.
+    sketch: Option<Arc<OnceLock<Sketch>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,30 +62,80 @@ impl<'a> Design<'a> {
         let mut random = Random::new(0, 0);
         let probe: Vec<f64> = weights.iter().map(|w| w * random.uniform()).collect();
         let probe_total = sum(&probe);
-        let describe = |x: &[f64]| {
+        let winsoriser = (scaling == Scaling::Winsorised).then(|| Winsoriser::new(&weights));
+        let describe = |x: &[f64], scratch: &mut Vec<f64>| {
             // Shifting by one of its own values gives a constant column a variance of exactly zero.
-            let [first, second, probed] = moments(x, x[used], &weights, &probe);
-            let (mean, sd) = (x[used] + first, (second - first * first).abs().sqrt());
+            let summary = |x: &[f64]| {
+                let [first, second, probed] = moments(x, x[used], &weights, &probe);
+                (x[used] + first, (second - first * first).abs().sqrt(), probed - first * probe_total)
+            };
+            let (mut mean, mut sd, probed) = summary(x);
+            let fingerprint = (probed / sd).abs();
+            let limits =
+                winsoriser.as_ref().filter(|_| sd > 0.0 && sd.is_finite()).and_then(|rule| rule.limits(x, mean, sd));
+            if let Some(limits) = limits {
+                scratch.clear();
+                scratch.extend(x.iter().map(|&x| held(x, limits)));
+                (mean, sd, _) = summary(scratch);
+            }
             let (centre, scale) = match scaling {
                 Scaling::AsGiven => (0.0, 1.0),
                 _ if !(sd > 0.0 && sd.is_finite()) => (mean + sd, 0.0),
-                Scaling::Standard => (mean, sd),
+                Scaling::Standard | Scaling::Winsorised => (mean, sd),
                 Scaling::Uncentred => (0.0, sd),
                 Scaling::Unscaled => (mean, 1.0),
-                Scaling::Capped => capped(x, &weights, mean, sd),
                 Scaling::Robust => {
-                    let kept: Vec<f64> = x.iter().zip(&weights).filter(|(_, w)| **w > 0.0).map(|(x, _)| *x).collect();
-                    median_and_spread(&kept)
+                    scratch.clear();
+                    scratch.extend(x.iter().zip(&weights).filter(|(_, w)| **w > 0.0).map(|(x, _)| *x));
+                    median_and_spread(scratch)
                 }
             };
-            let factor = if scale > 0.0 { 1.0 / scale } else { 0.0 };
-            Column { centre, factor, fingerprint: ((probed - first * probe_total) / sd).abs() }
+            (Column { centre, factor: if scale > 0.0 { 1.0 / scale } else { 0.0 }, fingerprint }, limits)
         };
         let chunks = values.chunks(rows * (1usize << 19).div_ceil(rows)).collect();
-        let described = control.map(chunks, |chunk: &[f64]| chunk.chunks(rows).map(describe).collect::<Vec<_>>());
+        let described = control.map(chunks, |chunk: &[f64]| {
+            let mut scratch = Vec::new();
+            chunk.chunks(rows).map(|x| describe(x, &mut scratch)).collect::<Vec<_>>()
+        });
         let ones = Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN };
-        let columns = described.into_iter().flatten().chain([ones]).collect();
-        Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns }
+        let columns = described.iter().flatten().map(|pair| pair.0).chain([ones]).collect();
+        let limits = described.iter().flatten().filter(|_| winsoriser.is_some()).map(|pair| pair.1).collect();
+        Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns, limits, sketch: None }
+    }
+
+    /// Lets checks of every column read a shared copy at half the size, where that pays.
+    pub fn sharing(self, sketch: &Arc<OnceLock<Sketch>>) -> Self {
+        let is_wide = 4 * self.columns() > self.rows && self.values.len() > 100_000;
+        let is_plain = 8 * self.limits.iter().flatten().count() < self.columns();
+        Self { sketch: (is_wide && is_plain).then(|| sketch.clone()), ..self }
+    }
+
+    /// A copy of some standardised columns, as a design of its own.
+    pub fn subset(&self, columns: &[usize]) -> Design<'static> {
+        let mut values = vec![0.0; self.rows * columns.len()];
+        columns
+            .iter()
+            .zip(values.chunks_mut(self.rows))
+            .for_each(|(&j, out)| self.write(j, 0..self.rows, &self.ones, out));
+        let columns = vec![Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN }; columns.len() + 1].into();
+        Design {
+            values: Arc::new(values.into()),
+            ones: self.ones.clone(),
+            rows: self.rows,
+            columns,
+            limits: [].into(),
+            sketch: None,
+        }
+    }
+
+    /// The same standardisation without any limits, which is how a fitted model reads rows.
+    pub fn unlimited(&self) -> Self {
+        Self { limits: [].into(), ..self.clone() }
+    }
+
+    #[inline]
+    fn strip(&self, j: usize, rows: Range<usize>) -> Strip<'_> {
+        Strip { values: &self.raw(j)[rows], centre: self.centre(j), limits: self.limits.get(j).copied().flatten() }
     }
 
     pub fn rows(&self) -> usize {
@@ -117,12 +173,13 @@ impl<'a> Design<'a> {
     /// Writes these rows of column `j`, each times its multiplier.
     pub fn write<T: Precision>(&self, j: usize, rows: Range<usize>, multipliers: &[f64], out: &mut [T]) {
         let Column { centre, factor, .. } = self.columns[j];
-        let (x, multipliers) = (&self.raw(j)[rows.clone()], &multipliers[rows]);
+        let (Strip { values: x, limits, .. }, multipliers) = (self.strip(j, rows.clone()), &multipliers[rows]);
+        let limits = limits.unwrap_or(NO_LIMITS);
         vectorised(
             #[inline(always)]
             || {
                 for ((out, x), m) in out.iter_mut().zip(x).zip(multipliers) {
-                    *out = T::narrow((x - centre) * factor * m);
+                    *out = T::narrow((held(*x, limits) - centre) * factor * m);
                 }
             },
         );
@@ -136,12 +193,8 @@ impl<'a> Design<'a> {
                 for four in terms.chunks(4) {
                     let term = |c: usize| four.get(c).copied().unwrap_or((four[0].0, 0.0));
                     let four: [(usize, f64); 4] = std::array::from_fn(term);
-                    add_centred(
-                        &mut out[rows.clone()],
-                        four.map(|(j, _)| &self.raw(j)[rows.clone()]),
-                        four.map(|(j, _)| self.centre(j)),
-                        four.map(|(j, coefficient)| coefficient * self.factor(j)),
-                    );
+                    let factors = four.map(|(j, coefficient)| coefficient * self.factor(j));
+                    add_strips(&mut out[rows.clone()], &four.map(|(j, _)| self.strip(j, rows.clone())), factors);
                 }
             }
         }
@@ -154,9 +207,9 @@ impl<'a> Design<'a> {
             let rows = start..self.rows.min(start + ROW_BLOCK);
             for some in columns.chunks(4) {
                 let four: [usize; 4] = std::array::from_fn(|c| some[c.min(some.len() - 1)]);
-                let (parts, centres) = (four.map(|j| &self.raw(j)[rows.clone()]), four.map(|j| self.centre(j)));
+                let strips = four.map(|j| self.strip(j, rows.clone()));
                 for k in 0..runs {
-                    let sums = centred_dots(parts, centres, &vectors[k * self.rows..][rows.clone()]);
+                    let sums = strip_dots(&strips, &vectors[k * self.rows..][rows.clone()]);
                     for (&j, sum) in some.iter().zip(sums) {
                         let out = &mut out[j * runs + k];
                         *out = sum * self.factor(j) + if start == 0 { 0.0 } else { *out };
@@ -167,10 +220,23 @@ impl<'a> Design<'a> {
     }
 
     /// The products of every column with each run of `vectors`, run after run, in one pass.
+    ///
+    /// A product may be overstated in size by a bound on its rounding, and is never understated.
     pub fn correlate_all(&self, vectors: &[f64], out: &mut Vec<f64>) {
+        let runs = vectors.len() / self.rows;
+        if let Some(sketch) = &self.sketch {
+            out.resize(runs * self.columns(), 0.0);
+            sketch.get_or_init(|| Sketch::new(self)).correlate(self, vectors, out);
+            let held: Vec<usize> = (0..self.limits.len()).filter(|&j| self.limits[j].is_some()).collect();
+            vectors
+                .chunks(self.rows)
+                .zip(out.chunks_mut(self.columns()))
+                .for_each(|(run, out)| self.correlate(&held, run, out));
+            return;
+        }
         out.clear();
-        out.resize(vectors.len() / self.rows * self.columns(), 0.0);
-        add_cross(&self.values, vectors, self.rows, out);
+        out.resize(runs * self.columns(), 0.0);
+        add_cross(&self.values, &self.limits, vectors, self.rows, out);
         for (out, vector) in out.chunks_mut(self.columns()).zip(vectors.chunks(self.rows)) {
             let total = sum(vector);
             for (out, column) in out.iter_mut().zip(self.columns.iter()) {
@@ -199,26 +265,4 @@ impl<'a> Design<'a> {
         copies.sort_unstable();
         copies
     }
-}
-
-/// The mean and standard deviation, or those of the bulk where wild values have inflated them.
-fn capped(x: &[f64], weights: &[f64], mean: f64, sd: f64) -> (f64, f64) {
-    /// A normal standard deviation over its mean absolute deviation.
-    const TO_SD: f64 = 1.2533;
-    /// Ordinary columns stay well under this multiple of their bulk's spread.
-    const SLACK: f64 = 1.5;
-    let (mut centre, mut reach, mut kept, mut spread) = (mean, f64::INFINITY, 0.0, sd);
-    for _ in 0..12 {
-        let [mass, shift, deviation] = moments_within(x, weights, centre, reach);
-        let settled = mass == kept && shift.abs() <= 0.1 * deviation;
-        (centre, kept, spread) = (centre + shift / mass, mass, TO_SD * deviation / mass);
-        reach = 3.5 * spread;
-        if settled {
-            break;
-        }
-    }
-    // A 0/1 column with a rare level has no spread in its bulk, and no wild value either.
-    let bulk_varies =
-        moments_within(x, weights, centre, 1e-9 * sd.min(spread))[0] < 0.99 * kept && spread > 1e-13 * centre.abs();
-    if bulk_varies && sd > SLACK * spread { (centre, SLACK * spread) } else { (mean, sd) }
 }

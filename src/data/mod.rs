@@ -4,7 +4,9 @@ mod coding;
 mod dataset;
 mod design;
 mod outcome;
+mod sketch;
 mod table;
+mod winsor;
 
 pub(crate) use coding::Coded;
 pub use dataset::Dataset;

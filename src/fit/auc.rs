@@ -196,9 +196,9 @@ impl PenalisedAuc {
         let reduced =
             Design::new(Cow::Owned(columns), rows, &weights, Scaling::AsGiven, &study.control.parallel_if(false));
         let loss = Gaussian { y: target.iter().map(|t| t * shrink / size).collect(), weights };
-        let regulariser = Regulariser { intercepts: 0, ..Regulariser::new(Shape::Separable(penalty), factors, 1) };
+        let regulariser = Regulariser { intercepts: 0..0, ..Regulariser::new(Shape::Separable(penalty), factors, 1) };
         let objective = Box::new(Rows::new(reduced.clone(), Box::new(loss), None));
-        let mut regression = Plain::start(reduced, objective, regulariser, self.tuning.convergence, &study.control)?;
+        let mut regression = Plain::start(reduced, objective, regulariser, study.convergence, &study.control)?;
         regression.limit_markers(self.shrinkage.max_markers)?;
         Ok(Reduced {
             scales: spreads.iter().map(|spread| size / spread).collect(),

@@ -11,7 +11,7 @@ use crate::data::{Coded, Dataset, Design, Scaling};
 use crate::error::{Result, require, require_length};
 use crate::loss::{Family, Response, Ties};
 use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
-use crate::solver::{Moments, Objective, Rows, Solution, Solver};
+use crate::solver::{Moments, Objective, Rows, Solution};
 use crate::tuning::{Judge, Measure, Tuning};
 
 /// Minimises `L(η) + λ Σⱼ vⱼ P(|bⱼ|)`, where `L` is the family's weighted mean negative
@@ -133,7 +133,8 @@ impl Method for Glm {
         let (family, outputs, penalties) = (response.family, response.outputs(), self.shrinkage.penalties()?);
         let intercepts = if self.intercept && family != Family::Cox { outputs } else { 0 };
         let scaling = if intercepts > 0 || family == Family::Cox { Scaling::Standard } else { Scaling::Uncentred };
-        let study = Study::new(&coded, &response, &self.tuning, scaling, (10, penalties.len() > 1), control)?;
+        let mut study = Study::new(&coded, &response, &self.tuning, scaling, (10, penalties.len() > 1), control)?;
+        study.default_tol(if data.rows() >= 10 * coded.columns() { 2.5e-4 } else { 1.5e-3 });
         let offset: Option<Vec<f64>> =
             (!data.offsets.is_empty()).then(|| data.offsets.iter().flat_map(|offset| offset.1.clone()).collect());
         require_length("offset", response.y.len(), offset.as_ref().map_or(response.y.len(), Vec::len))?;
@@ -155,7 +156,7 @@ impl Method for Glm {
                 let design = study.design_for(weights, fold)?;
                 let rows = || Rows::new(design.clone(), response.loss(weights), offset.clone());
                 let mut regulariser = Regulariser {
-                    intercepts,
+                    intercepts: 0..intercepts,
                     ..regulariser(&design, shape, &factors, outputs, self.shrinkage.standardize)
                 };
                 let scaled = |(j, &(lower, upper)): (usize, &(f64, f64))| {
@@ -167,15 +168,9 @@ impl Method for Glm {
                 }
                 let objective = objective(moments.as_ref(), &design, weights, &study.control, rows);
                 let mut tracer =
-                    Plain::start(design.clone(), objective, regulariser, self.tuning.convergence, &study.control)?;
+                    Plain::start(design.clone(), objective, regulariser, study.convergence_for(fold), &study.control)?;
                 if factors.contains(&0.0) {
-                    // The null deviance is that of the intercept and offset alone.
-                    let bare = Regulariser {
-                        intercepts,
-                        ..Regulariser::new(shape, vec![f64::INFINITY; design.columns()], outputs)
-                    };
-                    tracer.ending.losses.0 =
-                        Solver::start(Box::new(rows()), bare, self.tuning.convergence, &study.control)?.1.loss;
+                    tracer.ending.losses.0 = study.bare_loss(&design, weights, offset.clone(), self.intercept)?;
                 }
                 tracer.ending.plateau = limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0).then_some(family);
                 tracer.offset = offset.as_deref();

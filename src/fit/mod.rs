@@ -1,20 +1,26 @@
 //! One module a method. Each adds a loss or a penalty to the shared solver and search.
 
 mod auc;
+mod cosso;
 mod glm;
 mod notices;
 mod plain;
+mod pliable;
 mod result;
 mod shrinkage;
 mod study;
 mod svm;
+mod trimmed;
 mod youden;
 
 pub use auc::PenalisedAuc;
+pub use cosso::Cosso;
 pub use glm::Glm;
+pub use pliable::Pliable;
 pub use result::{Coefficient, Fit, Step};
 pub use shrinkage::{Cutoff, Shrinkage};
 pub use svm::Svm;
+pub use trimmed::{Trimmed, consistency_factor, huber_correlations};
 pub use youden::{AdjustedCutoff, Initial, Optimiser, Smoothed, Smoothing, Youden};
 
 use crate::control::Control;

@@ -72,13 +72,16 @@ impl<'a> Plain<'a> {
 
     pub fn limit_markers(&mut self, max_markers: Option<usize>) -> Result<()> {
         self.ending.max_markers = max_markers;
-        match (self.markers(&self.null), max_markers) {
-            (forced, Some(most)) if forced > most => Err(Error::Unsupported(format!(
-                "{forced} markers are forced in, and max_markers is {most}. Raise it, or force fewer"
-            ))),
-            _ => Ok(()),
-        }
+        require_room(self.markers(&self.null), max_markers)
     }
+}
+
+pub(super) fn require_room(forced: usize, max_markers: Option<usize>) -> Result<()> {
+    max_markers.filter(|&most| forced > most).map_or(Ok(()), |most| {
+        Err(Error::Unsupported(format!(
+            "{forced} markers are forced in, and max_markers is {most}. Raise it, or force fewer"
+        )))
+    })
 }
 
 impl Tracer for Plain<'_> {

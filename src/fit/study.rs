@@ -11,14 +11,15 @@ use crate::loss::{Family, Response};
 use crate::model::{Factor, Formula, Input, Model, Output, Term};
 use crate::numeric::vector::add_scaled;
 use crate::penalty::{Regulariser, Shape};
-use crate::solver::Solution;
-use crate::tuning::{Cut, CvResults, Folds, Judge, Lambda, Run, Search, Split, Tracer, Tuning};
+use crate::solver::{Convergence, Rows, Solution, Solver};
+use crate::tuning::{Curve, Cut, CvResults, Folds, Judge, Lambda, Run, Search, Split, Tracer, Tuning};
 
 pub(super) struct Study<'a> {
     pub data: &'a Dataset<'a>,
     pub coded: &'a Coded<'a>,
     pub response: &'a Response<'a>,
     pub tuning: &'a Tuning,
+    pub convergence: Convergence,
     pub control: Control,
     /// Standardised on all rows.
     pub design: Design<'a>,
@@ -56,19 +57,26 @@ impl<'a> Study<'a> {
         let data = coded.data;
         let control = control.parallel_if(data.rows() * coded.columns() > 1500);
         let design = coded.design(&data.weights, scaling, &control)?;
-        let (splits, notice) = match (&tuning.lam, &tuning.folds) {
-            (Lambda::Fixed(_), _) if !has_variants => (Vec::new(), None),
-            (_, Folds::Auto) => {
-                Folds::Count(folds).splits(&data.outcome, &data.weights, data.groups.as_deref(), tuning.seed)?
-            }
-            (_, folds) => folds.splits(&data.outcome, &data.weights, data.groups.as_deref(), tuning.seed)?,
+        let folds = match (&tuning.lam, &tuning.folds) {
+            (Lambda::Fixed(_), _) if !has_variants => &Folds::None,
+            (_, Folds::Auto) => &Folds::Count(folds),
+            (_, folds) => folds,
         };
+        let (mut splits, mut notice) = (Vec::new(), None);
+        for repeat in 0..if matches!(folds, Folds::Count(_)) { tuning.repeats.unwrap_or(1) as u64 } else { 1 } {
+            let drawn =
+                folds.splits(&data.outcome, &data.weights, data.groups.as_deref(), tuning.seed ^ (repeat << 48))?;
+            splits.extend(drawn.0);
+            notice = drawn.1;
+        }
+        let convergence = Convergence { tol: tuning.tol.unwrap_or(1e-4), max_iter: tuning.max_iter.unwrap_or(1000) };
         let copies = design.copies(&data.weights);
         Ok(Self {
             data,
             coded,
             response,
             tuning,
+            convergence,
             control,
             design,
             splits,
@@ -76,6 +84,50 @@ impl<'a> Study<'a> {
             copies,
             notices: notice.into_iter().collect(),
         })
+    }
+
+    /// Sets the method's own tolerance along a path.
+    pub fn default_tol(&mut self, tol: f64) {
+        self.convergence.tol = self.tuning.tol.unwrap_or(tol);
+    }
+
+    /// A fold's fits only steer the choice, so they are rougher unless the user set a tolerance.
+    pub fn convergence_for(&self, fold: Option<usize>) -> Convergence {
+        let is_rough = fold.is_some() && self.tuning.tol.is_none();
+        Convergence {
+            tol: if is_rough { (4.0 * self.convergence.tol).max(2e-3) } else { self.convergence.tol },
+            ..self.convergence
+        }
+    }
+
+    pub fn is_path_only(&self) -> bool {
+        self.tuning.folds == Folds::None && !matches!(self.tuning.lam, Lambda::Fixed(_))
+    }
+
+    /// The numeric columns of the table that repeat an earlier one.
+    pub fn copied_columns(&self) -> impl Iterator<Item = usize> {
+        let is_numeric = |term: usize| self.coded.sources[term].1.is_none();
+        self.copies
+            .iter()
+            .filter(move |pair| is_numeric(pair.0) && is_numeric(pair.1))
+            .map(|pair| self.coded.sources[pair.0].0)
+    }
+
+    /// The loss of the intercept and offset alone, which sets the null deviance.
+    pub fn bare_loss(
+        &self,
+        design: &Design<'a>,
+        weights: &[f64],
+        offset: Option<Vec<f64>>,
+        intercept: bool,
+    ) -> Result<f64> {
+        let shape = Shape::Separable(crate::penalty::Penalty::Lasso);
+        let mut bare = Regulariser::new(shape, vec![f64::INFINITY; design.columns()], self.response.outputs());
+        if !intercept || self.response.family == Family::Cox {
+            bare.intercepts = 0..0;
+        }
+        let rows = Box::new(Rows::new(design.clone(), self.response.loss(weights), offset));
+        Ok(Solver::start(rows, bare, self.convergence, &self.control)?.1.loss)
     }
 
     /// The design of the numbered fold, or of all rows.
@@ -114,6 +166,7 @@ impl<'a> Study<'a> {
             weights: &self.data.weights,
             grid,
             patience,
+            ends_grids: false,
             control: &self.control,
         }
     }
@@ -124,7 +177,15 @@ impl<'a> Study<'a> {
     }
 
     /// Picks a cell among runs listed from the sparsest, by `errors` unless the user set a rule.
-    pub fn choose<T: Tracer>(&self, mut runs: Vec<(Variant, Run<T>)>, errors: f64) -> Result<Choice<T>> {
+    pub fn choose<T: Tracer>(&self, runs: Vec<(Variant, Run<T>)>, errors: f64) -> Result<Choice<T>> {
+        self.choose_by(runs, |curve| curve.select(self.tuning.select.unwrap_or(errors)))
+    }
+
+    pub fn choose_by<T: Tracer>(
+        &self,
+        mut runs: Vec<(Variant, Run<T>)>,
+        rule: impl Fn(&Curve) -> Option<usize>,
+    ) -> Result<Choice<T>> {
         let (mut cv, mut owners) = (CvResults::default(), Vec::new());
         let short = runs.iter().map(|run| run.1.short).sum();
         for (index, (variant, run)) in runs.iter_mut().enumerate() {
@@ -140,7 +201,7 @@ impl<'a> Study<'a> {
         }
         cv.chosen = match cv.curves.first() {
             None => runs[0].1.path.len() - 1,
-            Some(curve) => curve.select(self.tuning.select.unwrap_or(errors)).ok_or_else(|| {
+            Some(curve) => rule(curve).ok_or_else(|| {
                 Error::Unsupported(format!(
                     "{:?} is undefined on these folds at every lam. Use another scoring, or fewer folds",
                     curve.measure
@@ -149,8 +210,8 @@ impl<'a> Study<'a> {
         };
         let (index, at) = owners[cv.chosen];
         let (variant, mut run) = runs.swap_remove(index);
-        let is_path_only = self.tuning.folds == Folds::None && !matches!(self.tuning.lam, Lambda::Fixed(_));
-        let solution = if is_path_only { run.path[at].clone() } else { run.tracer.finish(&run.path[at])? };
+
+        let solution = if self.is_path_only() { run.path[at].clone() } else { run.tracer.finish(&run.path[at])? };
         run.path[at] = solution.clone();
         Ok(Choice { run, variant, at, solution, cv, short })
     }
@@ -248,6 +309,16 @@ impl<'a> Study<'a> {
         Model { method, version, seed: self.tuning.seed, inputs, below_limit: None, predictors, output }.checked()
     }
 
+    /// The model of one formula of any kind, with the cut-off or baseline that its training scores give.
+    pub fn formula_model(&self, method: &str, formula: Formula, rule: Rule) -> Result<Model> {
+        let mut model = self.model(method, vec![formula], Output::Numbers { log: false })?;
+        let needs_scores = self.response.family == Family::Cox || rule.cut == Cut::Youden;
+        let scores = if needs_scores { model.predict(&self.data.table)?.scores.swap_remove(0) } else { Vec::new() };
+        let cutoff = self.cutoff(&scores, rule.cut, rule.weight);
+        model.output = self.output(|| scores, cutoff, rule.log_odds);
+        model.checked()
+    }
+
     /// The result of a method whose steps are linear formulas. `finish` completes each step.
     pub fn linear_fit<T: Tracer>(
         &self,
@@ -291,7 +362,7 @@ impl<'a> Study<'a> {
     pub fn report<T>(&self, model: Model, path: Vec<Step>, choice: Choice<T>) -> Fit {
         let chosen = path[choice.at].clone();
         let mut notices = self.notices.clone();
-        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &chosen));
+        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &model));
         notices.extend(
             (choice.short > 0 || chosen.evidence.stop.is_short()).then_some(Notice::StoppedShort(choice.short.max(1))),
         );

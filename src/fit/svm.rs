@@ -48,14 +48,21 @@ struct Machine<'a> {
 }
 
 /// Reaches the loss with its kink from the solver's current point, by the method of multipliers.
-pub(super) fn sharpen<'a>(solver: &mut Solver<'a>, mut loss: Huberised, lam: f64, accuracy: f64) -> Result<Solution> {
-    let (narrowest, mut iterations, mut tol) = (loss.width() / 64.0, 0, 1e-4);
+/// `unit` is the scale of the linear predictor.
+pub(super) fn sharpen<'a>(
+    solver: &mut Solver<'a>,
+    mut loss: Huberised,
+    lam: f64,
+    accuracy: f64,
+    unit: f64,
+) -> Result<Solution> {
+    let (narrowest, mut iterations, mut tol) = (loss.width() / 64.0, 0, 1e-3f64);
     let mut rounds = 0;
     loop {
         rounds += 1;
-        solver.set_loss(Box::new(loss.clone()));
+        solver.resume(Some(Box::new(loss.clone())), None, true);
         let mut fit = solver.solve_to(lam, tol)?;
-        let gap = loss.recentre(solver.predictors(), (0.5 * loss.width()).max(narrowest));
+        let gap = loss.recentre(solver.predictors(), (0.5 * loss.width()).max(narrowest)) / unit;
         iterations += fit.evidence.iterations;
         let is_done = gap <= accuracy && tol <= 100.0 * accuracy;
         if is_done || rounds == 200 {
@@ -98,7 +105,7 @@ impl Tracer for Machine<'_> {
             return self.convex.finish(rough);
         };
         solver.move_to(&rough.terms);
-        let fit = sharpen(solver, self.loss.clone(), rough.lam, 1e-11)?;
+        let fit = sharpen(solver, self.loss.clone(), rough.lam, 1e-11, 1.0)?;
         let is_large = self.convex.ending.max_markers.is_some_and(|most| self.convex.markers(&fit) > most);
         Ok(if is_large || fit.objective > rough.objective { rough.clone() } else { fit })
     }
@@ -110,13 +117,13 @@ impl Tracer for Machine<'_> {
         }
         let mut lams = descend_to(self.lam_max(), lam, 0.6);
         let first = lams.len() - 1;
-        lams.extend([0.5, 0.25, 0.1].map(|share| share * lam));
+        lams.extend([0.5, 0.2].map(|share| share * lam));
         let (mut starts, mut best) = (Vec::new(), Solution { objective: f64::INFINITY, ..Solution::default() });
         self.convex.extend(&mut starts, &lams, false)?;
         if let Some(solver) = &mut self.concave {
             for start in &starts[first..] {
                 solver.move_to(&start.terms);
-                let fit = sharpen(solver, self.loss.clone(), lam, 1e-5)?;
+                let fit = sharpen(solver, self.loss.clone(), lam, 3e-3, 1.0)?;
                 best = if fit.objective < best.objective { fit } else { best };
             }
         }
@@ -131,8 +138,10 @@ impl Method for Svm {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
         let (penalties, is_case, rule) =
             (self.shrinkage.penalties()?, data.outcome.cases()?, Rule::new(self.cutoff, false)?);
-        let study = Study::new(&coded, &response, &self.tuning, Scaling::Standard, (10, penalties.len() > 1), control)?;
+        let mut study =
+            Study::new(&coded, &response, &self.tuning, Scaling::Standard, (10, penalties.len() > 1), control)?;
         study.refuse_offsets()?;
+        study.default_tol(1e-3);
         let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::SmoothedYouden, false)?;
         judge.cut = rule.cut;
         let mut runs = Vec::new();
@@ -158,7 +167,7 @@ impl Method for Svm {
                         design.clone(),
                         rows,
                         Regulariser { ridge: 2.0 * self.ridge, ..regulariser },
-                        self.tuning.convergence,
+                        study.convergence_for(fold),
                         &study.control,
                     )
                 };

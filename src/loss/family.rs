@@ -78,6 +78,13 @@ impl<'a> Response<'a> {
         self.y.len() / self.rows
     }
 
+    pub fn require_one_output(&self) -> Result<()> {
+        if self.outputs() == 1 {
+            return Ok(());
+        }
+        Err(Error::Unsupported("this method takes one numeric outcome, two classes, or survival times".to_owned()))
+    }
+
     /// The mean loss over the rows, under `weights` of any scale.
     pub fn loss(&self, weights: &[f64]) -> Box<dyn Loss + '_> {
         let (y, weights) = (self.y.as_slice(), normalised(weights));

@@ -1,7 +1,11 @@
 use super::{Curvature, Loss, Texture};
-use crate::numeric::special::normal;
+use crate::numeric::columns::held;
+use crate::numeric::special::exp;
 use crate::numeric::vector::map_and_sum;
 use crate::smoothing::{Bandwidth, FLOOR, Kernel, Sample};
+
+/// Margins are held within this many bandwidths, past which tails would be slow subnormal numbers.
+const FAR: [f64; 2] = [-25.0, 25.0];
 
 /// The bandwidths of controls and of cases.
 #[derive(Clone, Copy)]
@@ -64,7 +68,7 @@ impl YoudenLoss {
                 match self.kernel {
                     $(Kernel::$kernel => map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
                         let rate = if sign > 0.0 { rates[1] } else { rates[0] };
-                        let (missed, density) = Kernel::$kernel.evaluate(-rate * eta);
+                        let (missed, density) = Kernel::$kernel.evaluate(held(-rate * eta, FAR));
                         (mass * missed, -mass * density * rate)
                     }),)*
                 }
@@ -105,8 +109,8 @@ impl Loss for YoudenLoss {
             #[inline(always)]
             |eta, sign, mass| {
                 let rate = if sign > 0.0 { rates[1] } else { rates[0] };
-                let margin = sign * eta * rate;
-                mass * rate * rate * (normal(margin).1 * margin.max(0.5) + 1e-9)
+                let margin = held(sign * eta * rate, FAR);
+                mass * rate * rate * (0.4 * exp(-0.5 * margin * margin) * margin.max(0.5) + 1e-9)
             },
         )
     }

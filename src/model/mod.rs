@@ -130,6 +130,21 @@ impl Model {
         self.checked()
     }
 
+    /// The same rule for a score that is given, in a column called `score`.
+    pub fn on_score(&self) -> Result<Self> {
+        let inputs = vec![Input { name: "score".to_owned(), levels: None, fill: None }];
+        let terms = vec![Term { coefficient: 1.0, factors: vec![Factor::Value { input: 0 }] }];
+        Self { inputs, predictors: vec![Formula { intercept: 0.0, terms }], ..self.clone() }.checked()
+    }
+
+    /// A binary rule's cut-off, unless it depends on covariates.
+    pub fn constant_cutoff(&self) -> Option<f64> {
+        match &self.output {
+            Output::Binary { cutoff, .. } if cutoff.terms.is_empty() => Some(cutoff.intercept),
+            _ => None,
+        }
+    }
+
     fn cutoff_mut(&mut self) -> Result<&mut Formula> {
         match &mut self.output {
             Output::Binary { cutoff, .. } => Ok(cutoff),

@@ -45,10 +45,7 @@ impl Panel {
 
     /// The cut-off, unless it depends on covariates.
     pub fn cutoff(&self) -> Option<f64> {
-        match &self.output {
-            Output::Binary { cutoff, .. } if cutoff.terms.is_empty() => Some(cutoff.intercept),
-            _ => None,
-        }
+        self.constant_cutoff()
     }
 
     /// Whether each row is called a case; `None` where a marker is missing.

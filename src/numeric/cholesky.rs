@@ -66,11 +66,17 @@ impl Cholesky {
         lower.resize(size - 1);
     }
 
-    /// Solves `matrix · x = right` in place, for a small positive semi-definite matrix.
-    pub fn solve_once(matrix: &Square, right: &mut [f64]) {
+    pub fn of(matrix: &Square) -> Self {
         let mut factor = Self::default();
         factor.reset(matrix.size(), |j, out| out.copy_from_slice(&matrix.column(j)[j..]));
-        factor.solve(right);
+        factor
+    }
+
+    /// The inverse of a small positive definite matrix.
+    pub fn invert(matrix: &Square) -> Square {
+        let (factor, mut inverse) = (Self::of(matrix), Square::from_fn(matrix.size(), |i, j| f64::from(i == j)));
+        (0..matrix.size()).for_each(|j| factor.solve(inverse.column_mut(j)));
+        inverse
     }
 
     pub fn solve(&self, right: &mut [f64]) {

@@ -3,68 +3,114 @@
 
 use pulp::{Arch, Simd};
 
-/// `Σᵢ (xᵢ − centre) vᵢ` for four columns, which share the loads of `v`.
-#[pulp::with_simd(centred_dots = Arch::new())]
+/// Some rows of a column, and how to read them: held to `[low, high]`, less the centre.
+#[derive(Clone, Copy)]
+pub(crate) struct Strip<'a> {
+    pub values: &'a [f64],
+    pub centre: f64,
+    pub limits: Option<[f64; 2]>,
+}
+
+/// `x` within `[low, high]`, in the form that compiles to two instructions.
 #[inline(always)]
-pub(crate) fn centred_dots_with<'a, S: Simd>(
+pub(crate) fn held(x: f64, [low, high]: [f64; 2]) -> f64 {
+    let x = if x > low { x } else { low };
+    if x < high { x } else { high }
+}
+
+pub(crate) const NO_LIMITS: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+/// Four strips as vectors.
+struct Four<'a, S: Simd, const HELD: bool> {
     simd: S,
-    columns: [&'a [f64]; 4],
-    centres: [f64; 4],
-    v: &'a [f64],
-) -> [f64; 4] {
-    let (head, tail) = S::as_simd_f64s(v);
-    let done = v.len() - tail.len();
-    let mut heads = [head; 4];
-    let mut shifts = [simd.splat_f64s(0.0); 4];
-    for c in 0..4 {
-        heads[c] = &S::as_simd_f64s(columns[c]).0[..head.len()];
-        shifts[c] = simd.splat_f64s(centres[c]);
+    heads: [&'a [S::f64s]; 4],
+    /// Each strip's centre and limits.
+    numbers: [[S::f64s; 3]; 4],
+}
+
+impl<'a, S: Simd, const HELD: bool> Four<'a, S, HELD> {
+    #[inline(always)]
+    fn new(simd: S, strips: &[Strip<'a>; 4], vectors: usize) -> Self {
+        let mut four = Self { simd, heads: [&[]; 4], numbers: [[simd.splat_f64s(0.0); 3]; 4] };
+        for (c, strip) in strips.iter().enumerate() {
+            let [low, high] = strip.limits.unwrap_or(NO_LIMITS);
+            four.heads[c] = &S::as_simd_f64s(strip.values).0[..vectors];
+            four.numbers[c] = [simd.splat_f64s(strip.centre), simd.splat_f64s(low), simd.splat_f64s(high)];
+        }
+        four
     }
-    let mut sums = [simd.splat_f64s(0.0); 4];
-    for (i, &v) in head.iter().enumerate() {
-        for c in 0..4 {
-            sums[c] = simd.mul_add_e_f64s(simd.sub_f64s(heads[c][i], shifts[c]), v, sums[c]);
+
+    #[inline(always)]
+    fn get(&self, c: usize, i: usize) -> S::f64s {
+        let (simd, x, [centre, low, high]) = (self.simd, self.heads[c][i], self.numbers[c]);
+        simd.sub_f64s(if HELD { simd.min_f64s(simd.max_f64s(x, low), high) } else { x }, centre)
+    }
+
+    #[inline(always)]
+    fn dots(&self, v: &[S::f64s]) -> [S::f64s; 4] {
+        let mut sums = [self.simd.splat_f64s(0.0); 4];
+        for (i, &v) in v.iter().enumerate() {
+            for (c, sum) in sums.iter_mut().enumerate() {
+                *sum = self.simd.mul_add_e_f64s(self.get(c, i), v, *sum);
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn add_to(&self, out: &mut [S::f64s], [a, b, c, d]: [f64; 4]) {
+        let simd = self.simd;
+        let factors = [simd.splat_f64s(a), simd.splat_f64s(b), simd.splat_f64s(c), simd.splat_f64s(d)];
+        for (i, out) in out.iter_mut().enumerate() {
+            for (c, &factor) in factors.iter().enumerate() {
+                *out = simd.mul_add_e_f64s(self.get(c, i), factor, *out);
+            }
         }
     }
+}
+
+impl Strip<'_> {
+    #[inline(always)]
+    pub fn read(&self, x: f64) -> f64 {
+        self.limits.map_or(x, |limits| held(x, limits)) - self.centre
+    }
+}
+
+/// The products of four strips with `v`, whose loads they share.
+#[pulp::with_simd(strip_dots = Arch::new())]
+#[inline(always)]
+pub(crate) fn strip_dots_with<'a, S: Simd>(simd: S, strips: &'a [Strip<'a>; 4], v: &'a [f64]) -> [f64; 4] {
+    let (head, tail) = S::as_simd_f64s(v);
+    let sums = if strips.iter().any(|strip| strip.limits.is_some()) {
+        Four::<S, true>::new(simd, strips, head.len()).dots(head)
+    } else {
+        Four::<S, false>::new(simd, strips, head.len()).dots(head)
+    };
     let mut out = [0.0; 4];
-    for c in 0..4 {
-        out[c] = simd.reduce_sum_f64s(sums[c]);
-        for (x, v) in columns[c][done..].iter().zip(tail) {
-            out[c] += (x - centres[c]) * v;
+    for ((out, sum), strip) in out.iter_mut().zip(sums).zip(strips) {
+        *out = simd.reduce_sum_f64s(sum);
+        for (&x, v) in strip.values[v.len() - tail.len()..].iter().zip(tail) {
+            *out += strip.read(x) * v;
         }
     }
     out
 }
 
-/// `out += Σ factor · (x − centre)` over four columns.
-#[pulp::with_simd(add_centred = Arch::new())]
+/// Adds four strips, each times its factor, to `out`.
+#[pulp::with_simd(add_strips = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_centred_with<'a, S: Simd>(
-    simd: S,
-    out: &'a mut [f64],
-    columns: [&'a [f64]; 4],
-    centres: [f64; 4],
-    factors: [f64; 4],
-) {
+pub(crate) fn add_strips_with<'a, S: Simd>(simd: S, out: &'a mut [f64], strips: &'a [Strip<'a>; 4], factors: [f64; 4]) {
     let rows = out.len();
     let (head, tail) = S::as_mut_simd_f64s(out);
-    let mut heads: [&[S::f64s]; 4] = [&[]; 4];
-    let mut shifts = [simd.splat_f64s(0.0); 4];
-    let mut scales = shifts;
-    for c in 0..4 {
-        heads[c] = &S::as_simd_f64s(columns[c]).0[..head.len()];
-        shifts[c] = simd.splat_f64s(centres[c]);
-        scales[c] = simd.splat_f64s(factors[c]);
-    }
-    for (i, out) in head.iter_mut().enumerate() {
-        for c in 0..4 {
-            *out = simd.mul_add_e_f64s(simd.sub_f64s(heads[c][i], shifts[c]), scales[c], *out);
-        }
+    if strips.iter().any(|strip| strip.limits.is_some()) {
+        Four::<S, true>::new(simd, strips, head.len()).add_to(head, factors);
+    } else {
+        Four::<S, false>::new(simd, strips, head.len()).add_to(head, factors);
     }
     let done = rows - tail.len();
-    for c in 0..4 {
-        for (out, x) in tail.iter_mut().zip(&columns[c][done..]) {
-            *out += factors[c] * (x - centres[c]);
+    for (strip, factor) in strips.iter().zip(factors) {
+        for (out, &x) in tail.iter_mut().zip(&strip.values[done..]) {
+            *out += factor * strip.read(x);
         }
     }
 }
@@ -134,28 +180,42 @@ pub(crate) fn moments_within_with<'a, S: Simd>(
 /// Adds `Xᵀ V` to `out`, which holds one run of `X`'s columns for each column of `V`.
 ///
 /// Both matrices are column-major with `rows` rows. `V` has few columns, so it is the one that is
-/// repacked, and `X` is read once, in place.
+/// repacked, and `X` is read once, in place. `limits` is empty, or has those of each column.
 #[pulp::with_simd(add_cross = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_cross_with<'a, S: Simd>(simd: S, x: &'a [f64], v: &'a [f64], rows: usize, out: &'a mut [f64]) {
+pub(crate) fn add_cross_with<'a, S: Simd>(
+    simd: S,
+    x: &'a [f64],
+    limits: &'a [Option<[f64; 2]>],
+    v: &'a [f64],
+    rows: usize,
+    out: &'a mut [f64],
+) {
     let columns = x.len() / rows;
     let width = 3 * S::F64_LANES;
     for (v, out) in v.chunks(width * rows).zip(out.chunks_mut(width * columns)) {
         match (v.len() / rows).div_ceil(S::F64_LANES) {
-            1 => add_panel::<S, 1>(simd, x, v, rows, out),
-            2 => add_panel::<S, 2>(simd, x, v, rows, out),
-            _ => add_panel::<S, 3>(simd, x, v, rows, out),
+            1 => add_panel::<S, 1>(simd, x, limits, v, rows, out),
+            2 => add_panel::<S, 2>(simd, x, limits, v, rows, out),
+            _ => add_panel::<S, 3>(simd, x, limits, v, rows, out),
         }
     }
 }
 
 #[inline(always)]
-fn add_panel<S: Simd, const VECTORS: usize>(simd: S, x: &[f64], v: &[f64], rows: usize, out: &mut [f64]) {
+fn add_panel<S: Simd, const VECTORS: usize>(
+    simd: S,
+    x: &[f64],
+    limits: &[Option<[f64; 2]>],
+    v: &[f64],
+    rows: usize,
+    out: &mut [f64],
+) {
     /// Keeps the packed rows in the second-level cache.
     const ROW_BLOCK: usize = 2048;
     let (columns, used, width) = (x.len() / rows, v.len() / rows, VECTORS * S::F64_LANES);
     let mut packed = vec![0.0; rows.min(ROW_BLOCK) * width];
-    let mut tile = vec![0.0; 4 * width];
+    let (mut tile, mut spare) = (vec![0.0; 4 * width], vec![0.0; 4 * rows.min(ROW_BLOCK)]);
     for start in (0..rows).step_by(ROW_BLOCK) {
         let len = ROW_BLOCK.min(rows - start);
         for (k, v) in v.chunks(rows).enumerate() {
@@ -166,8 +226,13 @@ fn add_panel<S: Simd, const VECTORS: usize>(simd: S, x: &[f64], v: &[f64], rows:
         let panel = &S::as_simd_f64s(&packed).0.as_chunks::<VECTORS>().0[..len];
         for first in (0..columns).step_by(4) {
             let mut parts: [&[f64]; 4] = [&[]; 4];
-            for (c, part) in parts.iter_mut().enumerate() {
-                *part = &x[(first + c).min(columns - 1) * rows + start..][..len];
+            for ((c, part), spare) in parts.iter_mut().enumerate().zip(spare.chunks_mut(len)) {
+                let j = (first + c).min(columns - 1);
+                *part = &x[j * rows + start..][..len];
+                if let Some(&Some(limits)) = limits.get(j) {
+                    spare.iter_mut().zip(*part).for_each(|(out, &x)| *out = held(x, limits));
+                    *part = &spare[..len];
+                }
             }
             let mut sums = [[simd.splat_f64s(0.0); VECTORS]; 4];
             for (i, row) in panel.iter().enumerate() {

@@ -8,7 +8,7 @@ use faer::linalg::matmul::triangular::BlockStructure;
 use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
-use super::columns::add_centred;
+use super::columns::{Strip, add_strips};
 use super::vector::add_scaled;
 use crate::control::Control;
 
@@ -26,7 +26,8 @@ impl Square {
     }
 
     pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let values = (0..size * size).map(|at| entry(at % size, at / size)).collect();
+        let mut values = Vec::with_capacity(size * size);
+        (0..size).for_each(|j| values.extend((0..size).map(|i| entry(i, j))));
         Self { values, size, stride: size }
     }
 
@@ -38,7 +39,7 @@ impl Square {
     pub fn resize(&mut self, size: usize) {
         if size > self.stride {
             // An odd multiple of the cache line keeps a row from mapping to a few cache sets.
-            let stride = (size + size / 3).next_multiple_of(16) + 8;
+            let stride = (size + self.stride.min(size) / 3).next_multiple_of(16) + 8;
             let mut values = vec![0.0; stride * stride];
             for j in 0..self.size {
                 values[j * stride..][..self.size].copy_from_slice(self.column(j));
@@ -72,7 +73,7 @@ impl Square {
             (columns[held], factors[held]) = (self.column(j), factor);
             held = (held + 1) % 4;
             if held == 0 {
-                add_centred(out, columns, [0.0; 4], factors);
+                add_strips(out, &columns.map(|values| Strip { values, centre: 0.0, limits: None }), factors);
             }
         }
         (0..held).for_each(|c| add_scaled(out, factors[c], columns[c]));
@@ -183,4 +184,11 @@ impl<'a> View<'a> {
         matmul(target, Accum::Add, self.0, right.0, 1.0, Par::Seq);
         out
     }
+}
+
+/// Writes `VᵀX`, column-major, where `v` is row-major and `x` column-major, each with `rows` rows.
+pub(crate) fn transposed_product(v: &[f32], x: &[f32], rows: usize, out: &mut [f32]) {
+    let (runs, columns) = (v.len() / rows, x.len() / rows);
+    let (v, x) = (MatRef::from_column_major_slice(v, runs, rows), MatRef::from_column_major_slice(x, rows, columns));
+    matmul(MatMut::from_column_major_slice_mut(out, runs, columns), Accum::Replace, v, x, 1.0, Par::Seq);
 }

@@ -47,23 +47,6 @@ pub(crate) fn beta_quantile(probability: f64, a: f64, b: f64) -> f64 {
     bisect(0.0, 1.0, |x| beta_cdf(x, a, b) >= probability)
 }
 
-/// The chi-squared distribution function, by the series of the lower incomplete gamma function.
-fn chi_squared_cdf(x: f64, degrees: f64) -> f64 {
-    let (shape, half) = (degrees / 2.0, x / 2.0);
-    let mut term = (shape * half.ln() - half - libm::lgamma(shape + 1.0)).exp();
-    let (mut total, mut k) = (term, shape);
-    while term > 1e-17 * total {
-        k += 1.0;
-        term *= half / k;
-        total += term;
-    }
-    total
-}
-
-pub(crate) fn chi_squared_quantile(probability: f64, degrees: f64) -> f64 {
-    bisect(0.0, 2.0 * degrees + 100.0, |x| chi_squared_cdf(x, degrees) >= probability)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -71,7 +54,7 @@ mod tests {
     #[test]
     fn quantiles_match_tables() {
         assert!((normal_quantile(0.975) - 1.959_963_984_540_054).abs() < 1e-13);
-        assert!((chi_squared_quantile(0.95, 2.0) + 2.0 * 0.05f64.ln()).abs() < 1e-12);
+
         assert!((beta_quantile(0.025, 10.0, 1.0) - 0.025f64.powf(0.1)).abs() < 1e-13);
     }
 }

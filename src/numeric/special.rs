@@ -6,17 +6,20 @@ const FRAC_1_SQRT_2PI: f64 = 0.398_942_280_401_432_7;
 /// Adding this leaves the nearest integer in the low bits of the sum.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
-/// Two interleaved Horner chains, to halve the latency. `N` is even.
+/// Two interleaved Horner chains, to halve the latency. `N` is even and at most 24.
 #[inline(always)]
 fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
     let square = x * x;
     let (mut even, mut odd) = (coefficients[N - 2], coefficients[N - 1]);
-    let mut at = N - 2;
-    while at > 0 {
-        at -= 2;
-        even = even * square + coefficients[at];
-        odd = odd * square + coefficients[at + 1];
+    // Written out, since a loop here keeps the caller's loop from becoming SIMD.
+    macro_rules! steps {
+        ($($at:literal)*) => {$(
+            if let (true, Some(&[a, b])) = ($at + 2 < N, coefficients.get($at..$at + 2)) {
+                (even, odd) = (even * square + a, odd * square + b);
+            }
+        )*};
     }
+    steps!(20 18 16 14 12 10 8 6 4 2 0);
     even + x * odd
 }
 

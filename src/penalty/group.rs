@@ -45,6 +45,34 @@ impl GroupPenalty {
         }
     }
 
+    /// At a `block` with no zero in it: adds the gradient, and tells `bend` each entry of the Hessian.
+    pub(crate) fn differentiate(
+        self,
+        block: &[f64],
+        lam: f64,
+        gradient: &mut [f64],
+        mut bend: impl FnMut(usize, usize, f64),
+    ) {
+        let (Self::Norm { l1_ratio: share } | Self::Pliable { alpha: share }) = self;
+        let firsts = if matches!(self, Self::Norm { .. }) { 0..1 } else { 0..block.len().min(2) };
+        for first in firsts {
+            let (size, level) = (norm(&block[first..]), lam * self.sparse_share());
+            for i in first..block.len() {
+                gradient[i] += level * block[i] / size;
+                (first..block.len())
+                    .for_each(|j| bend(i, j, level / size * (f64::from(i == j) - block[i] * block[j] / (size * size))));
+            }
+        }
+        for (i, (gradient, b)) in gradient.iter_mut().zip(block).enumerate() {
+            if matches!(self, Self::Norm { .. }) {
+                *gradient += lam * (1.0 - share) * b;
+                bend(i, i, lam * (1.0 - share));
+            } else if i > 0 {
+                *gradient += (lam * share).copysign(*b);
+            }
+        }
+    }
+
     /// The least level at which a zero block with this gradient is optimal.
     pub fn dual_norm(self, gradient: &[f64]) -> f64 {
         match (self, gradient) {

@@ -19,8 +19,8 @@ pub(crate) enum Shape {
 pub(crate) struct Regulariser {
     pub shape: Shape,
     pub outputs: usize,
-    /// How many of the leading linear predictors have an intercept.
-    pub intercepts: usize,
+    /// The linear predictors that have an intercept.
+    pub intercepts: Range<usize>,
     /// Multiplies λ for each block. Zero frees the block and infinity excludes it.
     pub factors: Vec<f64>,
     /// The first column of each block and the end of the last. Empty for a column a block.
@@ -35,12 +35,26 @@ pub(crate) struct Regulariser {
     pub stretches: Vec<f64>,
     /// `ridge · b²/2` is added for each penalised coefficient, whatever λ.
     pub ridge: f64,
+    /// The same for each coefficient that is not penalised, besides the intercepts.
+    pub free_ridge: f64,
 }
 
 impl Regulariser {
     pub fn new(shape: Shape, factors: Vec<f64>, outputs: usize) -> Self {
         let (starts, units, limits, own_levels, stretches) = Default::default();
-        Self { shape, outputs, intercepts: outputs, factors, starts, units, limits, own_levels, stretches, ridge: 0.0 }
+        Self {
+            shape,
+            outputs,
+            intercepts: 0..outputs,
+            factors,
+            starts,
+            units,
+            limits,
+            own_levels,
+            stretches,
+            ridge: 0.0,
+            free_ridge: 0.0,
+        }
     }
 
     /// The number of blocks, which is also the index of the intercepts' block.
@@ -61,7 +75,11 @@ impl Regulariser {
     pub fn span(&self, block: usize) -> Range<usize> {
         let Range { start, end } = self.columns(block);
         let start = start * self.outputs;
-        start..if block == self.blocks() { start + self.intercepts } else { end * self.outputs }
+        if block == self.blocks() {
+            start + self.intercepts.start..start + self.intercepts.end
+        } else {
+            start..end * self.outputs
+        }
     }
 
     #[inline]
@@ -77,6 +95,11 @@ impl Regulariser {
     /// Whether λ has no bearing on the block.
     pub fn ignores_lam(&self, block: usize) -> bool {
         self.factors.get(block).is_none_or(|&f| f == 0.0) || matches!(self.own_levels.get(block), Some(Some(_)))
+    }
+
+    /// Whether any block besides the intercepts goes unpenalised.
+    pub fn has_free_blocks(&self) -> bool {
+        (0..self.blocks()).any(|block| !self.is_excluded(block) && self.level(block, 1.0) == 0.0)
     }
 
     #[inline]
@@ -108,7 +131,14 @@ impl Regulariser {
         let (level, unit) = (self.level(block, lam), self.unit(block));
         let stretch = self.stretches.get(block).copied().unwrap_or(1.0);
         let (lower, upper) = self.limits.get(block).copied().unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
-        let ridge = level * (1.0 - penalty.l1_ratio()) * stretch + if level > 0.0 { self.ridge } else { 0.0 };
+        let fixed_ridge = if level > 0.0 {
+            self.ridge
+        } else if block < self.blocks() {
+            self.free_ridge
+        } else {
+            0.0
+        };
+        let ridge = level * (1.0 - penalty.l1_ratio()) * stretch + fixed_ridge;
         Coordinate {
             penalty,
             level: level * penalty.l1_ratio(),
@@ -190,6 +220,16 @@ impl Regulariser {
         1.0 / (self.factors[block] * self.unit(block))
     }
 
+    /// A quick test that a block is zero and under `level`, which is a share of λ's sparse part.
+    #[inline]
+    pub fn is_quiet(&self, block: usize, beta: &[f64], gradient: &[f64], level: f64) -> bool {
+        let (span, limit) =
+            (self.span(block), self.factors.get(block).map_or(0.0, |factor| factor * level * self.unit(block)));
+        beta[span.clone()].iter().all(|&b| b == 0.0)
+            && gradient[span].iter().map(|g| g * g).sum::<f64>() < limit * limit
+            && !matches!(self.own_levels.get(block), Some(Some(_)))
+    }
+
     /// How far a block is from optimal, in units of the gradient.
     pub fn residual(&self, block: usize, beta: &[f64], gradient: &[f64], lam: f64, scratch: &mut Vec<f64>) -> f64 {
         match self.shape {
@@ -229,7 +269,7 @@ impl Regulariser {
                 let (penalty, level) = self.group(penalty, block, lam);
                 let is_zero = |part: &[f64]| part.iter().all(|&b| b == 0.0);
                 let whole = if is_zero(beta) { ratio(penalty.dual_norm(gradient), level) } else { f64::INFINITY };
-                let (GroupPenalty::Pliable { alpha }, [_, theta @ ..]) = (penalty, gradient) else {
+                let (GroupPenalty::Pliable { alpha }, [_, theta @ ..], true) = (penalty, gradient, level > 0.0) else {
                     return ids.for_each(|id| visit(id, whole));
                 };
                 // Most active main effects have no interaction, and need no room for one.

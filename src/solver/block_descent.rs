@@ -1,9 +1,10 @@
-//! A quadratic with any penalty, by sweeps over blocks with Anderson extrapolation.
+//! A quadratic with any penalty, by sweeps over blocks with Anderson extrapolation and Newton steps.
 
 use crate::control::Control;
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::dense::Square;
-use crate::numeric::vector::{add_scaled, dot, norm};
+use crate::numeric::random::Random;
+use crate::numeric::vector::{add_scaled, dot, gather, norm};
 use crate::penalty::{Coordinate, GroupPenalty};
 
 /// A quadratic in the step `δ`, which keeps a state that is affine in `δ`.
@@ -13,6 +14,8 @@ pub(super) trait Quadratic {
     fn shift(&mut self, positions: &[usize], changes: &[f64]);
     /// The Hessian among `positions`.
     fn block(&mut self, positions: &[usize]) -> Square;
+    /// Whether `block` is cheap enough to take for the whole support.
+    fn is_held(&self) -> bool;
     fn state(&mut self) -> &mut [f64];
     /// The value at the step `delta`, whose state is the present one.
     fn value(&self, delta: &[f64]) -> f64;
@@ -50,18 +53,30 @@ pub(super) fn solve(
     let start = beta.to_vec();
     let mut history: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
     let mut scratch: [Vec<f64>; 4] = Default::default();
+    let (mut order, mut random): (Vec<usize>, _) = ((0..blocks.len()).collect(), Random::new(0, 0));
+    let mut sweeps = 0;
     for _ in 0..1000 {
+        // Among many columns that share a factor, any fixed order crawls.
+        if blocks.len() > 60 {
+            random.shuffle(&mut order);
+        }
         let moved =
-            blocks.iter_mut().fold(false, |moved, block| block.update(model, beta, tolerance, &mut scratch) | moved);
+            order.iter().fold(false, |moved, &at| blocks[at].update(model, beta, tolerance, &mut scratch) | moved);
         if !moved || control.check().is_err() {
             return;
         }
         history.push((beta.to_vec(), model.state().to_vec()));
-        if history.len() > SWEEPS_PER_EXTRAPOLATION {
-            let total = |model: &dyn Quadratic, beta: &[f64]| {
-                let delta: Vec<f64> = beta.iter().zip(&start).map(|(b, start)| b - start).collect();
-                model.value(&delta) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
-            };
+        sweeps += 1;
+        let total = |model: &dyn Quadratic, beta: &[f64]| {
+            let delta: Vec<f64> = beta.iter().zip(&start).map(|(b, start)| b - start).collect();
+            model.value(&delta) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
+        };
+        // Sweeps that have cost as much as a factorisation are slow enough to be worth one.
+        if model.is_held() && sweeps >= 4 + beta.iter().filter(|&&b| b != 0.0).count() / 40 {
+            newton_step(model, blocks, beta, &total);
+            sweeps = 0;
+            history.clear();
+        } else if history.len() > SWEEPS_PER_EXTRAPOLATION {
             let before = total(model, beta);
             let (guess, state) = extrapolate(&history);
             model.state().copy_from_slice(&state);
@@ -75,6 +90,49 @@ pub(super) fn solve(
     }
 }
 
+/// A Newton step on the coefficients of groups that are not zero, where the penalty is smooth.
+fn newton_step(
+    model: &mut dyn Quadratic,
+    blocks: &[Block],
+    beta: &mut [f64],
+    total: &dyn Fn(&dyn Quadratic, &[f64]) -> f64,
+) {
+    let (mut support, mut groups) = (Vec::new(), Vec::new());
+    for block in blocks {
+        let first = support.len();
+        support.extend(block.positions.iter().filter(|&&i| beta[i] != 0.0));
+        if let (Rule::Group(penalty, level), true) = (block.rule, support.len() > first) {
+            groups.push((penalty, level, first..support.len()));
+        }
+    }
+    let (from, mut hessian) = (gather(beta, &support), model.block(&support));
+    let mut direction: Vec<f64> = support.iter().map(|&i| model.slope(i)).collect();
+    for (penalty, level, own) in &groups {
+        let bend = |i: usize, j: usize, value: f64| hessian.column_mut(own.start + j)[own.start + i] += value;
+        penalty.differentiate(&from[own.clone()], *level, &mut direction[own.clone()], bend);
+    }
+    Cholesky::of(&hessian).solve(&mut direction);
+    let (before, state) = (total(model, beta), model.state().to_vec());
+    for length in [1.0, 0.5, 0.2, 0.05] {
+        let mut to: Vec<f64> = from.iter().zip(&direction).map(|(b, d)| b - length * d).collect();
+        // What would pass through a kink stops on it.
+        for (penalty, _, own) in groups.iter().filter(|group| group.1 > 0.0) {
+            if dot(&to[own.clone()], &from[own.clone()]) < 0.0 {
+                to[own.clone()].fill(0.0);
+            } else if matches!(penalty, GroupPenalty::Pliable { .. }) {
+                own.clone().skip(1).for_each(|i| to[i] *= f64::from(to[i] * from[i] > 0.0));
+            }
+        }
+        support.iter().zip(&to).for_each(|(&i, &b)| beta[i] = b);
+        model.shift(&support, &to.iter().zip(&from).map(|(to, from)| to - from).collect::<Vec<_>>());
+        if total(model, beta) < before {
+            return;
+        }
+        model.state().copy_from_slice(&state);
+    }
+    support.iter().zip(&from).for_each(|(&i, &b)| beta[i] = b);
+}
+
 /// The affine combination of the sweeps whose combined move is shortest.
 fn extrapolate(history: &[(Vec<f64>, Vec<f64>)]) -> (Vec<f64>, Vec<f64>) {
     let moves: Vec<Vec<f64>> =
@@ -82,7 +140,7 @@ fn extrapolate(history: &[(Vec<f64>, Vec<f64>)]) -> (Vec<f64>, Vec<f64>) {
     let mut shares = vec![1.0; moves.len()];
     let products =
         Square::from_fn(moves.len(), |i, j| dot(&moves[i], &moves[j]) * if i == j { 1.0 + 1e-8 } else { 1.0 });
-    Cholesky::solve_once(&products, &mut shares);
+    Cholesky::of(&products).solve(&mut shares);
     let total: f64 = shares.iter().sum();
     let (mut beta, mut state) = (vec![0.0; history[0].0.len()], vec![0.0; history[0].1.len()]);
     for (share, past) in shares.iter().zip(&history[1..]) {

@@ -7,7 +7,7 @@ use super::rows::Rows;
 use crate::control::Control;
 use crate::numeric::dense::Square;
 use crate::numeric::vector::{add_scaled, dot};
-use crate::penalty::{Penalty, Regulariser, Shape};
+use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
 
 #[derive(Default)]
 pub(super) struct LocalModel {
@@ -17,6 +17,8 @@ pub(super) struct LocalModel {
     pub is_frozen: bool,
     /// Whether single precision has proved too coarse for the Hessian.
     pub needs_precision: bool,
+    /// Whether the Hessian is that of an earlier loss.
+    pub is_borrowed: bool,
     hessian: Square,
     active_set: ActiveSet,
     blocks: Vec<Block>,
@@ -35,7 +37,7 @@ pub(super) struct Request<'r> {
 impl LocalModel {
     /// Drops the Hessian, keeping the working set.
     pub fn thaw(&mut self) {
-        self.is_frozen = false;
+        (self.is_frozen, self.is_borrowed) = (false, false);
         self.hessian.resize(0);
         self.active_set.clear();
         self.blocks.clear();
@@ -86,10 +88,10 @@ impl LocalModel {
                 Shape::Separable(penalty) => Rule::Single(coordinate(penalty, id, beta[at])),
                 Shape::Grouped(penalty) => {
                     let (penalty, level) = regulariser.group(penalty, regulariser.block_of(id), lam);
-                    Rule::Group(
-                        if level == 0.0 { crate::penalty::GroupPenalty::Norm { l1_ratio: 1.0 } } else { penalty },
-                        level,
-                    )
+                    // A free block is solved exactly, as a norm of level zero, from other facts about its Hessian.
+                    let was_free = matches!(block.rule, Rule::Group(_, 0.0));
+                    block.hessian.take_if(|_| was_free != (level == 0.0));
+                    Rule::Group(if level == 0.0 { GroupPenalty::Norm { l1_ratio: 1.0 } } else { penalty }, level)
                 }
             };
         }
@@ -152,6 +154,10 @@ impl Quadratic for Held<'_> {
         Square::from_fn(positions.len(), |i, j| self.hessian.column(positions[j])[positions[i]])
     }
 
+    fn is_held(&self) -> bool {
+        true
+    }
+
     fn state(&mut self) -> &mut [f64] {
         &mut self.slope
     }
@@ -212,6 +218,10 @@ impl Quadratic for Streamed<'_, '_> {
             (0..ids.len()).for_each(|i| block.column_mut(j)[i] = alone.slope(i) + if i == j { 1e-30 } else { 0.0 });
         }
         block
+    }
+
+    fn is_held(&self) -> bool {
+        false
     }
 
     fn state(&mut self) -> &mut [f64] {

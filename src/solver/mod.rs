@@ -3,6 +3,7 @@
 mod active_set;
 mod apg;
 mod block_descent;
+mod descent;
 mod gram;
 mod local;
 mod newton;
@@ -12,9 +13,11 @@ mod rows;
 mod solution;
 
 pub use apg::{Apg, Minimum};
-pub(crate) use gram::{Gram, Moments};
+pub(crate) use descent::descend;
+pub(crate) use gram::Moments;
 pub(crate) use newton::Solver;
 pub(crate) use objective::Objective;
 pub(crate) use rows::Rows;
+pub(crate) use solution::Convergence;
 pub(crate) use solution::Solution;
-pub use solution::{Convergence, Evidence, Stop};
+pub use solution::{Evidence, Stop};

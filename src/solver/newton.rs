@@ -33,6 +33,8 @@ pub(crate) struct Solver<'a> {
     pub(super) recent_lams: [f64; 2],
     /// Steps spent because the Hessian is old.
     debt: f64,
+    /// The size of the working set when the Hessian was new.
+    fresh_size: usize,
 }
 
 /// How a trial step ended.
@@ -66,16 +68,33 @@ impl<'a> Solver<'a> {
             previous: (vec![0.0; size], vec![0.0; size]),
             recent_lams: [f64::NAN; 2],
             debt: 0.0,
+            fresh_size: 0,
         }
     }
 
-    /// Swaps the loss for another on the same rows, and stays at the current coefficients.
-    pub fn set_loss(&mut self, loss: Box<dyn Loss + 'a>) {
-        if let Some(rows) = self.objective.rows() {
+    /// Goes on with another `loss` on the same rows, or from other `terms`, or both. Unless the
+    /// change `is_large`, the Hessian is kept.
+    pub fn resume(&mut self, loss: Option<Box<dyn Loss + 'a>>, terms: Option<&[(usize, f64)]>, is_large: bool) {
+        if let Some((rows, loss)) = self.objective.rows().zip(loss) {
             rows.loss = loss;
+            self.model.is_borrowed = true;
         }
+        if is_large {
+            self.model.thaw();
+        }
+        match terms {
+            Some(terms) => self.move_to(terms),
+            None => self.evaluate(),
+        }
+    }
+
+    /// The Hessian, or its stand-in, among these coefficients at the current point.
+    pub fn hessian(&mut self, ids: &[usize]) -> crate::numeric::dense::Square {
+        let mut hessian = Default::default();
         self.model.thaw();
-        self.evaluate();
+        self.objective.freeze_curvature();
+        self.objective.hessian(ids, false, &mut hessian, &self.control);
+        hessian
     }
 
     /// The least loss that any fit could have.
@@ -129,25 +148,29 @@ impl<'a> Solver<'a> {
             let span = self.regulariser.span(block);
             self.regulariser.residual(block, &self.beta[span.clone()], &self.gradient[span], lam, &mut scratch)
         };
-        self.screen.candidates.iter().map(residual).fold(0.0, f64::max)
+        let level = lam * self.regulariser.sparse_share();
+        let is_loud = |&&block: &&usize| !self.regulariser.is_quiet(block, &self.beta, &self.gradient, level);
+        self.screen.candidates.iter().filter(is_loud).map(residual).fold(0.0, f64::max)
     }
 
     /// Admits the coefficients that should move, and those that soon will. A fresh Hessian also
     /// drops those that have gone quiet.
     fn choose_working_set(&mut self, lam: f64) {
-        const NEAR: f64 = 0.75;
+        const NEAR: f64 = 0.8;
         let is_fresh = !self.model.is_frozen;
         let is_tiny = self.beta.len() <= 24;
-        let mut waiting = Vec::new();
+        let (mut waiting, near_level) = (Vec::new(), NEAR * lam * self.regulariser.sparse_share());
         for &block in &self.screen.candidates {
             let span = self.regulariser.span(block);
-            if !is_fresh && self.is_working[span.clone()].iter().all(|&working| working) {
+            let working = self.is_working[span.clone()].iter().filter(|&&working| working).count();
+            let is_quiet = || !is_tiny && self.regulariser.is_quiet(block, &self.beta, &self.gradient, near_level);
+            if (!is_fresh && working == span.len()) || (working == 0 && is_quiet()) {
                 continue;
             }
             self.regulariser.pressures(block, &self.beta[span.clone()], &self.gradient[span], lam, |id, pressure| {
                 if !self.is_working[id] && (pressure > NEAR || is_tiny) {
                     waiting.push((id, pressure));
-                } else if is_fresh && pressure < 0.9 && !is_tiny {
+                } else if is_fresh && pressure < 0.95 && !is_tiny {
                     self.is_working[id] = false;
                 }
             });
@@ -174,7 +197,10 @@ impl<'a> Solver<'a> {
 
     /// Minimises the objective at `lam` over the candidates, to a residual of `tolerance`.
     pub(super) fn minimise(&mut self, lam: f64, tolerance: f64) -> Result<Solution> {
-        let texture = self.objective.texture();
+        let texture = match self.objective.texture() {
+            Texture::Quadratic if self.model.is_borrowed => Texture::Smooth,
+            texture => texture,
+        };
         let (mut iterations, mut idle, mut best, mut last) = (0, 0, (f64::INFINITY, f64::INFINITY), f64::INFINITY);
         let (mut is_new, mut convexify, mut penalty) = (false, false, self.penalty(lam));
         let (residual, stop) = loop {
@@ -210,7 +236,7 @@ impl<'a> Solver<'a> {
                     _ => self.debt >= self.hessian_price(active as f64),
                 };
             let is_coarse = idle > 1 || (texture == Texture::Quadratic && iterations > 6) || iterations > 40;
-            let is_bloated = iterations == 0 && self.model.ids.len() > 2 * active + 80;
+            let is_bloated = iterations == 0 && self.model.ids.len() > (2 * active).max(self.fresh_size * 3 / 2) + 60;
             if is_slow || is_bloated || (is_coarse && !std::mem::replace(&mut self.model.needs_precision, true)) {
                 self.model.thaw();
             }
@@ -218,9 +244,10 @@ impl<'a> Solver<'a> {
                 (self.debt, is_new) = (0.0, true);
             }
             self.choose_working_set(lam);
+            self.fresh_size = if self.model.is_frozen { self.fresh_size } else { self.model.ids.len() };
             let drift = if iterations == 0 { self.drift(lam) } else { None };
             let (is_foreseen, inner) =
-                (drift.is_some(), if texture == Texture::Quadratic { 0.0 } else { 0.003 * residual });
+                (drift.is_some(), if texture == Texture::Quadratic { 0.0 } else { 0.01 * residual });
             match self.step(lam, inner.max(0.3 * tolerance), drift, convexify, &mut penalty) {
                 Step::Whole => (is_new, convexify) = (false, false),
                 Step::Failed if is_foreseen => {}

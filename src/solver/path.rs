@@ -92,12 +92,6 @@ impl<'a> Solver<'a> {
         solver
     }
 
-    /// Moves to `terms`, which may be far enough for the Hessian to be of no use.
-    pub fn restart_at(&mut self, terms: &[(usize, f64)]) {
-        self.model.thaw();
-        self.move_to(terms);
-    }
-
     /// The fits at `lams`, each started from the last, up to the first history that `is_over`.
     pub fn extend(
         &mut self,
@@ -105,7 +99,7 @@ impl<'a> Solver<'a> {
         lams: &[f64],
         is_over: &dyn Fn(&[Solution]) -> bool,
     ) -> Result<()> {
-        let (first, batch) = (path.len(), [12, 8, 8, 4][self.regulariser.outputs.min(4) - 1]);
+        let (first, batch) = (path.len(), [12, 12, 8, 6, 4][self.regulariser.outputs.min(5) - 1]);
         while path.len() - first < lams.len() && (path.is_empty() || !is_over(path)) {
             let (checked, mut slopes) = (path.len(), Vec::new());
             self.choose_candidates(true);
@@ -170,21 +164,14 @@ impl<'a> Solver<'a> {
         self.evaluate();
     }
 
-    /// Swaps the regulariser for one on the same blocks, and stays at the current coefficients.
-    pub fn set_regulariser(&mut self, regulariser: Regulariser) {
-        let terms: Vec<_> = self.model.ids.iter().map(|&id| (id, self.beta[id])).filter(|term| term.1 != 0.0).collect();
-        let is_same_set = (0..regulariser.blocks())
-            .all(|block| regulariser.is_excluded(block) == self.regulariser.is_excluded(block));
+    /// Swaps the regulariser for one on the same blocks, and starts afresh at `terms`.
+    pub fn set_regulariser(&mut self, regulariser: Regulariser, terms: &[(usize, f64)]) {
         self.regulariser = regulariser;
-        self.recent_lams = [f64::NAN; 2];
-        if !is_same_set {
-            self.model.ids.drain(..).for_each(|id| (self.beta[id], self.is_working[id]) = (0.0, false));
-            self.model.thaw();
-            self.screen.is_candidate.fill(false);
-            self.screen.is_complete = false;
-            self.list_candidates();
-            self.move_to(&terms);
-        }
+        self.model.ids.drain(..).for_each(|id| (self.beta[id], self.is_working[id]) = (0.0, false));
+        self.screen.is_candidate.fill(false);
+        self.screen.is_complete = false;
+        self.list_candidates();
+        self.resume(None, Some(terms), true);
     }
 
     fn tolerance(&self, lam: f64, tol: f64) -> f64 {

@@ -10,6 +10,9 @@ use crate::loss::{Curvature, Loss, Texture};
 use crate::numeric::dense::{Precision, Square, gram};
 use crate::numeric::vector::dot;
 
+/// Writes some rows of the column at a position of the working set.
+type Fill<'f, T> = &'f mut dyn FnMut(usize, Range<usize>, &mut [T]);
+
 pub(crate) struct Rows<'a> {
     pub design: Design<'a>,
     pub loss: Box<dyn Loss + 'a>,
@@ -52,18 +55,17 @@ impl<'a> Rows<'a> {
 
     fn add_terms<T: Precision>(&self, ids: &[usize], first: usize, hessian: &mut Square, control: &Control) {
         let (count, outputs) = (self.design.rows(), self.outputs());
-        let mut add =
-            |positions: &[usize], sign: f64, rows: usize, fill: &mut dyn FnMut(usize, Range<usize>, &mut [T])| {
-                let old = positions.partition_point(|&at| at < first);
-                if old == positions.len() {
-                    return;
-                }
-                let sums = gram::<T>(rows, positions.len(), old, control, |j, rows, out| fill(positions[j], rows, out));
-                for (j, sums) in (old..).zip(sums.chunks(positions.len())) {
-                    let column = hessian.column_mut(positions[j]);
-                    positions[..=j].iter().zip(sums).for_each(|(&i, &sum)| column[i] += sign * sum.into());
-                }
-            };
+        let mut add = |positions: &[usize], sign: f64, rows: usize, fill: Fill<T>| {
+            let old = positions.partition_point(|&at| at < first);
+            if old == positions.len() {
+                return;
+            }
+            let sums = gram::<T>(rows, positions.len(), old, control, |j, rows, out| fill(positions[j], rows, out));
+            for (j, sums) in (old..).zip(sums.chunks(positions.len())) {
+                let column = hessian.column_mut(positions[j]);
+                positions[..=j].iter().zip(sums).for_each(|(&i, &sum)| column[i] += sign * sum.into());
+            }
+        };
         let all: Vec<usize> = (0..ids.len()).collect();
         for term in &self.curvature.terms {
             let mut fill = |at: usize, rows, out: &mut [T]| self.write(ids[at], rows, &term.roots, out);

@@ -1,31 +1,12 @@
 //! What a solver is asked for, and what it gives back.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::error::{Result, require, require_share};
-
-/// When a solver may stop.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Convergence {
-    /// The optimality residual allowed along a path, as a share of the null fit's gradient times
-    /// `√(λ / λ_max)`. The chosen fit is then solved to 10⁻⁹, or to this if it is smaller.
+/// When a solver may stop; see the fields of [`Tuning`](crate::Tuning).
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Convergence {
     pub tol: f64,
-    /// The most Newton steps at one λ.
     pub max_iter: usize,
-}
-
-impl Default for Convergence {
-    fn default() -> Self {
-        Self { tol: 1e-4, max_iter: 1000 }
-    }
-}
-
-impl Convergence {
-    pub(crate) fn check(self) -> Result<()> {
-        require_share("tol", self.tol)?;
-        require(self.max_iter > 0, "max_iter", "at least 1", self.max_iter)
-    }
 }
 
 /// Why a solver stopped.

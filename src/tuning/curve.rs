@@ -1,4 +1,5 @@
 use super::Measure;
+use crate::numeric::vector::gather;
 
 /// One measure at every cell of a search. NaN marks a cell where it is undefined.
 #[derive(Debug, Clone)]
@@ -43,6 +44,14 @@ impl Curve {
 }
 
 impl CvResults {
+    /// Keeps these cells of each curve, and their predictions.
+    pub(crate) fn keep(&mut self, cells: &[usize]) {
+        for curve in &mut self.curves {
+            (curve.mean, curve.error) = (gather(&curve.mean, cells), gather(&curve.error, cells));
+        }
+        self.predictions = cells.iter().filter_map(|&cell| self.predictions.get(cell).cloned()).collect();
+    }
+
     /// Adds the cells of another search over the same settings and measures.
     pub(crate) fn append(&mut self, other: Self) {
         if self.curves.is_empty() {

@@ -52,6 +52,7 @@ impl Folds {
     ) -> Result<(Vec<Split>, Option<Notice>)> {
         let rows = weights.len();
         outcome.check(rows)?;
+        require(weights.iter().any(|&w| w > 0.0), "sample_weight", "above zero in some row", "all zero")?;
         require_length("groups", rows, groups.map_or(rows, <[_]>::len))?;
         let (mut splits, notice) = match self {
             Self::None => return Ok((Vec::new(), None)),

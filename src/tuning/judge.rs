@@ -150,6 +150,8 @@ impl<'a> Judge<'a> {
     pub fn results(&self, sheets: &[&Sheet], cells: usize) -> CvResults {
         let held_out = sheets.iter().map(|sheet| sheet.parts[0].weights.len()).sum::<usize>();
         let by_rows = self.by_rows || held_out < 3 * sheets.len();
+        // Holding a row out again adds no new row.
+        let repeats = (held_out as f64 / self.weights.iter().filter(|&&w| w > 0.0).count() as f64).max(1.0);
         let sides = if self.train_scores { &[false, true][..] } else { &[false] };
         let listed = sides.iter().flat_map(|&side| self.measures.iter().map(move |&measure| (measure, side)));
         let curve = |(at, (measure, on_training_rows)): (usize, (Measure, bool))| {
@@ -158,7 +160,8 @@ impl<'a> Judge<'a> {
                 && !matches!(measure, Measure::Auc | Measure::AdjustedAuc | Measure::AdjustedYouden);
             let cell = |cell: usize| {
                 let folds: Vec<Tally> = sheets.iter().map(|sheet| sheet.tallies[cell][at]).collect();
-                measure.summarise(&folds, self.level, is_by_row)
+                let (mean, error) = measure.summarise(&folds, self.level, is_by_row);
+                (mean, error * repeats.sqrt())
             };
             let (mean, error) = (0..cells).map(cell).unzip();
             Curve { measure, on_training_rows, mean, error }
@@ -210,11 +213,11 @@ impl Sheet<'_, '_> {
                 (judge.cut.find(is_case, trained, weights, judge.level), mean_and_sd(trained, weights).1);
         }
         let mut tallies = Vec::new();
-        for side in 0..1 + usize::from(judge.train_scores) {
+        for (side, runs) in sides.iter().enumerate().take(1 + usize::from(judge.train_scores)) {
             for &measure in &judge.measures {
                 tallies.push(match (&self.likelihoods, measure) {
                     (Some(likelihoods), Measure::Deviance) => self.partial_deviance(likelihoods, eta, side),
-                    _ => self.parts[side].tally(judge, measure, &sides[side], cutoff, spread),
+                    _ => self.parts[side].tally(judge, measure, runs, cutoff, spread),
                 });
             }
         }

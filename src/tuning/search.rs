@@ -52,6 +52,8 @@ pub(crate) struct Search<'s> {
     pub grid: (usize, f64),
     /// Ends an automatic grid once the curve has been clearly worse than its best for this many λ.
     pub patience: Option<usize>,
+    /// Lets patience end a listed grid too, for one that the method made and not the user.
+    pub ends_grids: bool,
     pub control: &'s Control,
 }
 
@@ -95,7 +97,8 @@ impl Search<'_> {
         let mut lanes = vec![Lane { fold: None, tracer: Some(whole), path: Vec::new() }];
         let folds = self.splits.iter().map(|split| self.judge.sheet(split)).enumerate();
         lanes.extend(folds.map(|fold| Lane { fold: Some(fold), tracer: None, path: Vec::new() }));
-        let patience = self.patience.filter(|_| is_automatic && (1..=MOST_LIVE).contains(&self.splits.len()));
+        let patience =
+            self.patience.filter(|_| (is_automatic || self.ends_grids) && (1..=MOST_LIVE).contains(&self.splits.len()));
         self.control.plan(lanes.len() * lams.len());
         let mut reached = 0;
         while reached < lams.len() && lanes[0].path.len() == reached {
@@ -148,13 +151,15 @@ fn has_turned(results: &CvResults, patience: usize) -> bool {
     let (curve, last) = (&results.curves[0], results.curves[0].mean.len() - 1);
     curve.select(0.0).is_some_and(|best| {
         let is_falling = curve.merit(last) < curve.merit(last.saturating_sub(1));
-        best + patience / 2 < last && is_falling && curve.merit(last) < curve.merit(best) - curve.error[best]
+        best + patience / 2 < last
+            && is_falling
+            && curve.merit(last) < curve.merit(best) - curve.error[best].max(curve.error[last])
     })
 }
 
 /// Records each solution's linear predictors on the sheet's rows.
 fn record(tracer: &impl Tracer, solutions: &[Solution], sheet: &mut Sheet) {
-    let (design, outputs, rows) = (tracer.design(), tracer.outputs(), sheet.rows().to_vec());
+    let (design, outputs, rows) = (&tracer.design().unlimited(), tracer.outputs(), sheet.rows().to_vec());
     if 2 * rows.len() > design.rows() || solutions.len() < 2 {
         for solution in solutions {
             let eta =

@@ -2,7 +2,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Folds, Measure};
 use crate::error::{Result, require, require_non_negative, require_share};
-use crate::solver::Convergence;
 
 /// The strength of the penalty, on standardised columns.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +28,8 @@ pub struct Tuning {
     pub lam_min_ratio: Option<f64>,
     /// The folds.
     pub folds: Folds,
+    /// How many times random folds are drawn; once by default.
+    pub repeats: Option<usize>,
     /// The first measure chooses, and any others are reported.
     pub scoring: Vec<Measure>,
     /// The sparsest fit within this many standard errors of the best is chosen.
@@ -39,8 +40,11 @@ pub struct Tuning {
     pub keep_predictions: bool,
     /// Seeds the folds and any random search.
     pub seed: u64,
-    /// When the solver may stop.
-    pub convergence: Convergence,
+    /// The optimality residual allowed along a path, as a share of the null fit's gradient times
+    /// `√(λ / λ_max)`. The chosen fit is then solved to 10⁻⁹, or to this if it is smaller.
+    pub tol: Option<f64>,
+    /// The most Newton steps at one λ; 1000 by default.
+    pub max_iter: Option<usize>,
 }
 
 impl Tuning {
@@ -56,9 +60,11 @@ impl Tuning {
 
     pub(crate) fn check(&self) -> Result<()> {
         const LONGEST: usize = 10_000;
-        self.convergence.check()?;
+        self.tol.map_or(Ok(()), |tol| require_share("tol", tol))?;
+        require(self.max_iter != Some(0), "max_iter", "at least 1", 0)?;
         self.lam_min_ratio.map_or(Ok(()), |ratio| require_share("lam_min_ratio", ratio))?;
         self.select.map_or(Ok(()), |errors| require_non_negative("select", errors))?;
+        require((1..=1000).contains(&self.repeats.unwrap_or(1)), "cv_repeats", "from 1 to 1000", self.repeats)?;
         let count = self.n_lam.unwrap_or(1);
         require((1..=LONGEST).contains(&count), "n_lam", "from 1 to 10000", count)?;
         match &self.lam {

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _core, _frames, _settings, _text
+from sparsemark import _frames, _settings, _text
 from sparsemark._frames import Matrix
 from sparsemark._model import Model, Predictions, wrap
 from sparsemark._notices import DataNotice
 from sparsemark._sample import Arguments
 from sparsemark._types import Column, Floats, Grid, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.foreign import case_scores, fit_on
 from sparsemark.estimators.youden import Smoothed
 
@@ -98,11 +99,11 @@ class AdjustedCutoff(Smoothed):
 
     def _fit(self, data: Prepared) -> Self:
         self._was_named = isinstance(data.arguments.markers, pl.DataFrame)
-        vars(self).pop("estimator_", None)
+        self.__dict__.pop("estimator_", None)
         result = self._tune_around(data) if self._is_wrapped() else self._run(data, self._settings(data))
         self._keep(result, replace(data, side=[0]))
         self.n_features_in_, self.tau_ = len(self._all_names), self.lam_
-        vars(self).pop("feature_names_in_")
+        self.__dict__.pop("feature_names_in_")
         if self._was_named:
             self.feature_names_in_ = np.array(self._all_names, dtype=object)
         self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
@@ -117,7 +118,7 @@ class AdjustedCutoff(Smoothed):
         """Takes the classifier's markers and coefficients, and joins its model to the cut-off."""
         self.selected_ = getattr(inner, "selected_", self._seen)
         for name in ("coef_", "intercept_", "lam_"):
-            vars(self).update({name: getattr(inner, name)} if hasattr(inner, name) else {})
+            self.__dict__.update({name: getattr(inner, name)} if hasattr(inner, name) else {})
         if isinstance(inner, Estimator):
             self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core))
 
@@ -141,18 +142,13 @@ class AdjustedCutoff(Smoothed):
         """Hands the crate the classifier's scores from each fold's own fit."""
         arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
         settings, candidates = self._settings(data), self._candidates(arguments)
-        splits: list[tuple[list[int], list[int]]] = []
-        notice = None
-        if np.ndim(self.tau) or self.tau is None or len(candidates) > 1:
-            splits, notice = _core.folds(
-                _settings.to_json(settings["tuning"]["folds"]), data.sample, settings["tuning"]["seed"]
-            )
-            settings["tuning"]["folds"] = {"splits": [{"train": train, "test": test} for train, test in splits]}
+        is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
+        folds = fix_folds(settings, data.sample, default=5) if is_tuned else []
         results, fitted = [], []
         for candidate in candidates:
             fitted.append(fit_on(clone(candidate), arguments))
             with warnings.catch_warnings(action="ignore", category=DataNotice):
-                by_fold = [fit_on(clone(candidate), arguments.take(np.array(train))) for train, _ in splits]
+                by_fold = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
             data.sample.matrix.values[:, 0] = case_scores(fitted[-1], arguments.markers, self.positive_)
             results.append(
                 self._run(data, settings, [case_scores(fit, arguments.markers, self.positive_) for fit in by_fold])
@@ -162,7 +158,6 @@ class AdjustedCutoff(Smoothed):
             best = int(np.nanargmax([r.curves[0][3][r.chosen_cell] * (1 if r.curves[0][1] else -1) for r in results]))
             results[best] = _joined(results, best, [candidate.lam for candidate in candidates])
         self.estimator_ = fitted[best]
-        results[best].notices += [(False, notice)] if notice else []
         return results[best]
 
     @property

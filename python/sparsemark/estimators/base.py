@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from sparsemark import _core, _frames, _outcome, _settings, _text
 from sparsemark._frames import Matrix
@@ -66,6 +67,7 @@ class Estimator(BaseEstimator):
     """The keywords and results that every method has. `docs/estimators.md` describes them."""
 
     cv: Any = None
+    cv_repeats: int | None = None
     scoring: str | Sequence[str] | None = None
     select: str | float | None = None
     train_scores: bool = False
@@ -144,38 +146,37 @@ class Estimator(BaseEstimator):
         matrix = _frames.to_matrix(markers, _text.limit_share(self.below_limit))
         return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), markers))
 
+    def _select(self) -> float | None:
+        if isinstance(self.select, str):
+            return _settings.pick("select", self.select, {"best": 0.0, "1se": 1.0})
+        return self.select
+
     def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
-        stops = {"tol": self.tol, "max_iter": _settings.optional_count("max_iter", self.max_iter)}
-        select = (
-            _settings.pick("select", self.select, {"best": 0, "1se": 1})
-            if isinstance(self.select, str)
-            else self.select
-        )
         tuning = {
             "lam": _settings.grid("lam", self._strength()),
             "n_lam": _settings.optional_count("n_lam", self.n_lam),
             "lam_min_ratio": self.lam_min_ratio,
             "folds": folds or fold_settings(self.cv, data.arguments, data.sample, data.kept, data.rows),
+            "repeats": _settings.optional_count("cv_repeats", self.cv_repeats),
             "scoring": [self.scoring] if isinstance(self.scoring, str) else list(self.scoring or ()),
-            "select": select,
+            "select": self._select(),
             "train_scores": self.train_scores,
             "keep_predictions": self.keep_predictions,
             "seed": _settings.seed(self.random_state),
-            "convergence": {name: value for name, value in stops.items() if value is not None},
+            "tol": self.tol,
+            "max_iter": _settings.optional_count("max_iter", self.max_iter),
         }
         return {"tuning": tuning} | self._method_settings(data)
 
-    def _run(self, data: Prepared, settings: dict[str, Any], fold_scores: Sequence[Floats] = ()) -> Result:
+    def _run(self, data: Prepared, settings: dict[str, Any], by_fold: Sequence[Floats] = ()) -> Result:
         with progress_bar(self.progress, type(self).__name__) as show:
-            raw = _core.fit(
-                self._method, _settings.to_json(settings), data.sample, fold_scores, threads(self.n_jobs), show
-            )
+            raw = _core.fit(self._method, _settings.to_json(settings), data.sample, by_fold, threads(self.n_jobs), show)
         share, matrix = _text.limit_share(self.below_limit), data.sample.matrix
 
         def model(core: _core.Model) -> Model:
             return wrap(core if share is None else core.with_below_limit(share))
 
-        converted = {
+        converted: dict[str, Any] = {
             "model": model(raw["model"]),
             "other_models": [model(core) for core in raw["other_models"]],
             "chosen": Steps(**raw["chosen"]),
@@ -200,7 +201,7 @@ class Estimator(BaseEstimator):
         """Sets the fitted attributes."""
         self._announce(result.notices)
         matrix, chosen = data.sample.matrix, result.chosen
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if matrix.names is not None:
             self.feature_names_in_ = np.array(matrix.names, dtype=object)
         self.n_features_in_, self.n_rows_, self.n_dropped_ = (
@@ -238,7 +239,15 @@ class Estimator(BaseEstimator):
                 sample.matrix.values[:, used][slice(None) if sample.weights is None else sample.weights > 0], axis=0
             )
         offsets = [name for name, _ in sample.offsets]
-        return Path(result.path, result.terms, result.model, self._output_names(result, data), (), offsets, fills)
+        return Path(
+            result.path,
+            result.terms,
+            result.model,
+            self._output_names(result, data),
+            offsets,
+            fills,
+            result.terms.names,
+        )
 
     @property
     def _fitted(self) -> Result:
@@ -256,7 +265,8 @@ class Estimator(BaseEstimator):
     @property
     def fitted_path_(self) -> Path:
         """The fits to all rows at every λ that was tried."""
-        return self._fitted and self._fitted_path
+        check_is_fitted(self)
+        return self._fitted_path
 
     @property
     def path_(self) -> pl.DataFrame:
@@ -272,14 +282,14 @@ class Estimator(BaseEstimator):
     def cv_results_(self) -> pl.DataFrame:
         """A row for each setting tried: each held-out measure with its standard error, and which was `chosen`."""
         result = self._fitted
-        always = "lam", "tau", "n_markers"
+        always = "max_markers", "lam", "tau", "n_markers"
         columns: dict[str, Any] = {k: v for k, v in result.cells.items() if k in always or len(np.unique(v)) > 1}
         for measure, _, on_training_rows, mean, error in result.curves:
             name = f"train_{measure}" if on_training_rows else measure
             columns |= {name: mean, f"{name}_se": error}
         table = pl.DataFrame(columns, nan_to_null=True)
         table = table.with_columns(
-            pl.col("n_markers").cast(pl.Int64), chosen=pl.int_range(pl.len()) == result.chosen_cell
+            pl.col("^(n|max)_markers$").cast(pl.Int64), chosen=pl.int_range(pl.len()) == result.chosen_cell
         )
         return table if result.curves else table.clear()
 
@@ -296,7 +306,8 @@ class Estimator(BaseEstimator):
         values = _frames.to_array(X.collect() if isinstance(X, pl.LazyFrame) else X)
         if values.shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input"
+                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
             )
         if self.missing != "impute" and not np.isfinite(values.sum()):
             row, j = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark import _outcome, _settings
+from sparsemark import _core, _outcome, _settings
+from sparsemark._notices import notify
 from sparsemark._sample import Arguments, Sample
 from sparsemark._types import Codes
 
@@ -35,3 +36,16 @@ def fold_settings(cv: Any, arguments: Arguments, sample: Sample, kept: Codes, ro
     except IndexError as error:
         raise ValueError(f"cv names a row that X does not have: {error}") from None
     return {"splits": [{"train": train[train >= 0], "test": test[test >= 0]} for train, test in pairs]}
+
+
+def fix_folds(settings: dict[str, Any], sample: Sample, default: int) -> list[Codes]:
+    """Draws the folds now, for a fit that needs another estimator's predictions in each. Gives their training rows."""
+    tuning, splits = settings["tuning"], []
+    folds = {"count": default} if tuning["folds"] == "auto" else tuning["folds"]
+    for repeat in range((tuning["repeats"] or 1) if "count" in folds else 1):
+        drawn, notice = _core.folds(_settings.to_json(folds), sample, tuning["seed"] ^ (repeat << 48))
+        splits += drawn
+    if notice:
+        notify(notice)
+    tuning["folds"] = {"splits": [{"train": train, "test": test} for train, test in splits]}
+    return [np.array(train) for train, _ in splits]

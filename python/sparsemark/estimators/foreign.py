@@ -24,12 +24,12 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 def fit_on(estimator: Any, arguments: Arguments) -> Any:
     """Fits, passing on the weights and offsets, and the groups if the estimator has folds to keep them in."""
     prefix, last = last_step(estimator)
-    extras: dict[str, Any] = {"sample_weight": values for values in arguments.weights.values()}
+    extras: dict[str, Any] = dict(zip(["sample_weight"], arguments.weights.values(), strict=False))
     if has_fit_parameter(last, "groups") or hasattr(getattr(last, "cv", None), "split"):
-        extras |= {"groups": values for values in arguments.groups.values()}
+        extras |= dict(zip(["groups"], arguments.groups.values(), strict=False))
     if arguments.offsets:
         extras["offset"] = pl.DataFrame(arguments.offsets)
-    y = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
+    y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
     if (
         estimator is last
         and isinstance(last, Estimator)

@@ -72,7 +72,7 @@ class Classifier(ClassifierMixin, Estimator):
         classes = _outcome.Classes.of(*arguments.single_outcome())
         classes.require_several()
         self.classes_: NDArray[Any] = classes.labels
-        vars(self).pop("positive_", None)
+        self.__dict__.pop("positive_", None)
         self._case = 1
         if self._has_cutoff():
             self._case = classes.case(self.positive, must_be_clear=getattr(self, "weight", 0.5) != 0.5)

@@ -63,7 +63,10 @@ class YoudenClassifier(Smoothed):
     covariates, tau, full_grid
         Columns that move the cut-off, and their own λ: tuned after `lam`, or over every pair.
     cutoff
-        `"youden"`, the best on the training scores, or a number. Zero is held during the fit.
+        `"youden"`, the one that maximises the smoothed index; `"empirical"`, the best on the training scores,
+        which a lone marker always gets; or a number. Zero is held during the fit.
+    winsorize
+        Pulls wild values in for the fit. Ordinary columns, and all predictions, use the values as they are.
     solver, solver_options, start
         `"newton"`, `"apg"` or `"apg_nonmonotone"`; the options of `optimize.apg`; and `"path"`, `"zero"`,
         `"correlation"`, or coefficients followed by a cut-off.
@@ -77,6 +80,7 @@ class YoudenClassifier(Smoothed):
 
     lam: Grid = None
     max_markers: int | None = None
+    winsorize: bool = True
     cutoff: str | float = "youden"
 
     _method: ClassVar[str] = "youden"
@@ -89,7 +93,10 @@ class YoudenClassifier(Smoothed):
             "covariates": data.side,
             "tau": _settings.grid("tau", self.tau),
             "full_grid": self.full_grid,
-            "cutoff": _settings.cutoff(self.cutoff),
+            "winsorize": self.winsorize,
+            "cutoff": _settings.pick("cutoff", self.cutoff, {"youden": None, "empirical": "youden"})
+            if isinstance(self.cutoff, str)
+            else _settings.cutoff(self.cutoff),
         }
 
     def _keep(self, result: Result, data: Prepared) -> Self:
@@ -99,6 +106,22 @@ class YoudenClassifier(Smoothed):
         self.tau_ = float(result.details.get("tau", [self.lam_])[0]) if data.side else None
         self.smoothed_cutoff_ = float(result.details["smoothed_cutoff"][0])
         return self
+
+    @property
+    def size_results_(self) -> pl.DataFrame:
+        """Held-out performance against `max_markers`: what each further assay buys.
+
+        These folds also chose among the fits of each size, so `validate` gives the figure to report.
+        """
+        table, curves = self.cv_results_, self._result.curves
+        if "max_markers" in table or not curves:
+            return table
+        ranked = table.sort(curves[0][0], descending=curves[0][1], nulls_last=True, maintain_order=True)
+        sizes = table["n_markers"].unique().sort().to_list()
+        return pl.concat(
+            ranked.filter(pl.col("n_markers") <= size).head(1).insert_column(0, pl.Series("max_markers", [size]))
+            for size in sizes
+        )
 
     @property
     def cutoff_coefficients_(self) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::climber::{Climber, Problem};
-use super::{Initial, Optimiser, SELECT, Smoothing};
+use super::{Initial, Optimiser, Smoothing};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};
 use crate::error::{Result, require, require_finite, require_length};
@@ -89,7 +89,8 @@ impl AdjustedCutoff {
             offset: Some(offset),
             optimiser: self.solver,
             start,
-            convergence: self.tuning.convergence,
+            limit: None,
+            convergence: study.convergence,
             control: study.control.clone(),
         };
         Ok((problem, origin, unit))
@@ -129,12 +130,14 @@ impl Method for AdjustedCutoff {
             let start = |weights: &[f64], fold| Climber::new(self.problem(&study, penalty, weights, fold)?.0);
             runs.push((vec![("l1_ratio", penalty.l1_ratio())], study.search(&judge, (20, 0.005), None).run(&start)?));
         }
-        let choice = study.choose(runs, SELECT)?;
+        let choice = study.choose(runs, 0.0)?;
         // The margin is (score − origin) / unit + η, so the cut-off is origin − unit · η.
         let step = |solution| {
             let mut step: Step = study.step(solution, 1);
             step.coefficients.iter_mut().for_each(|c| (c.value, c.standardised) = (-unit * c.value, -c.standardised));
-            Step { intercepts: vec![origin - unit * step.intercepts[0]], objective: 1.0 - step.objective, ..step }
+            // With no covariate, the score's own best cut-off needs no smoothing.
+            let constant = if step.coefficients.is_empty() { origin } else { origin - unit * step.intercepts[0] };
+            Step { intercepts: vec![constant], objective: 1.0 - step.objective, ..step }
         };
         let path: Vec<Step> = choice.run.path.iter().map(step).collect();
         let mut output = study.output(Vec::new, None, false);

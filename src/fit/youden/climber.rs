@@ -93,14 +93,25 @@ pub(super) struct Problem<'a> {
     pub offset: Option<Vec<f64>>,
     pub optimiser: Optimiser,
     pub start: Option<Vec<(usize, f64)>>,
+    /// The most markers of a fit, and which columns do not count.
+    pub limit: Option<(usize, Vec<bool>)>,
     pub convergence: Convergence,
     pub control: Control,
 }
 
 impl<'a> Problem<'a> {
-    fn solver(&self, loss: YoudenLoss, regulariser: Regulariser) -> Result<(Solver<'a>, Solution)> {
+    pub fn solver(&self, loss: YoudenLoss, regulariser: Regulariser) -> Result<(Solver<'a>, Solution)> {
         let rows = Rows::new(self.design.clone(), Box::new(loss), self.offset.clone());
         Solver::start(Box::new(rows), regulariser, self.convergence, &self.control)
+    }
+
+    pub fn markers(&self, fit: &Solution) -> usize {
+        let is_marker = |&j: &usize| self.limit.as_ref().is_none_or(|limit| !limit.1[j]);
+        fit.support(self.design.columns(), 1).into_iter().filter(is_marker).count()
+    }
+
+    pub fn is_too_large(&self, fit: &Solution) -> bool {
+        self.limit.as_ref().is_some_and(|limit| self.markers(fit) > limit.0)
     }
 
     pub fn margins(&self, solution: &Solution) -> Vec<f64> {
@@ -132,7 +143,11 @@ impl<'a> Climber<'a> {
             Widths::Fixed(floors.map(|floor| floor * smoothing.kernel.sd())),
         );
         let convex = Shape::Separable(Penalty::ElasticNet { l1_ratio: problem.penalty.l1_ratio() });
-        let (guide, null) = problem.solver(easy, Regulariser { shape: convex, ..problem.regulariser.clone() })?;
+        // At a fixed bandwidth an unpenalised coefficient would grow without end.
+        let has_free = problem.offset.is_none() && problem.regulariser.has_free_blocks();
+        let free_ridge = if has_free { 0.02 / (floors[0] * smoothing.kernel.sd()).powi(2) } else { 0.0 };
+        let (guide, null) =
+            problem.solver(easy, Regulariser { shape: convex, free_ridge, ..problem.regulariser.clone() })?;
         let loss = YoudenLoss::new(is_case, weights, smoothing.weight, smoothing.kernel, problem.widths);
         Ok(Self { problem, loss, guide, null, target: None })
     }
@@ -153,7 +168,7 @@ impl<'a> Climber<'a> {
     /// Whether the guide solves the problem itself, as long as the bandwidths stay at the floor.
     fn is_easy(&self) -> bool {
         let Problem { smoothing, penalty, optimiser, start, offset, .. } = &self.problem;
-        let is_level = smoothing.weight == 0.5 || offset.is_some();
+        let is_level = (smoothing.weight == 0.5 && self.guide.regulariser.free_ridge == 0.0) || offset.is_some();
         is_level
             && smoothing.kernel == Kernel::Gaussian
             && penalty.is_convex()
@@ -167,23 +182,22 @@ impl<'a> Climber<'a> {
 
     /// The guide's fits at `lams`. With `automatic`, they end where the optimum would take in nearly
     /// every column: once a bandwidth leaves the floor, or the classes are all but separated.
-    pub fn follow_guide(
-        &mut self,
-        lams: &[f64],
-        automatic: bool,
-        is_enough: &dyn Fn(&Solution) -> bool,
-    ) -> Result<Vec<Solution>> {
+    pub fn follow_guide(&mut self, lams: &[f64], automatic: bool) -> Result<Vec<Solution>> {
         let (problem, loss, mut path) = (&self.problem, &self.loss, Vec::new());
         let verdicts = std::cell::RefCell::new(std::collections::HashMap::new());
         let is_past = |fit: &Solution| {
             *verdicts.borrow_mut().entry(fit.loss.to_bits()).or_insert_with(|| Self::is_past_floor(problem, loss, fit))
         };
-        let least = super::knob("LEAST", 0.005);
+
         let is_over = |path: &[Solution]| {
-            path.last().is_some_and(|fit| is_enough(fit) || (automatic && (fit.loss < least || is_past(fit))))
+            path.last()
+                .is_some_and(|fit| problem.is_too_large(fit) || (automatic && (fit.loss < 0.005 || is_past(fit))))
         };
         self.guide.extend(&mut path, lams, &is_over)?;
-        if automatic && path.len() > 1 {
+        if path.pop_if(|fit| problem.is_too_large(fit)).is_some() && path.is_empty() {
+            path.push(self.null.clone());
+        }
+        if automatic && (lams[0] < self.null.lam || path.len() > 1) {
             path.pop_if(|fit| is_past(fit));
         }
         Ok(path)
@@ -206,7 +220,7 @@ impl<'a> Climber<'a> {
                 empty.insert(target)
             }
         };
-        target.restart_at(start);
+        target.resume(None, Some(start), true);
         target.solve_to(lam, tol)
     }
 
@@ -248,7 +262,7 @@ impl<'a> Climber<'a> {
     /// The best of `known` and the climb from `start`.
     fn improve(&mut self, known: &mut Solution, start: &[(usize, f64)]) -> Result<()> {
         let fit = self.climb(start, known.lam, self.problem.convergence.tol)?;
-        if fit.objective < known.objective - 1e-12 {
+        if fit.objective < known.objective - 1e-12 && !self.problem.is_too_large(&fit) {
             *known = fit;
         }
         Ok(())
@@ -258,8 +272,8 @@ impl<'a> Climber<'a> {
     fn trivial(&self, lam: f64) -> Solution {
         let (Problem { smoothing, design, regulariser, .. }, mut fit) =
             (&self.problem, Solution { lam, ..Solution::default() });
-        let has_forced = (0..design.columns()).any(|j| regulariser.factors[j] == 0.0);
-        fit.loss = if self.problem.offset.is_some() || regulariser.intercepts == 0 || has_forced {
+        let has_forced = regulariser.has_free_blocks();
+        fit.loss = if self.problem.offset.is_some() || regulariser.intercepts.is_empty() || has_forced {
             f64::INFINITY
         } else {
             1.0 - (2.0 * smoothing.weight - 1.0).abs()
@@ -283,7 +297,7 @@ impl Tracer for Climber<'_> {
 
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let guide_lams: Vec<f64> = lams.iter().map(|lam| lam * self.guide_rate()).collect();
-        let guides = self.follow_guide(&guide_lams, automatic, &|_| false)?;
+        let guides = self.follow_guide(&guide_lams, automatic)?;
         let mut first_climbed = usize::MAX;
         for (guide, &lam) in guides.into_iter().zip(lams) {
             if self.is_easy() && (automatic || !Self::is_past_floor(&self.problem, &self.loss, &guide)) {
@@ -292,9 +306,9 @@ impl Tracer for Climber<'_> {
             }
             first_climbed = first_climbed.min(path.len());
             let mut best = self.trivial(lam);
-            let start = self.problem.start.clone().unwrap_or(guide.terms);
+            let start = self.problem.start.clone().unwrap_or(guide.terms.clone());
             self.improve(&mut best, &start)?;
-            path.push(best);
+            path.push(if best.objective.is_finite() { best } else { guide });
         }
         // At unequal class weights a sparse start runs off to the trivial rule, and a dense one does not.
         let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();
@@ -308,7 +322,7 @@ impl Tracer for Climber<'_> {
     fn finish(&mut self, rough: &Solution) -> Result<Solution> {
         if self.is_easy() && !Self::is_past_floor(&self.problem, &self.loss, rough) {
             let tight = self.guide.polish(rough)?;
-            if !Self::is_past_floor(&self.problem, &self.loss, &tight) {
+            if !Self::is_past_floor(&self.problem, &self.loss, &tight) && !self.problem.is_too_large(&tight) {
                 return Ok(tight);
             }
         } else if self.problem.optimiser != Optimiser::Newton {
@@ -317,23 +331,30 @@ impl Tracer for Climber<'_> {
         let mut tight = self.climb(&rough.terms, rough.lam, self.problem.convergence.tol.min(1e-8))?;
         tight.evidence.iterations += rough.evidence.iterations;
         tight.evidence.stop = if tight.evidence.stop.is_short() { rough.evidence.stop } else { tight.evidence.stop };
-        Ok(if tight.objective <= rough.objective + 1e-4 { tight } else { rough.clone() })
+        Ok(if tight.objective <= rough.objective + 1e-4 && !self.problem.is_too_large(&tight) {
+            tight
+        } else {
+            rough.clone()
+        })
     }
 
     fn single(&mut self, lam: f64) -> Result<Solution> {
         let mut best = self.trivial(lam);
-        if let Some(start) = self.problem.start.clone() {
+        if self.problem.limit.is_some() {
+            let mut path = Vec::new();
+            self.extend(&mut path, &descend_to(self.lam_max(), lam, 0.93), false)?;
+            return Ok(path.pop().unwrap_or(best));
+        } else if let Some(start) = self.problem.start.clone() {
             return self.climb(&start, lam, self.problem.convergence.tol);
         }
-        let mut starts =
-            self.follow_guide(&descend_to(self.null.lam, lam * self.guide_rate(), 0.6), false, &|_| false)?;
+        let mut starts = self.follow_guide(&descend_to(self.null.lam, lam * self.guide_rate(), 0.6), false)?;
         let last = starts.last().cloned().unwrap_or_default();
         if self.is_easy() && !Self::is_past_floor(&self.problem, &self.loss, &last) {
             return Ok(last);
         }
         starts.drain(..starts.len().saturating_sub(6));
         let lowest = last.lam.min(self.null.lam);
-        starts.extend(self.follow_guide(&[0.6, 0.35, 0.2, 0.1].map(|share| share * lowest), false, &|_| false)?);
+        starts.extend(self.follow_guide(&[0.6, 0.35, 0.2, 0.1].map(|share| share * lowest), false)?);
         for start in &starts {
             self.improve(&mut best, &start.terms)?;
         }
@@ -342,7 +363,7 @@ impl Tracer for Climber<'_> {
             let leap = self.accelerate(Apg { max_iter: 30, ..Apg::default() }, &best.terms, lam)?;
             self.improve(&mut best, &leap.terms)?;
         }
-        Ok(best)
+        Ok(if best.objective.is_finite() { best } else { last })
     }
 
     /// Adds any fixed score, and then gives each row's cut-off as a second run.

@@ -13,7 +13,7 @@ pub use climber::{Initial, Optimiser};
 pub use smoothing::{Smoothed, Smoothing};
 
 use super::study::{Choice, Rule, Study, Variant, regulariser};
-use super::{Cutoff, Fit, Method, Shrinkage, Step};
+use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};
 use crate::error::{Result, require, require_non_negative};
@@ -21,15 +21,13 @@ use crate::loss::{Family, Response, Ties};
 use crate::model::{Formula, Output};
 use crate::numeric::order::distinct;
 use crate::penalty::{Penalty, Shape};
-use crate::solver::Solution;
 use crate::tuning::{Cut, Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
 
 /// Maximises `J(β, c) − Σⱼ P(|βⱼ|)`, where `J` is the smoothed Youden index of calling a row a
 /// case when `xᵀβ ≥ c`, on standardised columns.
 ///
-/// By default five folds choose λ by the pooled held-out index, and the cut-off is then the best
-/// one on the training scores.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// By default five folds choose λ by the pooled held-out index.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Youden {
     /// The penalty.
@@ -48,18 +46,34 @@ pub struct Youden {
     pub solver: Optimiser,
     /// Where the optimiser starts.
     pub start: Initial,
-    /// Youden's by default. A cut-off of zero is held there during the fit.
+    /// Whether wild values are pulled in for the fit. Predictions always use the values as they are.
+    pub winsorize: bool,
+    /// By default the fitted `c`, or for a lone marker its best empirical cut-off. Zero is held during the fit.
     pub cutoff: Option<Cutoff>,
 }
 
+impl Default for Youden {
+    fn default() -> Self {
+        let (shrinkage, tuning, smoothing, covariates, tau, solver, start) = Default::default();
+        Self {
+            shrinkage,
+            tuning,
+            smoothing,
+            covariates,
+            tau,
+            full_grid: false,
+            solver,
+            start,
+            winsorize: true,
+            cutoff: None,
+        }
+    }
+}
+
 /// The length and depth of an automatic grid, which ends sooner once a bandwidth leaves its floor.
-const GRID: (usize, f64) = (40, 0.01);
+const GRID: (usize, f64) = (24, 0.01);
 /// The sparsest fit within this many standard errors of the best is chosen.
 const SELECT: f64 = 0.25;
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 
 /// One fit's data and settings, from which each training part starts its climber.
 struct Plan<'p, 'a> {
@@ -76,7 +90,7 @@ impl<'a> Plan<'_, 'a> {
         let design = self.study.design_for(weights, fold)?;
         let factors = self.study.factors_for(shrinkage, penalty)?;
         let mut regulariser = regulariser(&design, Shape::Separable(penalty), &factors, 1, shrinkage.standardize);
-        regulariser.intercepts = usize::from(self.settings.cutoff != Some(Cutoff::Value(0.0)));
+        regulariser.intercepts = 0..usize::from(self.settings.cutoff != Some(Cutoff::Value(0.0)));
         if tau.is_some() {
             regulariser.own_levels =
                 self.is_covariate.iter().map(|&is_covariate| tau.filter(|_| is_covariate)).collect();
@@ -92,7 +106,8 @@ impl<'a> Plan<'_, 'a> {
             widths: smoothing.bandwidth.into(),
             offset: None,
             optimiser: self.settings.solver,
-            convergence: self.study.tuning.convergence,
+            limit: shrinkage.max_markers.map(|most| (most, self.is_covariate.clone())),
+            convergence: self.study.convergence_for(fold),
             control: self.study.control.clone(),
         })
     }
@@ -115,10 +130,11 @@ impl<'a> Plan<'_, 'a> {
     /// λ with the covariates treated as markers and then τ, or every pair.
     fn tune(&self, judge: &Judge, penalties: &[Penalty]) -> Result<Choice<Climber<'a>>> {
         let (Youden { tau, full_grid, tuning, .. }, study) = (self.settings, self.study);
-        let search = study.search(judge, GRID, None);
-        let errors = knob("SELECT", SELECT);
+        let is_plain = self.settings.smoothing.weight == 0.5;
+        let search = study.search(judge, GRID, Some(6).filter(|_| is_plain));
+
         let choose = |search: &Search, penalties: &[Penalty], taus: &[Option<f64>]| {
-            study.choose(self.runs(search, penalties, taus)?, errors)
+            study.choose(self.runs(search, penalties, taus)?, SELECT)
         };
         let first_tau = if let Lambda::Fixed(tau) = tau { Some(*tau) } else { None };
         if !self.is_covariate.contains(&true) {
@@ -127,7 +143,7 @@ impl<'a> Plan<'_, 'a> {
             return choose(&search, penalties, &[first_tau]);
         }
         let by_lam = self.runs(&search, penalties, &[None])?;
-        let tied = study.choose(by_lam, errors)?;
+        let tied = study.choose(by_lam, SELECT)?;
         let lam = tied.solution.lam;
         let taus: Vec<Option<f64>> = match tau {
             Lambda::Grid(taus) => distinct(taus.clone()).into_iter().rev().map(Some).collect(),
@@ -142,13 +158,19 @@ impl<'a> Plan<'_, 'a> {
 
     /// Moves the covariates' terms from the score to the cut-off.
     fn report<T: Tracer>(&self, choice: Choice<T>, rule: Rule) -> Result<Fit> {
-        let finish = |_: &T, solution: &Solution, step: &mut Step| {
-            (step.objective, step.intercepts[0]) = (1.0 - solution.objective, 0.0)
-        };
         let smoothed_cutoff = -self.study.step(&choice.solution, 1).intercepts[0];
-        let mut path = self.study.linear_path(&choice, rule, finish);
-        if knob("CUT", 0.0) == 1.0 {
-            path[choice.at].cutoff = Some(smoothed_cutoff);
+        let mut path = self.study.linear_path(&choice, Rule { cut: Cut::At(0.0), ..rule }, |_, solution, step| {
+            step.objective = 1.0 - solution.objective
+        });
+        for (at, step) in path.iter_mut().enumerate() {
+            let fitted = -std::mem::take(&mut step.intercepts[0]);
+            // One marker's direction is not fitted, so its own best cut-off is not flattered by it.
+            let is_fitted = self.settings.cutoff.is_none() && step.coefficients.len() > 1;
+            step.cutoff = match rule.cut {
+                _ if is_fitted => Some(fitted),
+                Cut::Youden if at != choice.at && !self.study.splits.is_empty() && step.coefficients.len() > 1 => None,
+                cut => self.study.cutoff(&self.study.scores(step), cut, rule.weight),
+            };
         }
         let chosen = &path[choice.at];
         let part = |covariates: bool| {
@@ -187,29 +209,37 @@ impl Method for Youden {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
         let penalties = self.shrinkage.penalties()?;
         let rule = Rule { weight: self.smoothing.weight, ..Rule::new(self.cutoff, false)? };
-        let scaling = if rule.cut == Cut::At(0.0) {
-            Scaling::Uncentred
-        } else if knob("CAP", 1.0) == 1.0 {
-            Scaling::Capped
-        } else {
-            Scaling::Standard
+        let scaling = match (rule.cut == Cut::At(0.0), self.winsorize) {
+            (true, _) => Scaling::Uncentred,
+            (false, true) => Scaling::Winsorised,
+            (false, false) => Scaling::Standard,
         };
         let has_variants =
             penalties.len() > 1 || (!self.covariates.is_empty() && !matches!(self.tau, Lambda::Fixed(_)));
-        let study = Study::new(&coded, &response, &self.tuning, scaling, (5, has_variants), control)?;
+        let mut study = Study::new(&coded, &response, &self.tuning, scaling, (5, has_variants), control)?;
         study.refuse_offsets()?;
+        study.default_tol(2e-3);
         let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::SmoothedYouden, false)?;
-        (judge.cut, judge.level) = (rule.cut, self.smoothing.weight);
-        judge.smoothing = Some(self.smoothing.bandwidth.least() * self.smoothing.kernel.sd() * knob("HOLD", 0.5));
+        (judge.cut, judge.level) = (if self.cutoff.is_none() { Cut::At(0.0) } else { rule.cut }, self.smoothing.weight);
+        judge.smoothing = Some(self.smoothing.bandwidth.least() * self.smoothing.kernel.sd() * 0.5);
         let plan = Plan {
             settings: self,
             study: &study,
             is_case: data.outcome.cases()?,
             is_covariate: coded.flags(&self.covariates)?,
         };
+        let forced = study
+            .factors(&self.shrinkage.factors, false)?
+            .into_iter()
+            .zip(&plan.is_covariate)
+            .filter(|&(factor, &side)| factor == 0.0 && !side)
+            .count();
+        super::plain::require_room(forced, self.shrinkage.max_markers)?;
         match self.shrinkage.max_markers {
-            None => plan.report(plan.tune(&judge, &penalties)?, rule),
-            Some(most) => plan.report(small::tune(&plan, &judge, penalties[0], most)?, rule),
+            Some(most) if self.tuning.lam == Lambda::Auto && !study.splits.is_empty() => {
+                plan.report(small::tune(&plan, &judge, most.min(coded.columns()))?, rule)
+            }
+            _ => plan.report(plan.tune(&judge, &penalties)?, rule),
         }
     }
 }

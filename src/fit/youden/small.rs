@@ -1,9 +1,182 @@
-use super::*;
-pub(super) fn tune<'a>(
-    plan: &Plan<'_, 'a>,
-    judge: &Judge,
-    penalty: Penalty,
-    _most: usize,
-) -> Result<Choice<Climber<'a>>> {
-    plan.tune(judge, &[penalty])
+//! Panels of at most k markers.
+//!
+//! Inside each fold, markers are eliminated from a dense fit along two routes. Under a heavy ridge
+//! those that are good on their own remain, which is steady on small, noisy tables. Under a light
+//! one, those that work together do. Held-out rows decide between the routes, and then the size.
+
+use super::Plan;
+use super::climber::{Climber, Problem};
+use crate::data::Design;
+use crate::error::Result;
+use crate::fit::study::Choice;
+use crate::loss::{Widths, YoudenLoss};
+use crate::numeric::cholesky::Cholesky;
+use crate::numeric::dense::Square;
+use crate::numeric::vector::{add_scaled, mean_and_sd};
+use crate::penalty::{Penalty, Regulariser, Shape};
+use crate::solver::Solution;
+use crate::tuning::{Cut, Judge, Lambda, Search, Tracer, Tuning, descend_to};
+
+/// The ridge on `β / h` of the steady route and of the joint one.
+const RIDGES: [f64; 2] = [1.0, 0.02];
+/// By how many standard errors the joint route must win.
+const GATE: f64 = 0.5;
+/// By how many standard errors a smaller panel must beat the largest allowed.
+const SMALLER_BY: f64 = 0.25;
+/// The dense fit: its least number of markers, and its elastic net's mix.
+const POOL: usize = 40;
+const POOL_L1_RATIO: f64 = 0.25;
+
+/// Panels that were found beforehand, route after route and by rising size.
+pub(super) struct Proposals<'a> {
+    design: Design<'a>,
+    panels: Vec<Solution>,
+}
+
+impl Tracer for Proposals<'_> {
+    fn lam_max(&self) -> f64 {
+        1.0
+    }
+
+    fn design(&self) -> &Design<'_> {
+        &self.design
+    }
+
+    fn extend(&mut self, path: &mut Vec<Solution>, _: &[f64], _: bool) -> Result<()> {
+        path.append(&mut self.panels);
+        Ok(())
+    }
+
+    fn finish(&mut self, rough: &Solution) -> Result<Solution> {
+        Ok(rough.clone())
+    }
+
+    fn single(&mut self, _: f64) -> Result<Solution> {
+        Ok(self.panels.pop().unwrap_or_default())
+    }
+}
+
+/// For each size from 1 to `most`, the last of `fits` that is no larger.
+fn by_size(problem: &Problem, fits: &[Solution], most: usize) -> Vec<Solution> {
+    let sizes: Vec<usize> = fits.iter().map(|fit| problem.markers(fit)).collect();
+    (1..=most).map(|size| fits[sizes.iter().rposition(|&own| own <= size).unwrap_or(0)].clone()).collect()
+}
+
+/// The last fit with at most `most` markers on the path of an elastic net.
+fn dense_fit(problem: &Problem, most: usize) -> Result<Solution> {
+    let limit = problem.limit.clone().map(|limit| (most, limit.1));
+    let penalty = Penalty::ElasticNet { l1_ratio: POOL_L1_RATIO };
+    let mut climber = Climber::new(Problem { limit, penalty, ..problem.clone() })?;
+    let lams = descend_to(climber.null.lam, 0.01 * climber.null.lam, 0.87);
+    Ok(climber.follow_guide(&lams, true)?.pop().unwrap_or(climber.null))
+}
+
+/// Drops from `dense` the markers whose loss costs least, refitting under `ridge` as it goes.
+fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Result<Vec<Solution>> {
+    let Problem { design, is_case, weights, smoothing, .. } = problem;
+    let columns = dense.support(design.columns(), 1);
+    let is_marker = |at: usize| problem.limit.as_ref().is_none_or(|limit| !limit.1[columns[at]]);
+    let width = smoothing.bandwidth.least();
+    let ridge = ridge / (width * smoothing.kernel.sd()).powi(2);
+    let loss = YoudenLoss::new(is_case, weights, 0.5, smoothing.kernel, Widths::Fixed([width; 2]));
+    let mut regulariser =
+        Regulariser::new(Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 }), vec![1.0; columns.len()], 1);
+    regulariser.intercepts = problem.regulariser.intercepts.clone();
+    let convergence = crate::solver::Convergence { tol: problem.convergence.tol.max(1e-3), ..problem.convergence };
+    let (mut solver, _) = Problem { design: design.subset(&columns), convergence, ..problem.clone() }
+        .solver(loss, regulariser.clone())?;
+    let mut terms: Vec<(usize, f64)> = dense.terms.iter().zip(0..).map(|(term, at)| (at, term.1)).collect();
+    let mut fits = Vec::new();
+    loop {
+        solver.set_regulariser(regulariser.clone(), &terms);
+        let fit = solver.solve(ridge)?;
+        terms.clone_from(&fit.terms);
+        let restored = terms.iter().map(|&(at, b)| (columns.get(at).copied().unwrap_or(design.columns()), b)).collect();
+        fits.push(Solution { terms: restored, ..fit });
+        let may_go = |at: usize| at < columns.len() && is_marker(at) && problem.regulariser.factors[columns[at]] > 0.0;
+        let size = terms.iter().filter(|term| term.0 < columns.len() && is_marker(term.0)).count();
+        if size <= 1 || !terms.iter().any(|term| may_go(term.0)) {
+            fits.reverse();
+            return Ok(fits);
+        }
+        let hessian = solver.hessian(&terms.iter().map(|term| term.0).collect::<Vec<_>>());
+        let own_ridge = |i: usize, j: usize| if i == j && terms[i].0 < columns.len() { ridge } else { 0.0 };
+        let mut inverse =
+            Cholesky::invert(&Square::from_fn(terms.len(), |i, j| hessian.column(j)[i] + own_ridge(i, j)));
+        // Far from the sizes wanted, several go on the quadratic model alone before the next refit.
+        for _ in 0..size.saturating_sub(most).div_ceil(2).min(size / 3).max(1) {
+            let cost = |i: usize| {
+                terms[i].1.powi(2) / inverse.column(i)[i] / problem.regulariser.factors[columns[terms[i].0]].powi(2)
+            };
+            let movable = (0..terms.len()).filter(|&i| may_go(terms[i].0) && !regulariser.is_excluded(terms[i].0));
+            let Some(gone) = movable.min_by(|&a, &b| cost(a).total_cmp(&cost(b))) else {
+                break;
+            };
+            let (column, b) = (inverse.column(gone).to_vec(), terms[gone].1);
+            for (i, share) in column.iter().map(|entry| entry / column[gone]).enumerate() {
+                terms[i].1 -= b * share;
+                add_scaled(inverse.column_mut(i), -share, &column);
+            }
+            regulariser.factors[terms[gone].0] = f64::INFINITY;
+        }
+    }
+}
+
+/// Gives a panel a set spread within classes, so that all routes are smoothed alike when judged.
+fn calibrate(problem: &Problem, mut fit: Solution) -> Solution {
+    let Problem { is_case, weights, smoothing, .. } = problem;
+    let margins = problem.margins(&fit);
+    let spread = |case: bool| {
+        mean_and_sd(
+            &margins,
+            &weights.iter().zip(is_case).map(|(w, &own)| w * f64::from(own == case)).collect::<Vec<_>>(),
+        )
+        .1
+    };
+    let within = spread(false).hypot(spread(true)).max(0.1 * mean_and_sd(&margins, weights).1);
+    if fit.support(problem.design.columns(), 1).is_empty() || within == 0.0 {
+        return fit;
+    }
+    if smoothing.weight != 0.5 && !problem.regulariser.intercepts.is_empty() {
+        let cutoff = Cut::Youden.find(is_case, &margins, weights, smoothing.weight);
+        let constant = fit.terms.pop_if(|term| term.0 == problem.design.columns()).map_or(0.0, |term| term.1);
+        fit.terms.push((problem.design.columns(), constant - cutoff.clamp(-1e3 * within, 1e3 * within)));
+    }
+    let scale = 2.0 * smoothing.bandwidth.least() * smoothing.kernel.sd() / within;
+    fit.terms.iter_mut().for_each(|term| term.1 *= scale);
+    fit
+}
+
+fn propose(problem: Problem<'_>, most: usize) -> Result<Proposals<'_>> {
+    let (dense, mut panels) = (dense_fit(&problem, POOL.max(2 * most))?, Vec::new());
+    for ridge in RIDGES {
+        let fits = by_size(&problem, &eliminate(&problem, &dense, ridge, most)?, most);
+        panels.extend(fits.into_iter().map(|fit| calibrate(&problem, fit)));
+    }
+    Ok(Proposals { design: problem.design, panels })
+}
+
+pub(super) fn tune<'a>(plan: &Plan<'_, 'a>, judge: &Judge, most: usize) -> Result<Choice<Proposals<'a>>> {
+    let tau = if let Lambda::Fixed(tau) = plan.settings.tau { Some(tau) } else { None };
+    let cells = Tuning { n_lam: Some(RIDGES.len() * most), ..plan.study.tuning.clone() };
+    let search = Search { tuning: &cells, ..plan.study.search(judge, super::GRID, None) };
+    let mut run = search.run(&|weights, fold| propose(plan.problem(Penalty::Lasso, tau, weights, fold)?, most))?;
+    let curve = &run.results.curves[0];
+    let route = |steady: usize| {
+        let (joint, error) = (most + steady, Some(curve.error[most + steady]).filter(|error| error.is_finite()));
+        if curve.merit(joint) - GATE * error.unwrap_or(0.0) > curve.merit(steady) { joint } else { steady }
+    };
+    let picked: Vec<usize> = (0..most).map(route).collect();
+    run.path = picked.iter().map(|&cell| run.path[cell].clone()).collect();
+    run.results.keep(&picked);
+    // Among sizes that the folds cannot tell apart, the larger does better on new rows.
+    let curve = &run.results.curves[0];
+    let enough = curve.merit(most - 1)
+        + if curve.error[most - 1].is_finite() { SMALLER_BY * curve.error[most - 1] } else { 0.0 };
+    let is_clear = plan.study.tuning.select.is_some() || (0..most).any(|cell| curve.merit(cell) > enough);
+    let mut choice = plan.study.choose_by(vec![(Vec::new(), run)], |curve| {
+        if is_clear { curve.select(plan.study.tuning.select.unwrap_or(0.0)) } else { Some(most - 1) }
+    })?;
+    choice.cv.cells.insert(0, ("max_markers", (1..=most).map(|size| size as f64).collect()));
+    Ok(choice)
 }

@@ -1,0 +1,62 @@
+# Each target installs what it needs into .venv. Python 3.11 and Rust must be present.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint test-data bench accuracy package needs-data
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/pip install --quiet --group dev
+	touch $@
+
+build: .venv/ready
+	$(BIN)/maturin develop --release --quiet
+
+demo: build
+	$(BIN)/sparsemark demo
+
+lint: build
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --quiet -- --deny warnings
+	RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --quiet
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+test: lint
+	cargo test --release --quiet
+	$(BIN)/pytest --quiet --numprocesses 2
+
+needs-data:
+	@test -d "$(DATA)" || { echo "Give the folder of public data sets as DATA=…" >&2; exit 2; }
+
+# The tests and examples on public data. Recorded values for those are read from DATA/../reference.
+test-data: needs-data build
+	SPARSEMARK_DATA="$(abspath $(DATA))" $(BIN)/pytest --quiet --numprocesses 2
+
+# adelie needs NumPy 1, so the peers have their own environments.
+.venv-peers/ready:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet adelie skglm scikit-learn "numpy<2"
+	touch $@
+
+RSCRIPT ?= .venv-r/bin/Rscript
+.venv-r/bin/Rscript:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-r --channel conda-forge r-glmnet r-jsonlite
+
+bench: export OPENBLAS_NUM_THREADS := 1
+bench: needs-data build .venv-peers/ready $(RSCRIPT)
+	$(BIN)/python benches/speed.py "$(DATA)" --rscript $(RSCRIPT) --python .venv-peers/bin/python \
+		--output target/speed.jsonl $(if $(ONLY),--only $(ONLY))
+	$(BIN)/python benches/scaling.py
+
+accuracy: needs-data build
+	for settings in "" max_markers=10 max_markers=5; do $(BIN)/python benches/accuracy.py "$(DATA)" $$settings; done
+	$(BIN)/python benches/quality.py
+
+package: .venv/ready
+	$(BIN)/maturin build --release --strip --sdist --out dist
+	cargo package

@@ -1,0 +1,32 @@
+//! The crate alone, on one thread: `cargo bench`.
+
+use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use sparsemark::ndarray::{Array2, ShapeBuilder};
+use sparsemark::{Control, Cosso, Dataset, Glm, Method, Outcome, PenalisedAuc, Pliable, Svm, Table, Trimmed, Youden};
+
+fn fits(criterion: &mut Criterion) {
+    let noise = |seed: usize| ((seed as f64 * 12.9898).sin() * 43758.5453).fract();
+    let methods: [(&str, &dyn Method); 7] = [
+        ("youden", &Youden::default()),
+        ("logistic", &Glm::default()),
+        ("svm", &Svm::default()),
+        ("auc", &PenalisedAuc::default()),
+        ("pliable", &Pliable { modifiers: vec![0], ..Pliable::default() }),
+        ("cosso", &Cosso::default()),
+        ("trimmed", &Trimmed::default()),
+    ];
+    // The last two are not meant for thousands of columns.
+    for (rows, columns, count) in [(150, 20, 7), (100, 5000, 5), (20_000, 30, 5)] {
+        let x = Array2::from_shape_fn((rows, columns).f(), |(i, j)| noise(1 + columns * i + j) + noise(7_000_000 + i));
+        let outcome = Outcome::binary((0..rows).map(|i| 2.0 * x[[i, 1]] - x[[i, 2]] + noise(9_000_000 + i) > 0.0));
+        let data = Table::new(x.view()).and_then(|table| Dataset::new(table, outcome)).expect("a valid table");
+        let mut group = criterion.benchmark_group(format!("{rows}x{columns}"));
+        group.sample_size(10).sampling_mode(SamplingMode::Flat);
+        for (name, method) in &methods[..count] {
+            group.bench_function(*name, |bencher| bencher.iter(|| method.fit_with(&data, &Control::with_threads(1))));
+        }
+    }
+}
+
+criterion_group!(benches, fits);
+criterion_main!(benches);

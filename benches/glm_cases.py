@@ -1,0 +1,99 @@
+"""GLM paths and cross-validation, beside the peers on one grid of λ."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import sparsemark as sm
+import workloads
+from harness import Job, objectives, seconds
+
+SHAPES = {"small": (500, 12), "square": (2000, 1000), "wide": (200, 20_000), "tall": (100_000, 100)}
+REAL = {"srbct": "multinomial", "fruit": "multinomial", "nci60": "gaussian", "leukemia": "binomial"}
+MAIN = [f"{family}-{shape}" for family in ("gaussian", "binomial", "multinomial") for shape in SHAPES]
+OTHERS = [
+    f"{kind}-{shape}"
+    for kind in ("cox", "poisson", "grouped", "scad", "mcp", "enet")
+    for shape in ("small", "square", "wide")
+]
+
+
+def standardised(x):
+    return np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0))
+
+
+def inputs(name, data):
+    """The standardised columns, the outcome, and the job with its grid."""
+    kind = name.split("-")[0]
+    family = REAL.get(name) or {
+        "grouped": "multinomial",
+        "scad": "gaussian",
+        "mcp": "gaussian",
+        "enet": "binomial",
+    }.get(kind, kind)
+    if name in REAL:
+        table = pl.read_parquet(data / f"{name}.parquet")
+        y = table.drop_in_place(next(column for column in ("class", "cultivar", "protein92") if column in table))
+        x, y = table.to_numpy(), y.to_numpy() if family == "gaussian" else y.rank("dense").to_numpy() - 1.0
+    else:
+        rng = np.random.RandomState(1)
+        table = workloads.glm(rng, *SHAPES[name.split("-")[1]], "gaussian" if family == "poisson" else family)
+        x, y = (
+            table.select(cs.starts_with("x")).to_numpy(),
+            table.drop(cs.starts_with("x")).to_numpy().squeeze().astype(float),
+        )
+        y = rng.poisson(np.exp(y / 3)).astype(float) if family == "poisson" else y
+    x, penalty = standardised(x), kind if kind in ("scad", "mcp") else "lasso"
+    job = Job(len(x), family, grouped=kind == "grouped", penalty=penalty, l1_ratio=0.5 if kind == "enet" else 1.0)
+    top = estimator(job).set_params(n_lam=1).path(x, y).lams[0]
+    return x, y, replace(job, lams=np.geomspace(top, top * (1e-3 if len(x) > 4 * x.shape[1] else 1e-2), 100).tolist())
+
+
+def estimator(job):
+    penalty = "elastic_net" if job.l1_ratio < 1 else job.penalty
+    shared = {"lam": job.lams, "cv": job.folds or None, "penalty": penalty, "l1_ratio": job.l1_ratio, "n_jobs": 1}
+    if job.family == "cox":
+        return sm.CoxRegressor(ties="breslow", **shared)
+    if job.family in ("binomial", "multinomial"):
+        return sm.GLMClassifier(grouped=job.grouped, **shared)
+    return sm.GLMRegressor(family=job.family, **shared)
+
+
+def coefficients(path):
+    coefs = np.atleast_3d(path.coefs)
+    return np.hstack([coefs, path.intercepts.reshape(len(coefs), 1, -1)]).transpose(2, 0, 1)
+
+
+def peers_for(name, job):
+    if job.penalty != "lasso":
+        return ["skglm"]
+    peers = (
+        ["glmnet"]
+        + ["adelie"] * (job.family != "multinomial" or job.grouped)
+        + ["sklearn"] * (job.family == "gaussian")
+    )
+    # skglm takes many seconds on the other logistic shapes.
+    return peers + ["skglm"] * (job.family == "gaussian" or name in ("binomial-small", "binomial-wide"))
+
+
+def rows(name, peers, data):
+    """The path's row, and for the main and real tables that of 10-fold cross-validation."""
+    x, y, job = inputs(name, data)
+    runs = {peer: peers.run(peer, job, x, y) for peer in peers_for(name, job)}
+    runs["sparsemark"] = seconds(lambda: estimator(job).path(x, y)), coefficients(estimator(job).path(x, y))
+    reached = {solver: objectives(job, x, y, coefs) for solver, (_, coefs) in runs.items()}
+    tight = objectives(job, x, y, coefficients(estimator(job).set_params(tol=1e-8).path(x, y)))
+    best = np.min([np.r_[values, np.full(100 - len(values), np.inf)] for values in [*reached.values(), tight]], axis=0)
+    excess = {solver: float(np.max(values / best[: len(values)] - 1)) for solver, values in reached.items()}
+    times = {solver: time for solver, (time, _) in runs.items()}
+    yield {"work": f"GLM path, {name}", "target": 2, "times": times, "excess": excess}
+    if name in MAIN or name in REAL:
+        job = replace(job, folds=10)
+        rivals = [peer for peer in ("glmnet", "adelie", "sklearn") if times.get(peer, np.inf) <= times["glmnet"]]
+        times = {peer: peers.run(peer, job, x, y)[0] for peer in rivals}
+        yield {
+            "work": f"GLM CV, {name}",
+            "target": 4,
+            "times": times | {"sparsemark": seconds(lambda: estimator(job).fit(x, y))},
+        }

@@ -1,0 +1,55 @@
+"""The speed targets: sparsemark beside the fastest peer, in CPU time on one thread. `make bench` runs it."""
+
+import argparse
+import json
+import statistics
+import warnings
+from functools import partial
+from pathlib import Path
+
+import glm_cases
+import method_cases
+from harness import Peers
+
+SUITES = {name: getattr(method_cases, name) for name in ("youden", "recorded", "elnglm", "measures", "threads")} | {
+    name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has glmnet and jsonlite")
+    parser.add_argument("--python", required=True, help="a Python that has adelie, skglm and scikit-learn")
+    parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--output", type=Path, help="where to keep every time, as JSON lines")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    peers, rows = Peers(arguments.rscript, arguments.python), []
+    print(
+        "| Work | sparsemark, ms | Fastest peer, ms | Ratio | Target | Excess objective: ours / peer's |",
+        "| --- " * 6 + "|",
+        sep="\n",
+    )
+    for row in (row for suite in arguments.only for row in SUITES[suite](peers, arguments.data)):
+        times = row["times"]
+        peer = min(set(times) - {"sparsemark"}, key=times.get)
+        rows.append(row | {"ratio": (ratio := times[peer] / times["sparsemark"])})
+        excess = (
+            " / ".join(f"{row['excess'][solver]:.0e}" for solver in ("sparsemark", peer)) if "excess" in row else ""
+        )
+        cells = row["work"], f"{times['sparsemark'] * 1e3:.4g}", f"{peer} {times[peer] * 1e3:,.1f}", f"{ratio:,.1f}"
+        print(
+            "|",
+            " | ".join([*cells, f"{row['target']:,}{'' if ratio >= row['target'] else ', missed'}", excess]),
+            "|",
+            flush=True,
+        )
+        if arguments.output:
+            arguments.output.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    if paths := [row["ratio"] for row in rows if row["work"].removeprefix("GLM path, ") in glm_cases.MAIN]:
+        print(f"\nGeometric mean of {len(paths)} main GLM paths: {statistics.geometric_mean(paths):.2f} (target 4)")
+
+
+if __name__ == "__main__":
+    main()

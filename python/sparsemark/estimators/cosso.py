@@ -1,0 +1,198 @@
+"""COSSO: sparse additive smoothing splines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from sparsemark import _frames, _settings
+from sparsemark._path import Path
+from sparsemark._steps import Terms
+from sparsemark._types import Column, Floats, Grid, Table
+from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival
+
+
+@keywords
+class Cosso(Estimator):
+    """The keywords of every COSSO model. See `docs/cosso.md`.
+
+    A component is a column or a pair of columns, named `a:b`. `coef_` holds each component's norm.
+
+    Parameters
+    ----------
+    adaptive, power
+        How many times the weights `sd(f)**-power` are learnt; 0 is the published estimator.
+    component_weights
+        Multiplies each component's weight: a list, or a dict by name.
+    n_knots, knots, input_range
+        The knots of a continuous column: this many quantiles, or its values in the rows `knots`. Each
+        column is mapped to [0, 1] by its training range, or by `input_range`.
+    interactions
+        True for every pair of columns, or a list of pairs.
+    budget, kappa
+        Asks for the fit with this budget M, at this κ; by default κ is the ridge pilot's.
+    select
+        As elsewhere, or `"bic"` for the last stage.
+    """
+
+    lam: Grid = None
+    adaptive: int = 2
+    power: float = 2.0
+    component_weights: Mapping[str, float] | Sequence[float] | None = None
+    n_knots: int = 12
+    knots: Sequence[int] | None = None
+    input_range: tuple[float, float] | None = None
+    interactions: bool | Sequence[tuple[str | int, str | int]] = False
+    budget: float | None = None
+    kappa: float | None = None
+
+    _method: ClassVar[str] = "cosso"
+
+    def _select(self) -> float | None:
+        return None if self.select == "bic" else super()._select()
+
+    def _components(self, data: Prepared) -> list[tuple[int, ...]]:
+        matrix = data.sample.matrix
+        columns = range(matrix.values.shape[1])
+        if isinstance(self.interactions, bool | np.bool_):
+            _frames.require_cells(len(matrix.values), 25 * len(columns) ** 2 // 2 if self.interactions else 0)
+            return [*zip(columns), *combinations(columns if self.interactions else (), 2)]
+        pairs = [tuple(matrix.positions(_frames.resolve(pair, matrix))) for pair in self.interactions]
+        if any(len(pair) != 2 for pair in pairs):
+            raise ValueError(
+                f"interactions must be True, False or pairs of different columns, not {self.interactions!r}"
+            )
+        return [*zip(columns), *pairs]
+
+    def _component_names(self, data: Prepared) -> list[str]:
+        names = data.sample.matrix.labels()
+        return [":".join(names[j] for j in component) for component in self._components(data)]
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        weights = [] if self.component_weights is None else self.component_weights
+        if isinstance(weights, Mapping):
+            _frames.require_columns(weights, names := self._component_names(data))
+            weights = [weights.get(name, 1.0) for name in names]
+        knots = np.array([] if self.knots is None else self.knots, dtype=int)
+        if not np.isin(knots, data.kept).all():
+            raise ValueError(f"knots must be positions of rows that the fit uses, not {self.knots!r}")
+        return super()._method_settings(data) | {
+            "adaptive": _settings.count("adaptive", self.adaptive, least=0),
+            "power": self.power,
+            "weights": [None if weight == np.inf else weight for weight in weights],
+            "n_knots": _settings.count("n_knots", self.n_knots),
+            "knot_rows": np.searchsorted(data.kept, knots),
+            "range": self.input_range,
+            "interactions": [component for component in self._components(data) if len(component) == 2],
+            "budget": self.budget,
+            "kappa": self.kappa,
+            "bic": self.select == "bic",
+        }
+
+    def _keep(self, result: Result, data: Prepared) -> Self:
+        super()._keep(result, data)
+        components, names = self._components(data), data.sample.matrix.labels()
+        self.selected_ = [names[j] for j in sorted({j for term in result.chosen.terms for j in components[term]})]
+        self.weights_, self.kappa_ = result.details["weights"], float(result.details["kappa"][0])
+        self.coef_ = np.abs(self.coef_)
+        self.budget_ = float(self.components_["theta"].sum()) if np.isfinite(self.kappa_) else None
+        return self
+
+    def _path(self, result: Result, data: Prepared) -> Path:
+        names, steps = self._component_names(data), result.path
+        terms = Terms(np.arange(len(names)), np.full(len(names), -1), names, {})
+        budgets = np.bincount(
+            steps.owners(), _thetas(result, steps.terms, steps.values, steps.lams[steps.owners()]), len(steps.lams)
+        )
+        extras = {"budget": pl.Series(budgets, nan_to_null=True)}
+        return replace(
+            super()._path(result, data),
+            _terms=terms,
+            _models=result.other_models,
+            _is_linear=False,
+            _extras=extras,
+            _names=result.terms.names,
+        )
+
+    def _table(self, lam: bool) -> pl.DataFrame:
+        result = self._fitted
+        steps = result.path if lam else result.chosen
+        lams = steps.lams[steps.owners()]
+        columns = {
+            "component": self._fitted_path._terms.labels(steps.terms),
+            "norm": steps.values,
+            "sd": steps.standardised,
+            "weight": result.details["weights"][steps.terms],
+            "theta": _thetas(result, steps.terms, steps.values, lams),
+        }
+        return pl.DataFrame({"lam": lams} | columns if lam else columns, nan_to_null=True)
+
+    @property
+    def components_(self) -> pl.DataFrame:
+        """The selected components: each one's `norm`, its `sd` over the training rows, its `weight` and `theta`."""
+        return self._table(lam=False)
+
+    @property
+    def coefficients_(self) -> pl.DataFrame:
+        """Each selected component as a `term`, with its norm as `coefficient` and its sd as `standardised`."""
+        return self.components_.select(term="component", coefficient="norm", standardised="sd")
+
+    @property
+    def component_path_(self) -> pl.DataFrame:
+        """`components_` at each λ of the last stage."""
+        return self._table(lam=True)
+
+    def predict_components(self, X: Table) -> pl.DataFrame:
+        """Each selected component's value on each row. With the model's intercept they add up to its score."""
+        model = self._fitted.model
+        totals: dict[str, Floats] = {}
+        columns, terms = model.columns, model._content["predictors"][0]["terms"]
+        for term, values in zip(terms, model._core.contributions(self._read(X, model)), strict=True):
+            name = ":".join(columns[factor["input"]] for factor in term["factors"])
+            totals[name] = totals.get(name, 0) + values
+        return pl.DataFrame(totals, nan_to_null=True)
+
+    def adaptive_weights(self, X: Table, y: Column, *, sample_weight: Column = None) -> pl.DataFrame:
+        """The weights that the ridge pilot alone gives each component."""
+        pilot = replace(self, adaptive=1, lam=1e100, budget=None).fit(X, y, sample_weight=sample_weight)
+        return pl.DataFrame({"component": pilot.fitted_path_.terms, "weight": pilot.weights_})
+
+
+def _thetas(result: Result, terms: Any, norms: Floats, lams: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        thetas: Floats = 2 * result.details["kappa"][0] * result.details["weights"][terms] * norms / lams
+    return thetas
+
+
+@keywords
+class CossoRegressor(Cosso, Regressor):
+    """COSSO for the mean of a numeric outcome, or for its `quantile`.
+
+    A tuned quantile uses a smoothed check loss unless `exact_quantile`; a fixed `lam` uses the exact one.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).uniform(size=(200, 4))
+    >>> CossoRegressor().fit(x, np.sin(6 * x[:, 2])).selected_
+    ['x2']
+    """
+
+    quantile: float | None = None
+    exact_quantile: bool = False
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return super()._method_settings(data) | {"quantile": self.quantile, "exact_quantile": self.exact_quantile}
+
+
+@keywords
+class CossoClassifier(Cosso, ProbabilityClassifier):
+    """COSSO for two classes."""
+
+
+@keywords
+class CossoCox(Cosso, Survival):
+    """COSSO for survival times."""
