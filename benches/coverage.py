@@ -10,7 +10,6 @@ import sys
 import warnings
 
 import numpy as np
-
 import sparsemark as sm
 
 MEASURES = ("youden", "auc")

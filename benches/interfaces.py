@@ -18,7 +18,6 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 
 import numpy as np
 import polars as pl
-
 import sparsemark as sm
 
 MARKERS = 8

@@ -9,7 +9,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-
 import sparsemark as sm
 
 #: A tenth of the 193 s recorded for one fit by pye.

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
+import sparsemark as sm
 from click.testing import CliRunner
 from recorded import TESTS
-
-import sparsemark as sm
 from sparsemark.cli import main
 
 CASES = TESTS / "cases"

@@ -5,11 +5,10 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import CASES, METHODS, command, estimate, fit_file, predict_file, refusal
-
-import sparsemark as sm
 
 BASE = case("base")
 LASSO = "--method", "logistic", "--lam", 0.05

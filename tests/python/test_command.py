@@ -3,11 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import CASES, command, fit_file, predict_file, python, refusal
-
-import sparsemark as sm
 
 BASE = CASES / "base.csv"
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import joblib
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
-
-import sparsemark as sm
 from sparsemark.validation.trial import Study
 
 distributed = pytest.importorskip("distributed")

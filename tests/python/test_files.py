@@ -4,10 +4,9 @@ import re
 
 import polars as pl
 import pytest
+import sparsemark as sm
 import xlsxwriter
 from polars.testing import assert_frame_equal
-
-import sparsemark as sm
 from sparsemark.files import write_table
 
 CLEAN = "id,y,m1,m2,sex\n007,case,1.5,20.25,F\n008,control,2.5,-3.0,M\n009,case,0.125,1e3,F\n"

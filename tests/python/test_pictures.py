@@ -8,11 +8,10 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+import sparsemark as sm
 from matplotlib.figure import Figure
 from recorded import case
 from running import estimate
-
-import sparsemark as sm
 
 NAMES = {"m1": "<script>alert(1)</script>$_{$", "m2": "_ENSG00000141510.18|TP53|tumor_protein_p53_variant_12"}
 TABLE = case("base").rename(NAMES).with_columns(pl.col("y").replace_strict({0: "<i>$^$", 1: "<b>ill"}))

@@ -4,13 +4,12 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import sparsemark as sm
 
 #: Names that Polars would take for patterns, and one that is also a result's.
 ODD = {"x1": "*", "x2": "^a$", "x3": "score"}

@@ -5,12 +5,11 @@ from functools import partial
 import numpy as np
 import polars.selectors as cs
 import pytest
+import sparsemark as sm
 from recorded import case
 from running import METHODS
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
-
-import sparsemark as sm
 from sparsemark import simulate
 
 

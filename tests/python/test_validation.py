@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import estimate
@@ -15,8 +16,6 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import sparsemark as sm
 
 BASE = case("base")
 LASSO = sm.GLMClassifier(lam=0.05)

@@ -9,12 +9,11 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
+import sparsemark as sm
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import METHODS
 from sklearn.linear_model import LogisticRegression
-
-import sparsemark as sm
 
 BASE = case("base")
 each_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
