@@ -101,7 +101,7 @@ class Path:
         if wanted == "class" and output["kind"] == "classes":
             return np.asarray(np.take(output["labels"], link.argmax(axis=-1)))
         if wanted == "class" and not np.isnan(cutoffs).any():
-            return np.where(link[..., 0] >= cutoffs, output["labels"][1], output["labels"][0])
+            return np.asarray(np.take(output["labels"], (link[..., 0] >= cutoffs).astype(int)))
         raise ValueError(f"this path gives no {kind}. For a Youden cut-off at every lam, use the estimator's path()")
 
     def _link(self, X: Table) -> Floats:

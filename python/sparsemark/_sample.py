@@ -99,9 +99,8 @@ def _split(given: Column, role: str) -> Named:
     values = _outcome.to_values(given) if np.ndim(given := _array_like(given)) == 1 else np.asarray(given)
     if values.dtype.names:
         # scikit-survival's layout puts the event first.
-        return {
-            name: values[name] for name in sorted(values.dtype.names, key=lambda name: values.dtype[name].kind == "b")
-        }
+        names = sorted(values.dtype.names, key=lambda name: values.dtype[name].kind == "b")
+        return {name: values[name] for name in names}
     if values.ndim == 1:
         name = getattr(given, "name", None)
         return {name if role == "y" and isinstance(name, str) and name else role: values}

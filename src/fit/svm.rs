@@ -56,7 +56,7 @@ pub(super) fn sharpen<'a>(
     accuracy: f64,
     unit: f64,
 ) -> Result<Solution> {
-    let (narrowest, mut iterations, mut tol) = (loss.width() / 64.0, 0, 1e-3f64);
+    let (narrowest, mut iterations, mut tol) = (loss.width() / 64.0, 0, 3e-3f64);
     let mut rounds = 0;
     loop {
         rounds += 1;
@@ -117,7 +117,8 @@ impl Tracer for Machine<'_> {
         }
         let mut lams = descend_to(self.lam_max(), lam, 0.6);
         let first = lams.len() - 1;
-        lams.extend([0.5, 0.2].map(|share| share * lam));
+        lams.extend([0.5, 0.25, 0.1].map(|share| share * lam));
+        self.convex.solver.convergence.tol = self.convex.solver.convergence.tol.max(1e-2);
         let (mut starts, mut best) = (Vec::new(), Solution { objective: f64::INFINITY, ..Solution::default() });
         self.convex.extend(&mut starts, &lams, false)?;
         if let Some(solver) = &mut self.concave {

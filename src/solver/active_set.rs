@@ -120,7 +120,8 @@ impl ActiveSet {
         let first = stops.iter().map(|stop| stop.2).fold(length, f64::min);
         // Going the whole way with those held back often gains more than stopping at the first.
         let held = |&(i, d, at, _): &(usize, f64, f64, f64)| (i, (at - length) * d);
-        let cost_of_holding: f64 = (stops.iter().map(held))
+        let is_near = length < 30.0 * first || stops.len() < 4;
+        let cost_of_holding: f64 = (stops.iter().filter(|_| is_near).map(held))
             .map(|(i, back)| {
                 let across: f64 = stops.iter().map(held).map(|(j, other)| hessian.column(i)[j] * other).sum();
                 let d = support().position(|j| j == i).map_or(0.0, |at| direction[at]);
@@ -129,7 +130,7 @@ impl ActiveSet {
                 back * (length * response[i] - pull + 0.5 * across + coordinates[i].ridge * (length * d + 0.5 * back))
             })
             .sum();
-        let taken = if cost_of_holding < 0.5 * bend * (length - first).powi(2) { length } else { first };
+        let taken = if is_near && cost_of_holding < 0.5 * bend * (length - first).powi(2) { length } else { first };
         support().zip(&direction).for_each(|(i, d)| beta[i] += taken * d);
         add_scaled(slope, taken, &response);
         for &(i, d, at, wall) in stops.iter().filter(|stop| stop.2 <= taken) {

@@ -151,7 +151,7 @@ fn has_turned(results: &CvResults, patience: usize) -> bool {
     let (curve, last) = (&results.curves[0], results.curves[0].mean.len() - 1);
     curve.select(0.0).is_some_and(|best| {
         let is_falling = curve.merit(last) < curve.merit(last.saturating_sub(1));
-        best + patience / 2 < last
+        best + patience / 2 <= last
             && is_falling
             && curve.merit(last) < curve.merit(best) - curve.error[best].max(curve.error[last])
     })

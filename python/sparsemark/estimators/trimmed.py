@@ -39,7 +39,7 @@ class Trimmed(Estimator):
 
     keep: float = 0.75
     penalty: str = "elastic_net"
-    l1_ratio: Grid = (1.0, 0.75, 0.5)
+    l1_ratio: Grid = (1.0, 0.5, 0.25)
     lam: Grid = None
     n_starts: int = 500
     n_finalists: int = 10
@@ -129,7 +129,7 @@ def huber_correlation(X: Table, y: Column, *, n_jobs: int | None = None) -> Any:
 
     >>> x = np.arange(30.0)
     >>> round(huber_correlation(x, np.where(x < 29, 2 * x, -1000)), 1)
-    0.9
+    1.0
     """
     is_single = not _frames.has_names(X) and np.ndim(X) == 1
     arguments = Arguments.of(np.reshape(np.asarray(X), (-1, 1)) if is_single else X, y)

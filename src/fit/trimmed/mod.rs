@@ -71,7 +71,7 @@ impl Default for Trimmed {
     fn default() -> Self {
         Self {
             keep: 0.75,
-            l1_ratios: vec![1.0, 0.75, 0.5],
+            l1_ratios: vec![1.0, 0.5, 0.25],
             n_starts: 500,
             n_finalists: 10,
             reweight: true,

@@ -72,6 +72,8 @@ impl Default for Youden {
 
 /// The length and depth of an automatic grid, which ends sooner once a bandwidth leaves its floor.
 const GRID: (usize, f64) = (24, 0.01);
+/// With more columns than rows, the deepest fits only overfit.
+const WIDE_GRID: (usize, f64) = (18, 0.033);
 /// The sparsest fit within this many standard errors of the best is chosen.
 const SELECT: f64 = 0.25;
 
@@ -131,7 +133,7 @@ impl<'a> Plan<'_, 'a> {
     fn tune(&self, judge: &Judge, penalties: &[Penalty]) -> Result<Choice<Climber<'a>>> {
         let (Youden { tau, full_grid, tuning, .. }, study) = (self.settings, self.study);
         let is_plain = self.settings.smoothing.weight == 0.5;
-        let search = study.search(judge, GRID, Some(6).filter(|_| is_plain));
+        let search = study.search(judge, if study.is_wide() { WIDE_GRID } else { GRID }, Some(9).filter(|_| is_plain));
 
         let choose = |search: &Search, penalties: &[Penalty], taus: &[Option<f64>]| {
             study.choose(self.runs(search, penalties, taus)?, SELECT)
