@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import seconds
-
 import sparsemark as sm
+from harness import seconds
 
 
 def sample(rows, columns):

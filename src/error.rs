@@ -20,7 +20,7 @@ pub enum Error {
         found: String,
     },
     /// An input has the wrong number of entries.
-    #[error("{name} has {found} entries where {expected} are needed")]
+    #[error("the length of {name} is {found}, and must be {expected}")]
     Length {
         /// The input.
         name: &'static str,
@@ -162,7 +162,10 @@ impl fmt::Display for Notice {
                 "'{name}' alone separates the classes perfectly in these rows. Only the penalty limits its coefficient, and new rows may not separate"
             ),
             Self::StoppedShort(count) => {
-                write!(f, "{count} fits stopped before they met the tolerance. Raise max_iter, tol or the smallest lam")
+                write!(
+                    f,
+                    "{count} of the fits along the paths stopped short of the tolerance; the chosen fit's evidence says whether it did. Raise max_iter, tol or the smallest lam"
+                )
             }
         }
     }

@@ -90,8 +90,8 @@ def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
         return table[list(wanted)] if wanted else table
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are called {next(n for n in names if names.count(n) > 1)!r}. Rename one")
-    kept = set(wanted or names)
-    return pl.DataFrame([to_series(table.iloc[:, j], name).alias(name) for j, name in enumerate(names) if name in kept])
+    places = {name: j for j, name in enumerate(names)}
+    return pl.DataFrame([to_series(table.iloc[:, places[name]], name).alias(name) for name in wanted or names])
 
 
 def to_array(table: Table) -> Floats:

@@ -83,6 +83,8 @@ class Path:
         output = self._model._content["output"]
         link, cutoffs = self._link(X), self._steps.cutoffs
         if lam is not None:
+            if (np.diff(self.lams) >= 0).any():
+                raise ValueError("these fits are listed by panel size and not by lam. Leave lam out, and take a column")
             if not self.lams[-1] * (1 - 1e-9) <= lam:
                 raise ValueError(f"lam={lam!r} is below the path, which ends at {self.lams[-1]:.6g}. Fit at that lam")
             place = float(np.interp(-lam, -self.lams, np.arange(len(self.lams))))

@@ -55,9 +55,9 @@ class Arguments:
         parts = columns(y, "y"), columns(weights, "sample_weight"), columns(groups, "groups"), columns(offset, "offset")
         if len(parts[1]) > 1 or len(parts[2]) > 1:
             raise ValueError("sample_weight and groups are one column each")
-        if isinstance(y, pl.Series) and frame is not None and y.name in frame and frame[y.name].equals(y):
-            # The outcome itself would be a perfect marker.
-            named.append(y.name)
+        if frame is not None and not _names_columns(y):
+            # An outcome that was taken from the table would be a perfect marker.
+            named += [name for name, values in parts[0].items() if name in frame and _is_same(frame[name], values)]
         if frame is not None and named:
             left_out = set(named)
             markers = frame[[name for name in frame.columns if name not in left_out]]
@@ -83,6 +83,10 @@ class Arguments:
         return next(iter(self.y.items()))
 
 
+def _is_same(column: pl.Series, values: NDArray[Any]) -> bool:
+    return bool(((column.to_numpy() == values) | _outcome.missing_rows(values)).all())
+
+
 def _names_columns(given: Column) -> bool:
     """A name, a selector, or a tuple or short list of distinct names; a longer list of text is labels."""
     if isinstance(given, str | pl.Expr):
@@ -95,7 +99,8 @@ def _split(given: Column, role: str) -> Named:
     if _frames.has_names(given):
         return {series.name: series.to_numpy() for series in _frames.to_frame(given)}
     if isinstance(given, tuple) and given and np.ndim(given[0]) == 1:
-        return {f"{role}{k}": _outcome.to_values(part) for k, part in enumerate(given)}
+        names = [str(getattr(part, "name", None) or f"{role}{k}") for k, part in enumerate(given)]
+        return dict(zip(names, map(_outcome.to_values, given), strict=True))
     values = _outcome.to_values(given) if np.ndim(given := _array_like(given)) == 1 else np.asarray(given)
     if values.dtype.names:
         # scikit-survival's layout puts the event first.

@@ -187,7 +187,7 @@ def confusion(
 
 
 def _rates(grid: int | Sequence[float]) -> list[float]:
-    rates = np.linspace(0, 1, grid) if isinstance(grid, int) else np.asarray(grid, dtype=float)
+    rates = np.linspace(0, 1, grid) if isinstance(grid, int | np.integer) else np.asarray(grid, dtype=float)
     if not ((rates >= 0) & (rates <= 1)).all():
         raise ValueError("grid must be a number of points, or false-positive rates from 0 to 1")
     return list(rates.tolist())

@@ -45,10 +45,11 @@ impl From<Failure> for PyErr {
 
 /// Settings arrive as JSON, so that each has one definition, in the crate.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Checked<T> {
-    serde_json::from_str(json).map_err(|error| {
-        let text = error.to_string();
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        let (path, text) = (error.path().to_string(), error.inner().to_string());
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |parts| parts.0);
-        PyValueError::new_err(format!("bad setting: {}", cause.replace("unknown variant", "there is no"))).into()
+        let name = path.split(['.', '[']).rfind(|part| part.starts_with(char::is_alphabetic)).unwrap_or("a setting");
+        PyValueError::new_err(format!("{name}: {}", cause.replace("unknown variant", "there is no"))).into()
     })
 }
 

@@ -87,7 +87,7 @@ fn describe(py: Python<'_>, fit: Fit) -> Checked<Bound<'_, PyDict>> {
     out.set_item("cells", fit.cv.cells.into_iter().map(arrays).collect::<Vec<_>>())?;
     let mut curves = Vec::new();
     for curve in fit.cv.curves {
-        let name = to_json(&curve.measure)?.replace('"', "");
+        let name = curve.measure.to_string();
         curves.push((
             name,
             curve.measure.is_gain(),

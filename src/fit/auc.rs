@@ -57,7 +57,7 @@ impl System {
         let unbiased = shares.each_ref().map(|shares| 1.0 - dot(shares, shares));
         if unbiased.iter().any(|&share| share < 1e-12) {
             return Err(Error::Unsupported(
-                "the penalised AUC needs two training rows of each class, and one class has 1 sample".to_owned(),
+                "the penalised AUC needs two rows of each class in every training part, and here one class has 1 sample. Add rows, or give a single lam".to_owned(),
             ));
         }
         let classes: Vec<usize> = rows.iter().map(|&i| usize::from(is_case[i])).collect();
@@ -224,7 +224,7 @@ impl Method for PenalisedAuc {
         let search = study.search(&judge, (50, if study.is_wide() { 1e-2 } else { 1e-4 }), None);
         let mut runs = Vec::new();
         for penalty in penalties {
-            require(penalty.is_convex(), "penalty", "lasso or elastic_net for the penalised AUC", penalty)?;
+            require(penalty.is_convex(), "penalty", "lasso or elastic_net for the penalised AUC", "concave")?;
             let factors = study.factors_for(&self.shrinkage, penalty)?;
             let start = |weights: &[f64], fold| {
                 self.start(&study, study.design_for(weights, fold)?, weights, penalty, &factors)

@@ -85,13 +85,13 @@ impl Glm {
         require(
             !matches!(penalty, Penalty::Half { .. }),
             "penalty",
-            "lasso, elastic_net, scad or mcp for a GLM",
+            "lasso, ridge, elastic_net, scad or mcp for a GLM",
             "half",
         )?;
         if response.outputs() == 1 || (response.family == Family::Multinomial && !self.grouped) {
             return Ok(Shape::Separable(penalty));
         }
-        require(penalty.is_convex(), "penalty", "lasso or elastic_net for a grouped fit", penalty)?;
+        require(penalty.is_convex(), "penalty", "lasso or elastic_net for a grouped fit", "concave")?;
         require(
             self.room_below.is_empty() && self.room_above.is_empty(),
             "the limits",
@@ -172,7 +172,10 @@ impl Method for Glm {
                 if factors.contains(&0.0) {
                     tracer.ending.losses.0 = study.bare_loss(&design, weights, offset.clone(), self.intercept)?;
                 }
-                tracer.ending.plateau = limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0).then_some(family);
+                // A concave penalty, or a limit at zero, can hold the deviance still and then let it fall again.
+                let is_steady = penalty.is_convex() && limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0);
+                tracer.ending.plateau = is_steady.then_some(family);
+                tracer.ending.is_fragile = !tracer.solver.regulariser.stretches.is_empty();
                 tracer.offset = offset.as_deref();
                 tracer.limit_markers(self.shrinkage.max_markers)?;
                 Ok(tracer)

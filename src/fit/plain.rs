@@ -15,6 +15,8 @@ pub(super) struct Ending {
     pub losses: (f64, f64),
     /// Whose rule of glmnet ends an automatic grid once the deviance stops moving.
     pub plateau: Option<Family>,
+    /// Whether fits swing without settling once the classes all but separate, as rescaled ones do.
+    pub is_fragile: bool,
     pub max_markers: Option<usize>,
     /// The most coefficients beyond each column's first.
     pub max_interactions: Option<usize>,
@@ -26,13 +28,18 @@ impl Ending {
         if null > saturated { (null - solution.loss) / (null - saturated) } else { 0.0 }
     }
 
+    fn is_swinging(&self, fit: &Solution) -> bool {
+        self.is_fragile && fit.evidence.stop.is_short() && self.explained(fit) > 0.75
+    }
+
     fn is_saturated(&self, path: &[Solution], outputs: usize) -> bool {
         let [.., fifth, _, _, second, last] = path else {
             return false;
         };
         let now = self.explained(last);
         let (gain, longer_gain) = (now - self.explained(second), now - self.explained(fifth));
-        now > 0.999
+        self.is_swinging(last)
+            || now > if self.is_fragile { 0.98 } else { 0.999 }
             || match self.plateau {
                 None => false,
                 Some(Family::Gaussian) => gain < 1e-5 * if outputs > 1 { 1.0 - now } else { now },
@@ -64,10 +71,6 @@ impl<'a> Plain<'a> {
         let (mut solver, null) = Solver::start(objective, regulariser, convergence, control)?;
         let ending = Ending { losses: (null.loss, solver.saturated_loss()), ..Ending::default() };
         Ok(Self { solver, design, null, ending, offset: None })
-    }
-
-    pub fn markers(&self, solution: &Solution) -> usize {
-        solution.support(self.design.columns(), self.outputs()).len()
     }
 
     pub fn limit_markers(&mut self, max_markers: Option<usize>) -> Result<()> {
@@ -111,6 +114,9 @@ impl Tracer for Plain<'_> {
         self.solver.extend(path, lams, &is_over)?;
         if path.pop_if(|fit| is_large(fit)).is_some() && path.is_empty() {
             path.push(self.null.clone());
+        }
+        if automatic && path.len() > 1 {
+            path.pop_if(|fit| ending.is_swinging(fit));
         }
         Ok(())
     }

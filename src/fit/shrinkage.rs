@@ -71,6 +71,13 @@ impl Shrinkage {
             penalties.push(self.penalty);
         }
         penalties.iter().try_for_each(|penalty| penalty.check())?;
+        let is_sparse = penalties.iter().all(|penalty| penalty.l1_ratio() > 0.0);
+        require(
+            is_sparse || self.max_markers.is_none(),
+            "max_markers",
+            "left out with a ridge, which keeps every marker",
+            self.max_markers.unwrap_or(0),
+        )?;
         Ok(penalties)
     }
 }

@@ -189,13 +189,10 @@ impl<'a> Study<'a> {
         let (mut cv, mut owners) = (CvResults::default(), Vec::new());
         let short = runs.iter().map(|run| run.1.short).sum();
         for (index, (variant, run)) in runs.iter_mut().enumerate() {
-            let (columns, outputs) = (run.tracer.design().columns(), run.tracer.outputs());
             let mut results = std::mem::take(&mut run.results);
             results.cells = variant.iter().map(|&(name, value)| (name, vec![value; run.path.len()])).collect();
             results.cells.push(("lam", run.path.iter().map(|fit| fit.lam).collect()));
-            results
-                .cells
-                .push(("n_markers", run.path.iter().map(|fit| fit.support(columns, outputs).len() as f64).collect()));
+            results.cells.push(("n_markers", run.path.iter().map(|fit| run.tracer.markers(fit) as f64).collect()));
             cv.append(results);
             owners.extend((0..run.path.len()).map(|at| (index, at)));
         }
@@ -203,7 +200,7 @@ impl<'a> Study<'a> {
             None => runs[0].1.path.len() - 1,
             Some(curve) => rule(curve).ok_or_else(|| {
                 Error::Unsupported(format!(
-                    "{:?} is undefined on these folds at every lam. Use another scoring, or fewer folds",
+                    "{} is undefined on these folds at every lam. Use another scoring, or fewer folds",
                     curve.measure
                 ))
             })?,

@@ -150,7 +150,7 @@ impl Method for Svm {
             require(
                 !matches!(penalty, Penalty::Half { .. }),
                 "penalty",
-                "lasso, elastic_net, scad or mcp for an SVM",
+                "lasso, ridge, elastic_net, scad or mcp for an SVM",
                 "half",
             )?;
             let factors = study.factors(

@@ -66,7 +66,7 @@ impl Roc {
     /// The best cut-off. Calling every row, or none, wins only if no other cut-off is as good.
     pub fn best_cutoff(&self, goal: Goal) -> Result<BestCutoff> {
         let (Goal::Youden(level) | Goal::MinSensitivity(level) | Goal::MinSpecificity(level)) = goal;
-        require((0.0..=1.0).contains(&level), "the weight or floor", "from 0 to 1", level)?;
+        require((0.0..=1.0).contains(&level), "weight, min_sensitivity or min_specificity", "from 0 to 1", level)?;
         let [controls, cases] = self.totals;
         // In pairs of rows, so that whole counts compare exactly at equal weights.
         let merit = |below: [f64; 2]| {

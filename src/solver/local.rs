@@ -74,12 +74,18 @@ impl LocalModel {
             let coordinate = regulariser.coordinate(penalty, regulariser.block_of(id), lam);
             if request.convexify { coordinate.tangent(b) } else { coordinate }
         };
-        if let (Shape::Separable(penalty), true) = (regulariser.shape, is_held) {
+        if let Shape::Separable(penalty) = regulariser.shape {
             let coordinates: Vec<_> =
                 self.ids.iter().zip(beta.iter()).map(|(&id, &b)| coordinate(penalty, id, b)).collect();
-            let problem =
-                Problem { hessian: &self.hessian, coordinates: &coordinates, beta, slope: &mut slope, tolerance };
-            return self.active_set.solve(problem, control);
+            let is_ridge = regulariser.sparse_share() == 0.0 && regulariser.limits.is_empty();
+            if is_held {
+                let problem =
+                    Problem { hessian: &self.hessian, coordinates: &coordinates, beta, slope: &mut slope, tolerance };
+                return self.active_set.solve(problem, control);
+            } else if let Some(rows) = objective.rows().filter(|_| is_ridge) {
+                let ridges: Vec<f64> = coordinates.iter().map(|coordinate| coordinate.ridge).collect();
+                return super::conjugate::solve(rows, &self.ids, &ridges, beta, &slope, tolerance, control);
+            }
         }
         self.arrange_blocks(regulariser);
         for block in &mut self.blocks {

@@ -3,6 +3,7 @@
 mod active_set;
 mod apg;
 mod block_descent;
+mod conjugate;
 mod descent;
 mod gram;
 mod local;

@@ -35,6 +35,8 @@ pub(crate) struct Solver<'a> {
     debt: f64,
     /// The size of the working set when the Hessian was new.
     fresh_size: usize,
+    /// Under a penalty that moves with the fit: the last step, and the share of a step that is taken.
+    damping: (Vec<f64>, f64),
 }
 
 /// How a trial step ended.
@@ -69,6 +71,7 @@ impl<'a> Solver<'a> {
             recent_lams: [f64::NAN; 2],
             debt: 0.0,
             fresh_size: 0,
+            damping: (Vec::new(), 1.0),
         }
     }
 
@@ -203,6 +206,9 @@ impl<'a> Solver<'a> {
         };
         let (mut iterations, mut idle, mut best, mut last) = (0, 0, (f64::INFINITY, f64::INFINITY), f64::INFINITY);
         let (mut is_new, mut convexify, mut penalty) = (false, false, self.penalty(lam));
+        // A penalty that follows the curvature has a fixed point and no objective, and is slow to settle.
+        let follows = !self.regulariser.stretches.is_empty();
+        self.damping = (Vec::new(), 1.0);
         let (residual, stop) = loop {
             self.control.check()?;
             let residual = self.residual(lam);
@@ -211,14 +217,14 @@ impl<'a> Solver<'a> {
             }
             let objective = self.loss + penalty;
             let least_gain = if texture == Texture::Kinked {
-                1e-4 * self.convergence.tol.max(1e-5)
+                1e-2 * self.convergence.tol.max(1e-7)
             } else {
                 1e-13 * objective.abs()
             };
             if residual < 0.9 * best.0 || objective < best.1 - least_gain {
                 (idle, best) = (0, (residual.min(best.0), objective.min(best.1)));
             }
-            if idle > 8 {
+            if idle > if follows { 200 } else { 8 } {
                 let is_fine = texture == Texture::Kinked || residual <= 1e-5 * self.screen.gradient_scale;
                 break (residual, if is_fine { Stop::NoDescent } else { Stop::Stalled });
             }
@@ -235,7 +241,8 @@ impl<'a> Solver<'a> {
                     Texture::Piecewise => self.debt * 4.0 >= self.hessian_price(active as f64),
                     _ => self.debt >= self.hessian_price(active as f64),
                 };
-            let is_coarse = idle > 1 || (texture == Texture::Quadratic && iterations > 6) || iterations > 40;
+            let is_coarse =
+                (idle > 1 && !follows) || (texture == Texture::Quadratic && iterations > 6) || iterations > 40;
             let is_bloated = iterations == 0 && self.model.ids.len() > (2 * active).max(self.fresh_size * 3 / 2) + 60;
             if is_slow || is_bloated || (is_coarse && !std::mem::replace(&mut self.model.needs_precision, true)) {
                 self.model.thaw();
@@ -245,10 +252,10 @@ impl<'a> Solver<'a> {
             }
             self.choose_working_set(lam);
             self.fresh_size = if self.model.is_frozen { self.fresh_size } else { self.model.ids.len() };
-            let drift = if iterations == 0 { self.drift(lam) } else { None };
+            let drift = if iterations == 0 && !follows { self.drift(lam) } else { None };
             let (is_foreseen, inner) =
                 (drift.is_some(), if texture == Texture::Quadratic { 0.0 } else { 0.01 * residual });
-            match self.step(lam, inner.max(0.3 * tolerance), drift, convexify, &mut penalty) {
+            match self.step(lam, inner.max(0.3 * tolerance), drift, convexify || follows, &mut penalty) {
                 Step::Whole => (is_new, convexify) = (false, false),
                 Step::Failed if is_foreseen => {}
                 Step::Failed if is_new && (convexify || self.regulariser.is_convex()) => idle += 4,
@@ -293,6 +300,20 @@ impl<'a> Solver<'a> {
         drift
     }
 
+    /// Shortens a step that turns back on the last, which is how a moving penalty starts to swing.
+    fn damp(&mut self, from: &[f64], to: &mut [f64]) {
+        if self.regulariser.stretches.is_empty() {
+            return;
+        }
+        let (last, share) = &mut self.damping;
+        last.resize(self.beta.len(), 0.0);
+        let moves = || self.model.ids.iter().zip(from).zip(to.iter()).map(|((&id, from), to)| (id, to - from));
+        let turns_back = moves().map(|(id, step)| last[id] * step).sum::<f64>() < 0.0;
+        moves().for_each(|(id, step)| last[id] = step);
+        *share = if turns_back { (0.5 * *share).max(0.02) } else { (1.3 * *share).min(1.0) };
+        to.iter_mut().zip(from).filter(|pair| *pair.0 != 0.0).for_each(|(to, from)| *to = from + *share * (*to - from));
+    }
+
     fn place(&mut self, beta: &[f64], lam: f64) -> f64 {
         self.model.ids.iter().zip(beta).for_each(|(&id, &b)| self.beta[id] = b);
         self.penalty(lam)
@@ -306,6 +327,7 @@ impl<'a> Solver<'a> {
         let request = Request { regulariser: &self.regulariser, lam, tolerance, convexify, control: &self.control };
         self.model.minimise(self.objective.as_mut(), &request, &mut to, slope);
 
+        self.damp(&from, &mut to);
         let start = self.loss + *penalty;
         let (mut loss, mut new_penalty) = (self.objective.try_point(&self.model.ids, &to), self.place(&to, lam));
         let direction: Vec<f64> = to.iter().zip(&from).map(|(to, from)| to - from).collect();

@@ -86,7 +86,7 @@ impl<'a> Judge<'a> {
                 (Accuracy | Misclassification, Family::Multinomial) | (_, Family::Binomial) => true,
                 _ => false,
             };
-            require(suits, "scoring", "a measure that suits this method and outcome", measure)?;
+            require(suits, "scoring", "a measure that suits this method and outcome", format_args!("{measure}"))?;
         }
         let Tuning { train_scores, keep_predictions, .. } = *tuning;
         let (cut, level, smoothing, by_rows, kept_share) = (Cut::At(0.0), 0.5, None, false, 1.0);

@@ -47,6 +47,12 @@ pub enum Measure {
     Pinball,
 }
 
+impl std::fmt::Display for Measure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// What one fold adds to a measure: the 2 × 2 table, or `Σw`, `Σw·v`, `Σw·v²` and a count.
 pub(crate) type Tally = [f64; 4];
 

@@ -19,6 +19,10 @@ pub(crate) trait Tracer: Send {
         1
     }
 
+    fn markers(&self, solution: &Solution) -> usize {
+        solution.support(self.design().columns(), self.outputs()).len()
+    }
+
     /// Appends the fits at `lams`. It may stop short; on an `automatic` grid, also once it saturates.
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()>;
 
@@ -133,6 +137,11 @@ impl Search<'_> {
             }
         }
         self.control.advance(lanes.len() * (lams.len() - reached));
+        if matches!(self.tuning.lam, Lambda::Grid(_)) && lanes[0].path.first().is_some_and(|fit| fit.lam != lams[0]) {
+            return Err(Error::Unsupported(
+                "every lam given has more markers than max_markers. Give larger values, or leave lam out".to_owned(),
+            ));
+        }
         let results = self.results(&lanes);
         let short = lanes.iter().flat_map(|lane| &lane.path).filter(|fit| fit.evidence.stop.is_short()).count();
         let Lane { tracer, path, .. } = lanes.remove(0);

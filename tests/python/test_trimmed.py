@@ -100,3 +100,12 @@ def test_the_fruit_example_runs():
     table = public("fruit")
     fit = sm.TrimmedClassifier().fit(table, "cultivar")
     assert (pl.Series(fit.predict(table)) == table["cultivar"].cast(pl.String)).mean() > 0.85
+
+
+def test_the_folds_see_no_skill_in_noise():
+    rng = np.random.default_rng(0)
+    model = sm.TrimmedClassifier(
+        scoring=["deviance", "auc"], l1_ratio=0.5, lam=[0.1, 0.05], reweight=False, n_starts=80
+    )
+    found = [model.fit(rng.normal(size=(100, 40)), np.arange(100) % 2).cv_results_["auc"].mean() for _ in range(8)]
+    assert np.mean(found) < 0.56

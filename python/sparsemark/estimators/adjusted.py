@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _frames, _settings, _text
+from sparsemark import _frames, _settings, _text, metrics
 from sparsemark._frames import Matrix
 from sparsemark._model import Model, Predictions, wrap
-from sparsemark._notices import DataNotice
+from sparsemark._notices import DataNotice, notify
+from sparsemark._path import Path
 from sparsemark._sample import Arguments
-from sparsemark._types import Column, Floats, Grid, Table
+from sparsemark._types import Column, Flags, Floats, Grid, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.foreign import case_scores, fit_on
@@ -79,6 +80,20 @@ class AdjustedCutoff(Smoothed):
             matrix = Matrix(np.column_stack([np.zeros(len(matrix.values)), matrix.values]), [score, *names], levels)
         return arguments, matrix, []
 
+    def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
+        """A classifier's markers count too."""
+        table = arguments.markers
+        if self._is_wrapped():
+            share = _text.limit_share(self.below_limit)
+            matrix = _frames.to_matrix(table, share) if isinstance(table, pl.DataFrame) else Matrix(table)
+        return super()._incomplete(arguments, matrix)
+
+    def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
+        """The cut-off's coefficients along the path of τ, for one marker."""
+        if self._is_wrapped():
+            raise ValueError("path() needs one marker. With a classifier, fit and read fitted_path_")
+        return super().path(X, y, sample_weight=sample_weight)
+
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         settings = super()._method_settings(data)
         if "given" in settings["start"]:
@@ -112,7 +127,18 @@ class AdjustedCutoff(Smoothed):
         self.intercept_ = np.zeros(1)
         if self._is_wrapped():
             self._adopt(self.estimator_)
+        else:
+            self._check_direction(data)
         return self
+
+    def _check_direction(self, data: Prepared) -> None:
+        values, is_case = data.sample.matrix.values[:, 0], data.arguments.single_outcome()[1] == self.positive_
+        known = ~np.isnan(values)
+        if (
+            len(set(is_case[known])) == 2
+            and metrics.auc(is_case[known], values[known], direction=self.direction) < 0.45
+        ):
+            notify(f"cases do not have {self.direction} values of {self.selected_[0]!r}. Check direction and positive")
 
     def _adopt(self, inner: Any) -> None:
         """Takes the classifier's markers and coefficients, and joins its model to the cut-off."""
@@ -138,6 +164,13 @@ class AdjustedCutoff(Smoothed):
             lams = np.geomspace(path[0], path[-1], _GRID_LENGTH + 1)[1:]
         return [clone(inner).set_params(lam=float(lam)) for lam in np.unique(lams)[::-1]]
 
+    def _fold_scores(self, fit: Any, arguments: Arguments) -> Floats:
+        """A held-out row with a level that its fold never saw gets the median score."""
+        if not (isinstance(fit, Estimator) and fit.model_.levels):
+            return case_scores(fit, arguments.markers, self.positive_)
+        scores = fit.model_.predict(arguments.markers, unseen="null")["score"]
+        return scores.fill_null(scores.median()).to_numpy()
+
     def _tune_around(self, data: Prepared) -> Result:
         """Hands the crate the classifier's scores from each fold's own fit."""
         arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
@@ -150,9 +183,7 @@ class AdjustedCutoff(Smoothed):
             with warnings.catch_warnings(action="ignore", category=DataNotice):
                 by_fold = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
             data.sample.matrix.values[:, 0] = case_scores(fitted[-1], arguments.markers, self.positive_)
-            results.append(
-                self._run(data, settings, [case_scores(fit, arguments.markers, self.positive_) for fit in by_fold])
-            )
+            results.append(self._run(data, settings, [self._fold_scores(fit, arguments) for fit in by_fold]))
         best = 0
         if len(results) > 1:
             best = int(np.nanargmax([r.curves[0][3][r.chosen_cell] * (1 if r.curves[0][1] else -1) for r in results]))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from html import escape
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -20,7 +20,7 @@ from sparsemark._path import Path, coefficient_table
 from sparsemark._progress import progress_bar, threads
 from sparsemark._sample import Arguments, Sample, warn_if_column_vector
 from sparsemark._steps import Steps, Terms
-from sparsemark._types import Codes, Column, Columns, Floats, Grid, Table
+from sparsemark._types import Codes, Column, Columns, Flags, Floats, Grid, Table
 from sparsemark.estimators.folds import fold_settings
 
 T = TypeVar("T")
@@ -96,6 +96,10 @@ class Estimator(BaseEstimator):
     def _target(self, arguments: Arguments) -> _outcome.Target:
         return [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
 
+    def _idle_keywords(self) -> dict[str, str]:
+        """The keywords that the other settings leave without effect, each with the reason."""
+        return {}
+
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return {}
 
@@ -128,7 +132,7 @@ class Estimator(BaseEstimator):
         rows, gaps = len(matrix.values), arguments.gaps()
         kept = np.arange(rows)
         if rule == "drop":
-            kept = kept[~np.logical_or.reduce([np.isnan(matrix.values).any(axis=1), *gaps.values()])]
+            kept = kept[~np.logical_or.reduce([self._incomplete(arguments, matrix), *gaps.values()])]
         else:
             for name, is_missing in gaps.items():
                 _outcome.require_complete(name, is_missing)
@@ -137,6 +141,9 @@ class Estimator(BaseEstimator):
             arguments, matrix, side = self._columns(arguments.take(kept))
         sample = replace(Sample.of(arguments, matrix, self._target(arguments)), impute=rule == "impute")
         return Prepared(arguments, sample, kept, rows, side)
+
+    def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
+        return np.asarray(np.isnan(matrix.values).any(axis=1))
 
     def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
         markers = arguments.markers
@@ -152,6 +159,8 @@ class Estimator(BaseEstimator):
         return self.select
 
     def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
+        if callable(self.scoring):
+            raise TypeError("scoring must be the name of a measure. For a function, wrap the estimator in GridSearchCV")
         tuning = {
             "lam": _settings.grid("lam", self._strength()),
             "n_lam": _settings.optional_count("n_lam", self.n_lam),
@@ -200,6 +209,10 @@ class Estimator(BaseEstimator):
     def _keep(self, result: Result, data: Prepared) -> Self:
         """Sets the fitted attributes."""
         self._announce(result.notices)
+        defaults = {each.name: each.default for each in fields(self)}
+        for name, reason in self._idle_keywords().items():
+            if not np.array_equal(np.array(getattr(self, name), dtype=object), defaults[name]):
+                notify(f"{name} has no effect {reason}")
         matrix, chosen = data.sample.matrix, result.chosen
         self.__dict__.pop("feature_names_in_", None)
         if matrix.names is not None:
@@ -213,6 +226,8 @@ class Estimator(BaseEstimator):
         self._is_side = np.isin(result.terms.columns, data.side)
         self.model_, self.notices_ = result.model, [notice for _, notice in result.notices]
         self.lam_, self.objective_ = float(chosen.lams[0]), float(chosen.objectives[0])
+        if getattr(self, "max_markers", None) and np.isscalar(given := self._strength()) and self.lam_ != given:
+            notify(f"lam={given!r} gives more than max_markers, so the path stopped at lam={self.lam_:.4g}")
         self.n_iter_ = max(1, int(result.path.iterations.sum()))
         self.selected_ = self._names(chosen.terms[~self._is_side[chosen.terms]])
         if "l1_ratio" in result.details:

@@ -149,12 +149,13 @@ class Cosso(Estimator):
     def predict_components(self, X: Table) -> pl.DataFrame:
         """Each selected component's value on each row. With the model's intercept they add up to its score."""
         model = self._fitted.model
+        matrix = self._read(X, model)
         totals: dict[str, Floats] = {}
         columns, terms = model.columns, model._content["predictors"][0]["terms"]
-        for term, values in zip(terms, model._core.contributions(self._read(X, model)), strict=True):
+        for term, values in zip(terms, model._core.contributions(matrix), strict=True):
             name = ":".join(columns[factor["input"]] for factor in term["factors"])
             totals[name] = totals.get(name, 0) + values
-        return pl.DataFrame(totals, nan_to_null=True)
+        return pl.DataFrame(totals, nan_to_null=True, height=len(matrix.values))
 
     def adaptive_weights(self, X: Table, y: Column, *, sample_weight: Column = None) -> pl.DataFrame:
         """The weights that the ridge pilot alone gives each component."""

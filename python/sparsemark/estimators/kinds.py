@@ -44,6 +44,11 @@ class Shrunk(Estimator):
     penalty_factor: Any = None
     standardize: bool = True
 
+    def _idle_keywords(self) -> dict[str, str]:
+        used = {"elastic_net": ["l1_ratio"], "scad": ["l1_ratio", "concavity"], "mcp": ["l1_ratio", "concavity"]}
+        idle = [name for name in ("l1_ratio", "concavity") if name not in used.get(self.penalty, ())]
+        return super()._idle_keywords() | dict.fromkeys(idle, f"with penalty={self.penalty!r}")
+
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         is_mixed = self.penalty in ("elastic_net", "scad", "mcp") and self.l1_ratio is not None
         ratios = np.ravel(_settings.grid("l1_ratio", self.l1_ratio) or [0.0]).tolist() if is_mixed else []
@@ -133,6 +138,10 @@ class ProbabilityClassifier(Classifier):
     """A classifier whose score is a log-odds. `cutoff` is a probability, or `"youden"`."""
 
     cutoff: str | float = 0.5
+
+    def _idle_keywords(self) -> dict[str, str]:
+        idle = () if self._has_cutoff() else ("cutoff", "positive")
+        return super()._idle_keywords() | dict.fromkeys(idle, "in a multinomial fit")
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"cutoff": _settings.cutoff(self.cutoff)}

@@ -1,13 +1,14 @@
 """The penalised Youden index."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from sparsemark import _settings
-from sparsemark._path import coefficient_table
+from sparsemark._path import Path, coefficient_table
 from sparsemark._types import Columns, Grid
 from sparsemark.estimators.base import Prepared, Result, keywords
 from sparsemark.estimators.kinds import Classifier, Shrunk
@@ -27,6 +28,11 @@ class Smoothed(Classifier, Shrunk):
     solver: str = "newton"
     solver_options: Mapping[str, Any] | None = None
     start: Any = "path"
+
+    def _idle_keywords(self) -> dict[str, str]:
+        return super()._idle_keywords() | (
+            {"solver_options": "with solver='newton'"} if self.solver == "newton" else {}
+        )
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         stops = {
@@ -98,6 +104,21 @@ class YoudenClassifier(Smoothed):
             if isinstance(self.cutoff, str)
             else _settings.cutoff(self.cutoff),
         }
+
+    def _idle_keywords(self) -> dict[str, str]:
+        idle = super()._idle_keywords()
+        if self.covariates is None:
+            idle |= dict.fromkeys(("tau", "full_grid"), "without covariates")
+        if self.max_markers is not None and self.lam is None:
+            names = "penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"
+            idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
+        return idle
+
+    def _path(self, result: Result, data: Prepared) -> Path:
+        path, columns = super()._path(result, data), result.terms.columns[result.path.terms]
+        if not data.side:
+            return path
+        return replace(path, _extras={"n_markers": result.path.distinct(columns, ~np.isin(columns, data.side))})
 
     def _keep(self, result: Result, data: Prepared) -> Self:
         super()._keep(result, data)

@@ -12,10 +12,11 @@ use super::shrinkage::null_as_infinity;
 use super::study::{Choice, Rule, Study};
 use super::{Coefficient, Cutoff, Fit, Method, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Scaling};
+use crate::data::{Coded, Dataset, Outcome, Scaling};
 use crate::error::{Result, require, require_length, require_non_negative, require_share};
 use crate::loss::{Family, Response, Ties};
 use crate::model::{Formula, Model};
+use crate::numeric::order::median_and_spread;
 use crate::numeric::vector::norm;
 use crate::solver::Solution;
 use crate::tuning::{Lambda, Tuning};
@@ -176,7 +177,23 @@ impl Reporter<'_, '_> {
 }
 
 impl Method for Cosso {
+    /// A numeric outcome is centred first, since a quantile's loss is flat far from the data.
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        let Outcome::Numbers(responses) = &data.outcome else {
+            return self.fit_centred(data, control);
+        };
+        let centre = median_and_spread(&responses[0]).0;
+        let outcome = Outcome::Numbers(responses.iter().map(|y| y.iter().map(|y| y - centre).collect()).collect());
+        let mut fit = self.fit_centred(&Dataset { outcome, ..data.clone() }, control)?;
+        fit.path.iter_mut().chain([&mut fit.chosen]).for_each(|step| step.intercepts[0] += centre);
+        fit.other_models.iter_mut().chain([&mut fit.model]).for_each(|model| model.predictors[0].intercept += centre);
+        fit.cv.predictions.iter_mut().flatten().for_each(|eta| *eta += centre);
+        Ok(fit)
+    }
+}
+
+impl Cosso {
+    fn fit_centred(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, self.ties)?);
         self.check(data, &response)?;
         let needs_pilot = self.adaptive > 0 || (self.budget.is_some() && self.kappa.is_none());

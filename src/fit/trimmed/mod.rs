@@ -51,7 +51,7 @@ pub struct Trimmed {
     pub n_finalists: usize,
     /// Whether the model is the reweighted fit, and not the raw one.
     pub reweight: bool,
-    /// The reweighted fit's λ.
+    /// The reweighted fit's λ; by default tuned, unless the raw fit's is fixed and so serves both.
     pub reweighted_lam: Lambda,
     /// The share of clean rows flagged in each tail; 0.0125 by default.
     pub flag_level: f64,
@@ -100,6 +100,13 @@ impl Trimmed {
         require(is_single, "the outcome", "one numeric column or classes", response.family)
     }
 
+    fn second_lam(&self) -> &Lambda {
+        match (&self.reweighted_lam, &self.tuning.lam) {
+            (Lambda::Auto, fixed @ Lambda::Fixed(_)) => fixed,
+            (own, _) => own,
+        }
+    }
+
     /// The penalty of Q. Dividing its ridge by `s` is another elastic net at a multiple of λ.
     fn regulariser(&self, study: &Study, l1_ratio: f64) -> Result<Regulariser> {
         let response = study.response;
@@ -139,7 +146,7 @@ impl Trimmed {
     ) -> Result<(Choice<Plain<'a>>, Vec<f64>)> {
         let weights = weights_on(rows, &study.data.weights);
         let tuning = Tuning {
-            lam: self.reweighted_lam.clone(),
+            lam: self.second_lam().clone(),
             keep_predictions: true,
             n_lam: None,
             lam_min_ratio: None,
@@ -192,7 +199,7 @@ impl Method for Trimmed {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, Ties::Efron)?);
         self.check(&response)?;
         let ratios: Vec<f64> = distinct(self.l1_ratios.clone()).into_iter().rev().collect();
-        let has_variants = ratios.len() > 1 || (self.reweight && !matches!(self.reweighted_lam, Lambda::Fixed(_)));
+        let has_variants = ratios.len() > 1 || (self.reweight && !matches!(self.second_lam(), Lambda::Fixed(_)));
         let mut study = Study::new(&coded, &response, &self.tuning, Scaling::Robust, (5, has_variants), control)?;
         study.refuse_offsets()?;
         study.default_tol(2e-3);

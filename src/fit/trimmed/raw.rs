@@ -115,19 +115,30 @@ impl<'s> Searcher<'s, '_> {
 
     /// Settles each candidate, and returns the best that differ. Work is split the same way on any
     /// number of threads, since a solver's history shows in the last digits.
-    fn settle_all(&self, candidates: &[Candidate], l1_ratio: f64, lam: f64, tol: f64) -> Result<Vec<Candidate>> {
+    fn settle_all(
+        &self,
+        part: usize,
+        candidates: &[Candidate],
+        l1_ratio: f64,
+        lam: f64,
+        tol: f64,
+    ) -> Result<Vec<Candidate>> {
         let settled = self.study.control.try_map(candidates.chunks(5).collect(), |some| {
-            let mut concentrator = self.concentrator(0, l1_ratio)?;
+            let mut concentrator = self.concentrator(part, l1_ratio)?;
             some.iter().map(|candidate| concentrator.settle(candidate, lam, tol)).collect::<Result<Vec<_>>>()
         })?;
         Ok(finalists(settled.concat(), self.settings.n_finalists))
     }
 
-    fn explore(&self, l1_ratio: f64, lam: f64) -> Result<Vec<Candidate>> {
-        let (starts, control) = ((0..self.settings.n_starts as u64).collect::<Vec<_>>(), &self.study.control);
+    /// A fold searches for itself, since a subset chosen on all rows has seen those it holds out.
+    fn explore(&self, part: usize, l1_ratio: f64, lam: f64) -> Result<Vec<Candidate>> {
+        let Trimmed { n_starts, n_finalists, .. } = *self.settings;
+        let [n_starts, n_finalists] =
+            [n_starts, n_finalists].map(|count| if part == 0 { count } else { count.div_ceil(8) });
+        let (starts, control) = ((0..n_starts as u64).collect::<Vec<_>>(), &self.study.control);
         control.plan(starts.len());
         let found = control.try_map(starts.chunks(50).collect(), |some| {
-            let mut concentrator = self.concentrator(0, l1_ratio)?;
+            let mut concentrator = self.concentrator(part, l1_ratio)?;
             let start = |&start: &u64| {
                 control
                     .check()
@@ -135,14 +146,9 @@ impl<'s> Searcher<'s, '_> {
             };
             let found = some.iter().map(start).collect::<Result<Vec<_>>>();
             control.advance(some.len());
-            found.map(|found| finalists(found, 2 * self.settings.n_finalists))
+            found.map(|found| finalists(found, 2 * n_finalists))
         })?;
-        self.settle_all(
-            &finalists(found.concat(), 2 * self.settings.n_finalists),
-            l1_ratio,
-            lam,
-            self.study.convergence.tol,
-        )
+        self.settle_all(part, &finalists(found.concat(), 2 * n_finalists), l1_ratio, lam, self.study.convergence.tol)
     }
 
     /// The λ that empties the model on the rows that fit a constant best.
@@ -174,7 +180,8 @@ pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], 
 
     let first_lam =
         if let Lambda::Fixed(lam) = settings.tuning.lam { lam } else { 0.12 * searcher.lam_max(ratios[0].max(0.5))? };
-    let explored = searcher.explore(ratios[0], first_lam)?;
+    let mut explored =
+        study.control.try_map((0..pools.len()).collect(), |part| searcher.explore(part, ratios[0], first_lam))?;
     let judged = weights_on(&pools[0].classes.concat(), weights);
     let tuning = Tuning { keep_predictions: true, ..settings.tuning.clone() };
     let mut judge = Judge::new(study.response, &judged, &tuning, Measure::Deviance, true)?;
@@ -184,22 +191,11 @@ pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], 
     let mut runs = Vec::new();
     for &l1_ratio in ratios {
         let lam_max = searcher.lam_max(l1_ratio)?;
-        let start = |weights: &[f64], fold: Option<usize>| {
-            let within = |candidate: &Candidate| Candidate {
-                rows: candidate.rows.iter().copied().filter(|&row| weights[row] > 0.0).collect(),
-                fit: Solution::default(),
-            };
-            let concentrator = searcher.concentrator(fold.map_or(0, |fold| fold + 1), l1_ratio)?;
-            let is_usable =
-                |candidate: &Candidate| outcome.check_informative(&weights_on(&candidate.rows, weights)).is_ok();
-            let mut carried: Vec<Candidate> =
-                explored.iter().map(within).filter(is_usable).take(if fold.is_some() { 1 } else { 2 }).collect();
-            if carried.is_empty() {
-                carried.push(Candidate {
-                    rows: (0..weights.len()).filter(|&row| weights[row] > 0.0).collect(),
-                    fit: Solution::default(),
-                });
-            }
+        let start = |_: &[f64], fold: Option<usize>| {
+            let part = fold.map_or(0, |fold| fold + 1);
+            let afresh = |candidate: &Candidate| Candidate { rows: candidate.rows.clone(), fit: Solution::default() };
+            let carried = explored[part].iter().map(afresh).take(if part == 0 { 2 } else { 1 }).collect();
+            let concentrator = searcher.concentrator(part, l1_ratio)?;
             Ok(Carrier { concentrator, carried, subsets: Vec::new(), lam_max, tol: study.convergence.tol })
         };
         runs.push((vec![("l1_ratio", l1_ratio)], search.run(&start)?));
@@ -208,8 +204,9 @@ pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], 
 
     // Every finalist competes at the chosen cell, and the winner is solved tightly.
     let (l1_ratio, lam) = (variant[0].1, solution.lam);
-    let rivals = [vec![Candidate { rows: run.tracer.subsets[at].clone(), fit: solution }], explored].concat();
-    let best = searcher.settle_all(&rivals, l1_ratio, lam, study.convergence.tol)?.swap_remove(0);
+    let rivals =
+        [vec![Candidate { rows: run.tracer.subsets[at].clone(), fit: solution }], explored.swap_remove(0)].concat();
+    let best = searcher.settle_all(0, &rivals, l1_ratio, lam, study.convergence.tol)?.swap_remove(0);
     let Candidate { rows: subset, fit: solution } = searcher.concentrator(0, l1_ratio)?.settle(&best, lam, 1e-9)?;
     let mut held_out = solution.predictors(&study.design, study.response.outputs());
     let unseen = cv.predictions.get(cv.chosen).into_iter().flatten();

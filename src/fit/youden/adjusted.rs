@@ -89,7 +89,8 @@ impl AdjustedCutoff {
             offset: Some(offset),
             optimiser: self.solver,
             start,
-            limit: None,
+            max_markers: None,
+            is_covariate: Vec::new(),
             convergence: study.convergence,
             control: study.control.clone(),
         };

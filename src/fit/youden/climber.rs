@@ -93,8 +93,9 @@ pub(super) struct Problem<'a> {
     pub offset: Option<Vec<f64>>,
     pub optimiser: Optimiser,
     pub start: Option<Vec<(usize, f64)>>,
-    /// The most markers of a fit, and which columns do not count.
-    pub limit: Option<(usize, Vec<bool>)>,
+    pub max_markers: Option<usize>,
+    /// The columns that do not count as markers; empty for none.
+    pub is_covariate: Vec<bool>,
     pub convergence: Convergence,
     pub control: Control,
 }
@@ -106,12 +107,12 @@ impl<'a> Problem<'a> {
     }
 
     pub fn markers(&self, fit: &Solution) -> usize {
-        let is_marker = |&j: &usize| self.limit.as_ref().is_none_or(|limit| !limit.1[j]);
+        let is_marker = |&j: &usize| self.is_covariate.get(j) != Some(&true);
         fit.support(self.design.columns(), 1).into_iter().filter(is_marker).count()
     }
 
     pub fn is_too_large(&self, fit: &Solution) -> bool {
-        self.limit.as_ref().is_some_and(|limit| self.markers(fit) > limit.0)
+        self.max_markers.is_some_and(|most| self.markers(fit) > most)
     }
 
     pub fn margins(&self, solution: &Solution) -> Vec<f64> {
@@ -127,6 +128,7 @@ pub(super) struct Climber<'a> {
     pub guide: Solver<'a>,
     pub null: Solution,
     target: Option<Solver<'a>>,
+    has_fits: bool,
 }
 
 impl<'a> Climber<'a> {
@@ -149,20 +151,24 @@ impl<'a> Climber<'a> {
         let (guide, null) =
             problem.solver(easy, Regulariser { shape: convex, free_ridge, ..problem.regulariser.clone() })?;
         let loss = YoudenLoss::new(is_case, weights, smoothing.weight, smoothing.kernel, problem.widths);
-        Ok(Self { problem, loss, guide, null, target: None })
+        Ok(Self { problem, loss, guide, null, target: None, has_fits: false })
     }
 
     pub fn penalty(&self) -> Penalty {
         self.problem.penalty
     }
 
-    /// The lasso's λ over this penalty's, for about the same shrinkage of a typical coefficient.
+    /// The guide's λ over the problem's, for about the same shrinkage of a typical coefficient.
     fn guide_rate(&self) -> f64 {
-        if let Penalty::Half { exponent } = self.problem.penalty {
-            self.problem.smoothing.bandwidth.least().powf(exponent - 1.0)
+        let Problem { smoothing, penalty, offset, .. } = &self.problem;
+        let shape = if let Penalty::Half { exponent } = penalty {
+            smoothing.bandwidth.least().powf(exponent - 1.0)
         } else {
             1.0
-        }
+        };
+        // The most that any rule can gain on the trivial one.
+        let stake = if offset.is_none() { 1.0 - (2.0 * smoothing.weight - 1.0).abs() } else { 1.0 };
+        shape / stake.max(0.02).powf(1.5)
     }
 
     /// Whether the guide solves the problem itself, as long as the bandwidths stay at the floor.
@@ -183,10 +189,16 @@ impl<'a> Climber<'a> {
     /// The guide's fits at `lams`. With `automatic`, they end where the optimum would take in nearly
     /// every column: once a bandwidth leaves the floor, or the classes are all but separated.
     pub fn follow_guide(&mut self, lams: &[f64], automatic: bool) -> Result<Vec<Solution>> {
+        // What λ does not penalise can be past the floor from the start.
+        let heeds_floor =
+            self.guide.regulariser.free_ridge == 0.0 && !Self::is_past_floor(&self.problem, &self.loss, &self.null);
         let (problem, loss, mut path) = (&self.problem, &self.loss, Vec::new());
         let verdicts = std::cell::RefCell::new(std::collections::HashMap::new());
         let is_past = |fit: &Solution| {
-            *verdicts.borrow_mut().entry(fit.loss.to_bits()).or_insert_with(|| Self::is_past_floor(problem, loss, fit))
+            *verdicts
+                .borrow_mut()
+                .entry(fit.loss.to_bits())
+                .or_insert_with(|| heeds_floor && Self::is_past_floor(problem, loss, fit))
         };
 
         let is_over = |path: &[Solution]| {
@@ -197,9 +209,10 @@ impl<'a> Climber<'a> {
         if path.pop_if(|fit| problem.is_too_large(fit)).is_some() && path.is_empty() {
             path.push(self.null.clone());
         }
-        if automatic && (lams[0] < self.null.lam || path.len() > 1) {
+        if automatic && (self.has_fits || path.len() > 1) {
             path.pop_if(|fit| is_past(fit));
         }
+        self.has_fits = true;
         Ok(path)
     }
 
@@ -295,6 +308,10 @@ impl Tracer for Climber<'_> {
         &self.problem.design
     }
 
+    fn markers(&self, solution: &Solution) -> usize {
+        self.problem.markers(solution)
+    }
+
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let guide_lams: Vec<f64> = lams.iter().map(|lam| lam * self.guide_rate()).collect();
         let guides = self.follow_guide(&guide_lams, automatic)?;
@@ -340,7 +357,7 @@ impl Tracer for Climber<'_> {
 
     fn single(&mut self, lam: f64) -> Result<Solution> {
         let mut best = self.trivial(lam);
-        if self.problem.limit.is_some() {
+        if self.problem.max_markers.is_some() {
             let mut path = Vec::new();
             self.extend(&mut path, &descend_to(self.lam_max(), lam, 0.93), false)?;
             return Ok(path.pop().unwrap_or(best));

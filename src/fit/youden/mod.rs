@@ -108,7 +108,8 @@ impl<'a> Plan<'_, 'a> {
             widths: smoothing.bandwidth.into(),
             offset: None,
             optimiser: self.settings.solver,
-            limit: shrinkage.max_markers.map(|most| (most, self.is_covariate.clone())),
+            max_markers: shrinkage.max_markers,
+            is_covariate: self.is_covariate.clone(),
             convergence: self.study.convergence_for(fold),
             control: self.study.control.clone(),
         })

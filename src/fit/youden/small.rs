@@ -29,7 +29,7 @@ const POOL_L1_RATIO: f64 = 0.25;
 
 /// Panels that were found beforehand, route after route and by rising size.
 pub(super) struct Proposals<'a> {
-    design: Design<'a>,
+    problem: Problem<'a>,
     panels: Vec<Solution>,
 }
 
@@ -39,7 +39,11 @@ impl Tracer for Proposals<'_> {
     }
 
     fn design(&self) -> &Design<'_> {
-        &self.design
+        &self.problem.design
+    }
+
+    fn markers(&self, solution: &Solution) -> usize {
+        self.problem.markers(solution)
     }
 
     fn extend(&mut self, path: &mut Vec<Solution>, _: &[f64], _: bool) -> Result<()> {
@@ -64,9 +68,8 @@ fn by_size(problem: &Problem, fits: &[Solution], most: usize) -> Vec<Solution> {
 
 /// The last fit with at most `most` markers on the path of an elastic net.
 fn dense_fit(problem: &Problem, most: usize) -> Result<Solution> {
-    let limit = problem.limit.clone().map(|limit| (most, limit.1));
     let penalty = Penalty::ElasticNet { l1_ratio: POOL_L1_RATIO };
-    let mut climber = Climber::new(Problem { limit, penalty, ..problem.clone() })?;
+    let mut climber = Climber::new(Problem { max_markers: Some(most), penalty, ..problem.clone() })?;
     let lams = descend_to(climber.null.lam, 0.01 * climber.null.lam, 0.87);
     Ok(climber.follow_guide(&lams, true)?.pop().unwrap_or(climber.null))
 }
@@ -75,7 +78,7 @@ fn dense_fit(problem: &Problem, most: usize) -> Result<Solution> {
 fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Result<Vec<Solution>> {
     let Problem { design, is_case, weights, smoothing, .. } = problem;
     let columns = dense.support(design.columns(), 1);
-    let is_marker = |at: usize| problem.limit.as_ref().is_none_or(|limit| !limit.1[columns[at]]);
+    let is_marker = |at: usize| !problem.is_covariate[columns[at]];
     let width = smoothing.bandwidth.least();
     let ridge = ridge / (width * smoothing.kernel.sd()).powi(2);
     let loss = YoudenLoss::new(is_case, weights, 0.5, smoothing.kernel, Widths::Fixed([width; 2]));
@@ -153,7 +156,7 @@ fn propose(problem: Problem<'_>, most: usize) -> Result<Proposals<'_>> {
         let fits = by_size(&problem, &eliminate(&problem, &dense, ridge, most)?, most);
         panels.extend(fits.into_iter().map(|fit| calibrate(&problem, fit)));
     }
-    Ok(Proposals { design: problem.design, panels })
+    Ok(Proposals { problem, panels })
 }
 
 pub(super) fn tune<'a>(plan: &Plan<'_, 'a>, judge: &Judge, most: usize) -> Result<Choice<Proposals<'a>>> {
