@@ -26,7 +26,7 @@ _GRID_LENGTH = 10
 
 @keywords
 class AdjustedCutoff(Smoothed):
-    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/covariates.md`.
+    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/methods.md`.
 
     Parameters
     ----------

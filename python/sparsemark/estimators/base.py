@@ -64,7 +64,7 @@ class Result:
 
 @keywords
 class Estimator(BaseEstimator):
-    """The keywords and results that every method has. `docs/estimators.md` describes them."""
+    """The keywords and results that every method has."""
 
     cv: Any = None
     cv_repeats: int | None = None

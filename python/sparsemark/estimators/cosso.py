@@ -18,7 +18,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Surviv
 
 @keywords
 class Cosso(Estimator):
-    """The keywords of every COSSO model. See `docs/cosso.md`.
+    """The keywords of every COSSO model. See `docs/methods.md`.
 
     A component is a column or a pair of columns, named `a:b`. `coef_` holds each component's norm.
 

@@ -15,7 +15,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Shrunk
 
 @keywords
 class GLM(Shrunk):
-    """The keywords of every family. See `docs/glm.md`."""
+    """The keywords of every family. See `docs/methods.md`."""
 
     lam: Grid = None
     max_markers: int | None = None

@@ -21,7 +21,7 @@ MAIN = "main effect"
 
 @keywords
 class Pliable(Estimator):
-    """The keywords of every pliable lasso. See `docs/pliable.md`.
+    """The keywords of every pliable lasso. See `docs/methods.md`.
 
     Parameters
     ----------

@@ -18,7 +18,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor
 
 @keywords
 class Trimmed(Estimator):
-    """The keywords of both trimmed fits. See `docs/trimmed.md`.
+    """The keywords of both trimmed fits. See `docs/methods.md`.
 
     `objective_` is the raw fit's Q, at `raw_lam_` on the rows `subset_`, and `raw_model_` is its model.
     `cv_results_` is the raw fit's too. The other results are the reweighted fit's unless `reweight=False`.

@@ -56,7 +56,7 @@ class Smoothed(Classifier, Shrunk):
 
 @keywords
 class YoudenClassifier(Smoothed):
-    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/youden.md`.
+    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/methods.md`.
 
     Parameters
     ----------
