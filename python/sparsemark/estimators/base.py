@@ -209,7 +209,7 @@ class Estimator(BaseEstimator):
     def _keep(self, result: Result, data: Prepared) -> Self:
         """Sets the fitted attributes."""
         self._announce(result.notices)
-        defaults = {each.name: each.default for each in fields(self)}
+        defaults: dict[str, Any] = {each.name: each.default for each in fields(self)}
         for name, reason in self._idle_keywords().items():
             if not np.array_equal(np.array(getattr(self, name), dtype=object), defaults[name]):
                 notify(f"{name} has no effect {reason}")
