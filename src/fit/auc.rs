@@ -57,7 +57,7 @@ impl System {
         let unbiased = shares.each_ref().map(|shares| 1.0 - dot(shares, shares));
         if unbiased.iter().any(|&share| share < 1e-12) {
             return Err(Error::Unsupported(
-                "the penalised AUC needs two rows of each class in every training part, and here one class has 1 sample. Add rows, or give a single lam".to_owned(),
+                "the penalised AUC needs two training rows of each class in every fold, and here one class has 1 sample. Add rows, or give a single lam".to_owned(),
             ));
         }
         let classes: Vec<usize> = rows.iter().map(|&i| usize::from(is_case[i])).collect();
