@@ -1,6 +1,7 @@
 """How each kind of outcome is predicted and measured."""
 
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,20 +27,20 @@ _BINARY = ("youden", "auc", "sensitivity", "specificity", "geometric_mean", "acc
 
 
 @dataclass
-class Task:
+class Task(ABC):
     """The outcome of every row of a study."""
 
     observed: Columns
     target: _outcome.Target
     strata: Codes
 
+    @abstractmethod
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         """What a fitted estimator, which is not a pipeline, says of each row."""
-        raise NotImplementedError
 
+    @abstractmethod
     def measure(self, rows: Codes, found: Columns) -> Measures:
         """How well `found` matches the outcome of `rows`."""
-        raise NotImplementedError
 
 
 @dataclass
