@@ -132,6 +132,10 @@ pub enum Notice {
     },
     /// This marker alone separates the classes of the training rows.
     Separation(String),
+    /// Without a penalty the markers together separate the classes, so no coefficients are best.
+    Unbounded,
+    /// The folds chose the model without any marker.
+    Empty,
     /// This many fits along the paths stopped before they met the tolerance.
     StoppedShort(usize),
 }
@@ -161,6 +165,10 @@ impl fmt::Display for Notice {
                 f,
                 "'{name}' alone separates the classes perfectly in these rows. Only the penalty limits its coefficient, and new rows may not separate"
             ),
+            Self::Unbounded => f.write_str(
+                "the markers separate the classes perfectly, so at lam = 0 the coefficients have no finite best. Give a positive lam",
+            ),
+            Self::Empty => f.write_str("no marker was selected: on held-out rows none did better than a constant"),
             Self::StoppedShort(count) => {
                 write!(
                     f,

@@ -1,10 +1,9 @@
 //! Fits, with Ctrl-C and progress.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::sync::mpsc::channel;
 
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use sparsemark::{
@@ -29,32 +28,23 @@ fn method(name: &str, settings: &str, by_fold: Vec<Vec<f64>>) -> Checked<Box<dyn
     })
 }
 
-/// Runs `work` on its own thread, since only the calling thread can see signals.
+/// Runs `work` without the GIL. Ctrl-C, or an error of `progress`, ends it and is raised.
 fn watched<T: Send>(
     py: Python,
-    control: &Control,
-    progress: Option<&Py<PyAny>>,
-    work: impl FnOnce() -> T + Send,
-) -> PyResult<T> {
-    py.detach(|| {
-        std::thread::scope(|scope| {
-            let (sender, receiver) = channel();
-            std::thread::Builder::new().spawn_scoped(scope, move || sender.send(work()).is_ok())?;
-            loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
-                    Ok(result) => return Ok(result),
-                    Err(RecvTimeoutError::Disconnected) => {
-                        return Err(PyRuntimeError::new_err("the fit ended without a result"));
-                    }
-                    Err(RecvTimeoutError::Timeout) => Python::attach(|py| {
-                        py.check_signals()?;
-                        progress.map_or(Ok(()), |progress| progress.call1(py, control.progress()).map(drop))
-                    })
-                    .inspect_err(|_| control.cancel())?,
-                }
-            }
-        })
-    })
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+    work: impl FnOnce(&Control) -> sparsemark::Result<T> + Send,
+) -> Checked<T> {
+    let (sender, raised) = channel();
+    let control = Control::watched(threads, move |done, planned| {
+        let watch = |py: Python| {
+            py.check_signals()?;
+            progress.as_ref().map_or(Ok(()), |progress| progress.call1(py, (done, planned)).map(drop))
+        };
+        Python::attach(watch).map_err(|error| sender.send(error)).is_ok()
+    });
+    let result = py.detach(|| work(&control));
+    raised.try_recv().map_or_else(|_| Ok(result?), |error: PyErr| Err(error.into()))
 }
 
 #[pyfunction]
@@ -68,9 +58,8 @@ pub fn fit<'py>(
     progress: Option<Py<PyAny>>,
 ) -> Checked<Bound<'py, PyDict>> {
     let method = method(name, settings, by_fold.iter().map(|scores| scores.as_array().to_vec()).collect())?;
-    let (data, control) = (sample.dataset()?, Control::with_threads(threads));
-    let fit = watched(py, &control, progress.as_ref(), || method.fit_with(&data, &control))??;
-    describe(py, fit)
+    let data = sample.dataset()?;
+    describe(py, watched(py, threads, progress, |control| method.fit_with(&data, control))?)
 }
 
 fn describe(py: Python<'_>, fit: Fit) -> Checked<Bound<'_, PyDict>> {
@@ -151,6 +140,6 @@ pub fn huber_correlations<'py>(
     y: Floats,
     threads: usize,
 ) -> Checked<Bound<'py, PyArray1<f64>>> {
-    let (table, y, control) = (matrix.table()?, y.as_slice()?, Control::with_threads(threads));
-    Ok(watched(py, &control, None, || sparsemark::huber_correlations(&table, y, &control))??.into_pyarray(py))
+    let (table, y) = (matrix.table()?, y.as_slice()?);
+    Ok(watched(py, threads, None, |control| sparsemark::huber_correlations(&table, y, control))?.into_pyarray(py))
 }

@@ -8,7 +8,7 @@ use super::sketch::Sketch;
 use super::winsor::Winsoriser;
 use crate::control::Control;
 use crate::numeric::columns::{NO_LIMITS, Strip, add_cross, add_strips, held, moments, strip_dots};
-use crate::numeric::dense::Precision;
+use crate::numeric::dense::{Precision, View};
 use crate::numeric::order::{ascending, median_and_spread};
 use crate::numeric::random::Random;
 use crate::numeric::vector::{normalised, sum, vectorised};
@@ -55,6 +55,8 @@ struct Column {
     fingerprint: f64,
 }
 
+const AS_GIVEN: Column = Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN };
+
 impl<'a> Design<'a> {
     pub fn new(values: Cow<'a, [f64]>, rows: usize, weights: &[f64], scaling: Scaling, control: &Control) -> Self {
         let weights = normalised(weights);
@@ -63,21 +65,15 @@ impl<'a> Design<'a> {
         let probe: Vec<f64> = weights.iter().map(|w| w * random.uniform()).collect();
         let probe_total = sum(&probe);
         let winsoriser = (scaling == Scaling::Winsorised).then(|| Winsoriser::new(&weights));
-        let describe = |x: &[f64], scratch: &mut Vec<f64>| {
-            // Shifting by one of its own values gives a constant column a variance of exactly zero.
-            let summary = |x: &[f64]| {
-                let [first, second, probed] = moments(x, x[used], &weights, &probe);
-                (x[used] + first, (second - first * first).abs().sqrt(), probed - first * probe_total)
-            };
-            let (mut mean, mut sd, probed) = summary(x);
-            let fingerprint = (probed / sd).abs();
-            let limits =
-                winsoriser.as_ref().filter(|_| sd > 0.0 && sd.is_finite()).and_then(|rule| rule.limits(x, mean, sd));
-            if let Some(limits) = limits {
-                scratch.clear();
-                scratch.extend(x.iter().map(|&x| held(x, limits)));
-                (mean, sd, _) = summary(scratch);
-            }
+        // Shifting by one of its own values gives a constant column a variance of exactly zero.
+        let summarise = |strips: &[Strip; 4]| {
+            let sums = moments(strips, &weights, &probe);
+            std::array::from_fn::<_, 4, _>(|c| {
+                let [first, second, probed] = sums[c];
+                (strips[c].centre + first, (second - first * first).abs().sqrt(), probed - first * probe_total)
+            })
+        };
+        let column = |x: &[f64], mean: f64, sd: f64, fingerprint: f64| {
             let (centre, scale) = match scaling {
                 Scaling::AsGiven => (0.0, 1.0),
                 _ if !(sd > 0.0 && sd.is_finite()) => (mean + sd, 0.0),
@@ -85,20 +81,34 @@ impl<'a> Design<'a> {
                 Scaling::Uncentred => (0.0, sd),
                 Scaling::Unscaled => (mean, 1.0),
                 Scaling::Robust => {
-                    scratch.clear();
-                    scratch.extend(x.iter().zip(&weights).filter(|(_, w)| **w > 0.0).map(|(x, _)| *x));
-                    median_and_spread(scratch)
+                    let used = x.iter().zip(&weights).filter(|(_, w)| **w > 0.0).map(|(x, _)| *x);
+                    median_and_spread(&used.collect::<Vec<_>>())
                 }
             };
-            (Column { centre, factor: if scale > 0.0 { 1.0 / scale } else { 0.0 }, fingerprint }, limits)
+            Column { centre, factor: if scale > 0.0 { 1.0 / scale } else { 0.0 }, fingerprint }
         };
-        let chunks = values.chunks(rows * (1usize << 19).div_ceil(rows)).collect();
-        let described = control.map(chunks, |chunk: &[f64]| {
-            let mut scratch = Vec::new();
-            chunk.chunks(rows).map(|x| describe(x, &mut scratch)).collect::<Vec<_>>()
-        });
-        let ones = Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN };
-        let columns = described.iter().flatten().map(|pair| pair.0).chain([ones]).collect();
+        let describe = |some: &[f64]| {
+            let mut strips: [Strip; 4] = std::array::from_fn(|c| {
+                let values = &some[(c * rows).min(some.len() - rows)..][..rows];
+                Strip { values, centre: values[used], limits: None }
+            });
+            let plain = summarise(&strips);
+            for (strip, &(mean, sd, _)) in strips.iter_mut().zip(&plain) {
+                let rule = winsoriser.as_ref().filter(|_| sd > 0.0 && sd.is_finite());
+                strip.limits = rule.and_then(|rule| rule.limits(strip.values, mean, sd));
+                strip.centre = held(strip.centre, strip.limits.unwrap_or(NO_LIMITS));
+            }
+            let limited = if strips.iter().any(|strip| strip.limits.is_some()) { summarise(&strips) } else { plain };
+            let each = |c: usize| {
+                let (mean, sd, _) = if strips[c].limits.is_some() { limited[c] } else { plain[c] };
+                (column(strips[c].values, mean, sd, (plain[c].2 / plain[c].1).abs()), strips[c].limits)
+            };
+            std::array::from_fn::<_, 4, _>(each).into_iter().take(some.len() / rows)
+        };
+        let chunks = values.chunks(4 * rows * (1usize << 17).div_ceil(rows)).collect();
+        let described =
+            control.map(chunks, |chunk: &[f64]| chunk.chunks(4 * rows).flat_map(describe).collect::<Vec<_>>());
+        let columns = described.iter().flatten().map(|pair| pair.0).chain([AS_GIVEN]).collect();
         let limits = described.iter().flatten().filter(|_| winsoriser.is_some()).map(|pair| pair.1).collect();
         Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns, limits, sketch: None }
     }
@@ -117,7 +127,7 @@ impl<'a> Design<'a> {
             .iter()
             .zip(values.chunks_mut(self.rows))
             .for_each(|(&j, out)| self.write(j, 0..self.rows, &self.ones, out));
-        let columns = vec![Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN }; columns.len() + 1].into();
+        let columns = vec![AS_GIVEN; columns.len() + 1].into();
         Design {
             values: Arc::new(values.into()),
             ones: self.ones.clone(),
@@ -126,6 +136,16 @@ impl<'a> Design<'a> {
             limits: [].into(),
             sketch: None,
         }
+    }
+
+    /// The same columns, neither centred nor scaled.
+    pub fn as_given(&self) -> Self {
+        Self { columns: vec![AS_GIVEN; self.columns.len()].into(), ..self.clone() }
+    }
+
+    /// The values as they were given.
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.values, self.rows, self.columns())
     }
 
     /// The same standardisation without any limits, which is how a fitted model reads rows.

@@ -3,11 +3,11 @@
 //! It only decides which columns are looked at. Those are then computed in double precision.
 
 use super::Design;
-use crate::numeric::dense::transposed_product;
+use crate::numeric::panels::{RUNS, panel_products, panel_width};
 use crate::numeric::vector::{dot, norm, sum, vectorised};
 
 pub(crate) struct Sketch {
-    /// Each column less its first value, over its length.
+    /// Each column less its first value, over its length. A panel of columns is held row by row.
     values: Vec<f32>,
     lengths: Vec<f64>,
     firsts: Vec<f64>,
@@ -16,51 +16,63 @@ pub(crate) struct Sketch {
 impl Sketch {
     /// It depends on the matrix alone, so it does not matter which fold asks first.
     pub fn new(design: &Design) -> Self {
-        let (mut values, mut shifted) =
-            (Vec::with_capacity(design.rows() * design.columns()), vec![0.0; design.rows()]);
-        let mut add = |j: usize| {
-            let x = design.raw(j);
-            vectorised(
-                #[inline(always)]
-                || shifted.iter_mut().zip(x).for_each(|(out, value)| *out = value - x[0]),
-            );
-            let length = dot(&shifted, &shifted).sqrt();
-            let rate = if length > 0.0 { 1.0 / length } else { 0.0 };
-            vectorised(
-                #[inline(always)]
-                || values.extend(shifted.iter().map(|value| (value * rate) as f32)),
-            );
-            length
-        };
-        let lengths = (0..design.columns()).map(&mut add).collect();
-        Self { values, lengths, firsts: (0..design.columns()).map(|j| design.raw(j)[0]).collect() }
+        let (rows, columns, width) = (design.rows(), design.columns(), panel_width());
+        let mut values = Vec::with_capacity(rows * columns.next_multiple_of(width));
+        let (mut lengths, mut shifted, mut panel) =
+            (Vec::with_capacity(columns), vec![0.0; rows], vec![0.0; rows * width]);
+        for first in (0..columns).step_by(width) {
+            for j in first..columns.min(first + width) {
+                let x = design.raw(j);
+                vectorised(
+                    #[inline(always)]
+                    || shifted.iter_mut().zip(x).for_each(|(out, value)| *out = value - x[0]),
+                );
+                let length = dot(&shifted, &shifted).sqrt();
+                let rate = if length > 0.0 { 1.0 / length } else { 0.0 };
+                let cells = panel.chunks_exact_mut(width).zip(&shifted);
+                cells.for_each(|(row, value)| row[j - first] = (value * rate) as f32);
+                lengths.push(length);
+            }
+            values.extend_from_slice(&panel);
+        }
+        Self { values, lengths, firsts: (0..columns).map(|j| design.raw(j)[0]).collect() }
     }
 
     /// Writes the products of `design`'s columns with each run of `vectors`, pushed away from zero
     /// by the most that rounding can have moved them.
     pub fn correlate(&self, design: &Design, vectors: &[f64], out: &mut [f64]) {
-        const COLUMN_BLOCK: usize = 512;
-        let (rows, columns) = (design.rows(), design.columns());
+        let (rows, columns, width) = (design.rows(), design.columns(), panel_width());
         let runs: Vec<(f64, f64)> = vectors.chunks(rows).map(|run| (norm(run).max(1e-300), sum(run))).collect();
-        let unit: Vec<f32> = (0..rows)
-            .flat_map(|i| runs.iter().enumerate().map(move |(k, run)| (vectors[k * rows + i] / run.0) as f32))
-            .collect();
+        let mut units = vec![[0.0; RUNS]; rows * runs.len().div_ceil(RUNS)];
+        for (k, (vector, run)) in vectors.chunks(rows).zip(&runs).enumerate() {
+            let group = &mut units[k / RUNS * rows..];
+            group.iter_mut().zip(vector).for_each(|(row, value)| row[k % RUNS] = (value / run.0) as f32);
+        }
         let error = (rows + 2) as f64 * f64::from(f32::EPSILON) / 2.0;
-        let mut products = vec![0.0; runs.len() * COLUMN_BLOCK];
-        for (first, block) in (0..).step_by(COLUMN_BLOCK).zip(self.values.chunks(rows * COLUMN_BLOCK)) {
-            let among = first..columns.min(first + COLUMN_BLOCK);
-            transposed_product(&unit, block, rows, &mut products[..runs.len() * among.len()]);
-            let affine =
-                |j: usize| (self.lengths[j] * design.factor(j), (self.firsts[j] - design.centre(j)) * design.factor(j));
-            let affine: Vec<(f64, f64)> = among.clone().map(affine).collect();
-            for (k, (&(length, total), out)) in runs.iter().zip(out.chunks_mut(columns)).enumerate() {
-                for ((out, product), (scale, shift)) in
-                    out[among.clone()].iter_mut().zip(products.chunks(runs.len())).zip(&affine)
-                {
-                    let value = f64::from(product[k]) * length * scale + shift * total;
-                    *out = value + (error * length * scale).copysign(value);
-                }
+        let mut products = vec![0.0; runs.len().next_multiple_of(RUNS) * width];
+        let (mut scales, mut shifts) = (vec![0.0; width], vec![0.0; width]);
+        for (first, panel) in (0..).step_by(width).zip(self.values.chunks(rows * width)) {
+            for (units, out) in units.chunks(rows).zip(products.chunks_mut(RUNS * width)) {
+                panel_products(panel, units, out);
             }
+            for ((j, scale), shift) in (first..columns).zip(&mut scales).zip(&mut shifts) {
+                (*scale, *shift) =
+                    (self.lengths[j] * design.factor(j), (self.firsts[j] - design.centre(j)) * design.factor(j));
+            }
+            let each_run = runs.iter().zip(products.chunks(width)).zip(out.chunks_mut(columns));
+            vectorised(
+                #[inline(always)]
+                || {
+                    for ((&(length, total), products), out) in each_run {
+                        for (((out, product), scale), shift) in
+                            out[first..].iter_mut().zip(products).zip(&scales).zip(&shifts)
+                        {
+                            let value = f64::from(*product) * length * scale + shift * total;
+                            *out = value + (error * length * scale).copysign(value);
+                        }
+                    }
+                },
+            );
         }
     }
 }

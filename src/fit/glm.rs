@@ -134,7 +134,12 @@ impl Method for Glm {
         let intercepts = if self.intercept && family != Family::Cox { outputs } else { 0 };
         let scaling = if intercepts > 0 || family == Family::Cox { Scaling::Standard } else { Scaling::Uncentred };
         let mut study = Study::new(&coded, &response, &self.tuning, scaling, (10, penalties.len() > 1), control)?;
-        study.default_tol(if data.rows() >= 10 * coded.columns() { 2.5e-4 } else { 1.5e-3 });
+        // Near separation, which wide tables reach, a small residual still costs much of the objective.
+        study.default_tol(match data.rows() / coded.columns() {
+            0 => 4e-4,
+            1..10 => 1.5e-3,
+            _ => 2.5e-4,
+        });
         let offset: Option<Vec<f64>> =
             (!data.offsets.is_empty()).then(|| data.offsets.iter().flat_map(|offset| offset.1.clone()).collect());
         require_length("offset", response.y.len(), offset.as_ref().map_or(response.y.len(), Vec::len))?;

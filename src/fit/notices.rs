@@ -1,10 +1,16 @@
 //! What a user should hear about the columns of a fit.
 
+use std::collections::BTreeSet;
+
 use crate::data::{Coded, Design};
 use crate::error::Notice;
-use crate::model::Model;
 
-pub(super) fn about_columns(coded: &Coded, design: &Design, copies: &[(usize, usize)], model: &Model) -> Vec<Notice> {
+pub(super) fn about_columns(
+    coded: &Coded,
+    design: &Design,
+    copies: &[(usize, usize)],
+    used: &BTreeSet<usize>,
+) -> Vec<Notice> {
     let named = |test: &dyn Fn(usize) -> bool| {
         Some((0..coded.columns()).filter(|&j| test(j)).map(|j| coded.name(j)).collect::<Vec<_>>())
             .filter(|names| !names.is_empty())
@@ -17,9 +23,8 @@ pub(super) fn about_columns(coded: &Coded, design: &Design, copies: &[(usize, us
     );
     notices.extend(named(&|j| is_identifier(design.raw(j))).map(Notice::Identifiers));
     if let Ok(is_case) = coded.data.outcome.cases() {
-        let is_used =
-            |j: usize| model.inputs().iter().any(|input| input.name == coded.data.table.name(coded.sources[j].0));
-        let is_separating = |&j: &usize| separates(design.raw(j), &is_case, &coded.data.weights) && is_used(j);
+        let is_used = |j: usize| used.contains(&coded.sources[j].0);
+        let is_separating = |&j: &usize| is_used(j) && separates(design.raw(j), &is_case, &coded.data.weights);
         notices.extend((0..coded.columns()).find(is_separating).map(|j| Notice::Separation(coded.name(j))));
     }
     notices

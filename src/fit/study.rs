@@ -24,6 +24,8 @@ pub(super) struct Study<'a> {
     /// Standardised on all rows.
     pub design: Design<'a>,
     pub splits: Vec<Split>,
+    /// See [`Fit::terms`].
+    pub terms: Vec<(usize, Option<usize>)>,
     scaling: Scaling,
     copies: Vec<(usize, usize)>,
     notices: Vec<Notice>,
@@ -80,6 +82,7 @@ impl<'a> Study<'a> {
             control,
             design,
             splits,
+            terms: coded.sources.clone(),
             scaling,
             copies,
             notices: notice.into_iter().collect(),
@@ -359,7 +362,12 @@ impl<'a> Study<'a> {
     pub fn report<T>(&self, model: Model, path: Vec<Step>, choice: Choice<T>) -> Fit {
         let chosen = path[choice.at].clone();
         let mut notices = self.notices.clone();
-        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &model));
+        let used = chosen.coefficients.iter().map(|c| self.terms[c.term].0).collect();
+        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &used));
+        notices.extend((model.inputs().is_empty() && !choice.cv.curves.is_empty()).then_some(Notice::Empty));
+        let is_classes = matches!(self.data.outcome, Outcome::Classes { .. });
+        let is_perfect = is_classes && chosen.deviance_explained.is_some_and(|share| share > 0.9999);
+        notices.extend((is_perfect && chosen.lam == 0.0).then_some(Notice::Unbounded));
         notices.extend(
             (choice.short > 0 || chosen.evidence.stop.is_short()).then_some(Notice::StoppedShort(choice.short.max(1))),
         );
@@ -369,7 +377,7 @@ impl<'a> Study<'a> {
             chosen,
             path,
             cv: choice.cv,
-            terms: self.coded.sources.clone(),
+            terms: self.terms.clone(),
             details,
             other_models: Vec::new(),
             notices,

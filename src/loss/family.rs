@@ -8,7 +8,7 @@ use super::poisson::{Poisson, least_loss};
 use super::{Cox, Gaussian, Loss, Ties, softmax_rows};
 use crate::data::{Outcome, require_cells};
 use crate::error::{Error, Result};
-use crate::numeric::special::{exp, softplus};
+use crate::numeric::special::softplus;
 use crate::numeric::vector::{map_and_sum, normalised};
 
 /// The likelihood of a generalised linear model.
@@ -118,7 +118,7 @@ impl Family {
                     .iter_mut()
                     .zip(y)
                     .zip(eta)
-                    .for_each(|((loss, &y), &eta)| *loss = exp(eta) - y * eta - least_loss(y));
+                    .for_each(|((loss, &y), &eta)| *loss = eta.min(700.0).exp() - y * eta - least_loss(y));
             }
             Self::Binomial => {
                 map_and_sum(

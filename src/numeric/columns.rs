@@ -58,6 +58,22 @@ impl<'a, S: Simd, const HELD: bool> Four<'a, S, HELD> {
     }
 
     #[inline(always)]
+    fn moments(&self, w: &[S::f64s], u: &[S::f64s]) -> [[S::f64s; 3]; 4] {
+        let simd = self.simd;
+        let mut sums = [[simd.splat_f64s(0.0); 3]; 4];
+        for (i, (&w, &u)) in w.iter().zip(u).enumerate() {
+            for (c, [first, second, probed]) in sums.iter_mut().enumerate() {
+                let d = self.get(c, i);
+                let weighted = simd.mul_f64s(w, d);
+                *first = simd.add_f64s(*first, weighted);
+                *second = simd.mul_add_e_f64s(weighted, d, *second);
+                *probed = simd.mul_add_e_f64s(u, d, *probed);
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
     fn add_to(&self, out: &mut [S::f64s], [a, b, c, d]: [f64; 4]) {
         let simd = self.simd;
         let factors = [simd.splat_f64s(a), simd.splat_f64s(b), simd.splat_f64s(c), simd.splat_f64s(d)];
@@ -115,34 +131,30 @@ pub(crate) fn add_strips_with<'a, S: Simd>(simd: S, out: &'a mut [f64], strips: 
     }
 }
 
-/// With `d = x − shift`: `Σ w d`, `Σ w d²` and `Σ probe · d`.
+/// For each of four strips, with `d` its values as they are read: `Σ w d`, `Σ w d²` and `Σ probe · d`.
 #[pulp::with_simd(moments = Arch::new())]
 #[inline(always)]
 pub(crate) fn moments_with<'a, S: Simd>(
     simd: S,
-    column: &'a [f64],
-    shift: f64,
+    strips: &'a [Strip<'a>; 4],
     weights: &'a [f64],
     probe: &'a [f64],
-) -> [f64; 3] {
-    let (x, x_tail) = S::as_simd_f64s(column);
-    let (w, w_tail) = S::as_simd_f64s(weights);
-    let (u, u_tail) = S::as_simd_f64s(probe);
-    let by = simd.splat_f64s(shift);
-    let [mut first, mut second, mut probed] = [simd.splat_f64s(0.0); 3];
-    for ((&x, &w), &u) in x.iter().zip(w).zip(u) {
-        let d = simd.sub_f64s(x, by);
-        let weighted = simd.mul_f64s(w, d);
-        first = simd.add_f64s(first, weighted);
-        second = simd.mul_add_e_f64s(weighted, d, second);
-        probed = simd.mul_add_e_f64s(u, d, probed);
+) -> [[f64; 3]; 4] {
+    let ((w, tail), u) = (S::as_simd_f64s(weights), S::as_simd_f64s(probe).0);
+    let sums = if strips.iter().any(|strip| strip.limits.is_some()) {
+        Four::<S, true>::new(simd, strips, w.len()).moments(w, u)
+    } else {
+        Four::<S, false>::new(simd, strips, w.len()).moments(w, u)
+    };
+    let (mut out, done) = ([[0.0; 3]; 4], weights.len() - tail.len());
+    for ((out, [first, second, probed]), strip) in out.iter_mut().zip(sums).zip(strips) {
+        *out = [simd.reduce_sum_f64s(first), simd.reduce_sum_f64s(second), simd.reduce_sum_f64s(probed)];
+        for ((&x, w), u) in strip.values[done..].iter().zip(tail).zip(&probe[done..]) {
+            let d = strip.read(x);
+            *out = [out[0] + w * d, out[1] + w * d * d, out[2] + u * d];
+        }
     }
-    let mut sums = [simd.reduce_sum_f64s(first), simd.reduce_sum_f64s(second), simd.reduce_sum_f64s(probed)];
-    for ((x, w), u) in x_tail.iter().zip(w_tail).zip(u_tail) {
-        let d = x - shift;
-        sums = [sums[0] + w * d, sums[1] + w * d * d, sums[2] + u * d];
-    }
-    sums
+    out
 }
 
 /// Over the rows within `reach` of `centre`, with `d = x − centre`: `Σ w`, `Σ w d`, `Σ w |d|`.
@@ -158,16 +170,20 @@ pub(crate) fn moments_within_with<'a, S: Simd>(
     let (x, x_tail) = S::as_simd_f64s(column);
     let (w, w_tail) = S::as_simd_f64s(weights);
     let (by, limit, zero) = (simd.splat_f64s(centre), simd.splat_f64s(reach), simd.splat_f64s(0.0));
-    let [mut mass, mut first, mut spread] = [zero; 3];
+    // Two sets of sums take turns, since a column is short and each pass waits for the last.
+    let (mut these, mut those) = ([zero; 3], [zero; 3]);
     for (&x, &w) in x.iter().zip(w) {
         let d = simd.sub_f64s(x, by);
         let size = simd.abs_f64s(d);
         let w = simd.select_f64s(simd.less_than_or_equal_f64s(size, limit), w, zero);
-        mass = simd.add_f64s(mass, w);
-        first = simd.mul_add_e_f64s(w, d, first);
-        spread = simd.mul_add_e_f64s(w, size, spread);
+        let [mass, first, spread] = these;
+        these = those;
+        those = [simd.add_f64s(mass, w), simd.mul_add_e_f64s(w, d, first), simd.mul_add_e_f64s(w, size, spread)];
     }
-    let mut sums = [simd.reduce_sum_f64s(mass), simd.reduce_sum_f64s(first), simd.reduce_sum_f64s(spread)];
+    let mut sums = [0.0; 3];
+    for ((sum, this), that) in sums.iter_mut().zip(these).zip(those) {
+        *sum = simd.reduce_sum_f64s(simd.add_f64s(this, that));
+    }
     for (x, w) in x_tail.iter().zip(w_tail) {
         let d = x - centre;
         if d.abs() <= reach {
@@ -195,15 +211,16 @@ pub(crate) fn add_cross_with<'a, S: Simd>(
     let width = 3 * S::F64_LANES;
     for (v, out) in v.chunks(width * rows).zip(out.chunks_mut(width * columns)) {
         match (v.len() / rows).div_ceil(S::F64_LANES) {
-            1 => add_panel::<S, 1>(simd, x, limits, v, rows, out),
-            2 => add_panel::<S, 2>(simd, x, limits, v, rows, out),
-            _ => add_panel::<S, 3>(simd, x, limits, v, rows, out),
+            1 => add_panel::<S, 1, 8>(simd, x, limits, v, rows, out),
+            2 => add_panel::<S, 2, 5>(simd, x, limits, v, rows, out),
+            _ => add_panel::<S, 3, 3>(simd, x, limits, v, rows, out),
         }
     }
 }
 
+/// A tile of `VECTORS` by `COLUMNS` sums must leave registers for its operands.
 #[inline(always)]
-fn add_panel<S: Simd, const VECTORS: usize>(
+fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
     simd: S,
     x: &[f64],
     limits: &[Option<[f64; 2]>],
@@ -215,7 +232,7 @@ fn add_panel<S: Simd, const VECTORS: usize>(
     const ROW_BLOCK: usize = 2048;
     let (columns, used, width) = (x.len() / rows, v.len() / rows, VECTORS * S::F64_LANES);
     let mut packed = vec![0.0; rows.min(ROW_BLOCK) * width];
-    let (mut tile, mut spare) = (vec![0.0; 4 * width], vec![0.0; 4 * rows.min(ROW_BLOCK)]);
+    let (mut tile, mut spare) = (vec![0.0; COLUMNS * width], vec![0.0; COLUMNS * rows.min(ROW_BLOCK)]);
     for start in (0..rows).step_by(ROW_BLOCK) {
         let len = ROW_BLOCK.min(rows - start);
         for (k, v) in v.chunks(rows).enumerate() {
@@ -224,8 +241,8 @@ fn add_panel<S: Simd, const VECTORS: usize>(
             }
         }
         let panel = &S::as_simd_f64s(&packed).0.as_chunks::<VECTORS>().0[..len];
-        for first in (0..columns).step_by(4) {
-            let mut parts: [&[f64]; 4] = [&[]; 4];
+        for first in (0..columns).step_by(COLUMNS) {
+            let mut parts: [&[f64]; COLUMNS] = [&[]; COLUMNS];
             for ((c, part), spare) in parts.iter_mut().enumerate().zip(spare.chunks_mut(len)) {
                 let j = (first + c).min(columns - 1);
                 *part = &x[j * rows + start..][..len];
@@ -234,9 +251,9 @@ fn add_panel<S: Simd, const VECTORS: usize>(
                     *part = &spare[..len];
                 }
             }
-            let mut sums = [[simd.splat_f64s(0.0); VECTORS]; 4];
+            let mut sums = [[simd.splat_f64s(0.0); VECTORS]; COLUMNS];
             for (i, row) in panel.iter().enumerate() {
-                for c in 0..4 {
+                for c in 0..COLUMNS {
                     let value = simd.splat_f64s(parts[c][i]);
                     for k in 0..VECTORS {
                         sums[c][k] = simd.mul_add_e_f64s(value, row[k], sums[c][k]);
@@ -244,7 +261,7 @@ fn add_panel<S: Simd, const VECTORS: usize>(
                 }
             }
             S::as_mut_simd_f64s(&mut tile).0.copy_from_slice(sums.as_flattened());
-            for c in 0..4.min(columns - first) {
+            for c in 0..COLUMNS.min(columns - first) {
                 for k in 0..used {
                     out[k * columns + first + c] += tile[c * width + k];
                 }

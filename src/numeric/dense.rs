@@ -131,6 +131,31 @@ impl Precision for f64 {
     }
 }
 
+/// The rows of a Gram matrix's columns that are multiplied while they are in cache.
+const GRAM_ROWS: usize = 384;
+
+/// Adds `oldᵀ new` and, below it, the upper triangle of `newᵀ new`.
+fn add_products<T: Precision>(sums: MatMut<T>, old: MatRef<T>, new: MatRef<T>) {
+    let (across, within) = sums.split_at_row_mut(old.ncols());
+    let (one, full, upper) = (T::narrow(1.0), BlockStructure::Rectangular, BlockStructure::TriangularUpper);
+    matmul(across, Accum::Add, old.transpose(), new, one, Par::Seq);
+    triangular::matmul(within, upper, Accum::Add, new.transpose(), full, new, full, one, Par::Seq);
+}
+
+/// The upper triangle of `AᵀA` over some rows, where `A` is `left` and `right` side by side, read in place.
+pub(crate) fn gram_in_place(left: View, right: View, rows: Range<usize>, control: &Control) -> Vec<f64> {
+    const BLOCK: usize = 1024;
+    let (first, size) = (left.0.ncols(), left.0.ncols() + right.0.ncols());
+    let mut sums = vec![0.0; size * size];
+    for start in rows.clone().step_by(BLOCK).take_while(|_| control.check().is_ok()) {
+        let [left, right] = [left, right].map(|part| part.0.subrows(start, BLOCK.min(rows.end - start)));
+        let (early, late) = MatMut::from_column_major_slice_mut(&mut sums, size, size).split_at_col_mut(first);
+        add_products(early.subrows_mut(0, first), left.subcols(0, 0), left);
+        add_products(late, left, right);
+    }
+    sums
+}
+
 /// The upper triangle of columns `first..` of `AᵀA`, as a `size × (size − first)` matrix.
 ///
 /// `fill(j, rows, out)` writes those rows of column `j` of `A`; blocks of rows come in order.
@@ -142,7 +167,7 @@ pub(crate) fn gram<T: Precision>(
     control: &Control,
     mut fill: impl FnMut(usize, Range<usize>, &mut [T]),
 ) -> Vec<T> {
-    let block = rows.div_ceil(rows.div_ceil(512).max(1)).max(1);
+    let block = rows.div_ceil(rows.div_ceil(GRAM_ROWS).max(1)).max(1);
     let stride = block.next_multiple_of(16) + 16;
     let added = size - first;
     let mut packed = vec![T::default(); stride * size];
@@ -154,11 +179,7 @@ pub(crate) fn gram<T: Precision>(
         }
         let all = MatRef::from_column_major_slice(&packed, stride, size).subrows(0, len);
         let (old, new) = all.split_at_col(first);
-        let (across, within) = MatMut::from_column_major_slice_mut(&mut sums, size, added).split_at_row_mut(first);
-        let (one, full) = (T::narrow(1.0), BlockStructure::Rectangular);
-        matmul(across, Accum::Add, old.transpose(), new, one, Par::Seq);
-        let upper = BlockStructure::TriangularUpper;
-        triangular::matmul(within, upper, Accum::Add, new.transpose(), full, new, full, one, Par::Seq);
+        add_products(MatMut::from_column_major_slice_mut(&mut sums, size, added), old, new);
     }
     sums
 }
@@ -184,11 +205,4 @@ impl<'a> View<'a> {
         matmul(target, Accum::Add, self.0, right.0, 1.0, Par::Seq);
         out
     }
-}
-
-/// Writes `VᵀX`, column-major, where `v` is row-major and `x` column-major, each with `rows` rows.
-pub(crate) fn transposed_product(v: &[f32], x: &[f32], rows: usize, out: &mut [f32]) {
-    let (runs, columns) = (v.len() / rows, x.len() / rows);
-    let (v, x) = (MatRef::from_column_major_slice(v, runs, rows), MatRef::from_column_major_slice(x, rows, columns));
-    matmul(MatMut::from_column_major_slice_mut(out, runs, columns), Accum::Replace, v, x, 1.0, Par::Seq);
 }

@@ -5,6 +5,7 @@ pub(crate) mod columns;
 pub(crate) mod dense;
 pub(crate) mod distribution;
 pub(crate) mod order;
+pub(crate) mod panels;
 pub(crate) mod random;
 pub(crate) mod special;
 pub(crate) mod vector;

@@ -1,26 +1,32 @@
 //! `exp`, `ln` and the normal law without branches, so that loops over them become SIMD.
+//!
+//! Their fused multiply-adds are single instructions only inside `vectorised`.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, SQRT_2};
 
 const FRAC_1_SQRT_2PI: f64 = 0.398_942_280_401_432_7;
 /// Adding this leaves the nearest integer in the low bits of the sum.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
-/// Two interleaved Horner chains, to halve the latency. `N` is even and at most 24.
+/// Horner's rule on groups of four terms, since these loops are bound by latency. `N` is even, from 6 to 24.
 #[inline(always)]
 fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
     let square = x * x;
-    let (mut even, mut odd) = (coefficients[N - 2], coefficients[N - 1]);
+    let fourth = square * square;
+    let pair = |at: usize| coefficients[at + 1].mul_add(x, coefficients[at]);
+    let four = |at: usize| if at + 2 < N { pair(at + 2).mul_add(square, pair(at)) } else { pair(at) };
+    let last = (N - 1) / 4 * 4;
+    let mut value = four(last);
     // Written out, since a loop here keeps the caller's loop from becoming SIMD.
     macro_rules! steps {
         ($($at:literal)*) => {$(
-            if let (true, Some(&[a, b])) = ($at + 2 < N, coefficients.get($at..$at + 2)) {
-                (even, odd) = (even * square + a, odd * square + b);
+            if $at < last {
+                value = value.mul_add(fourth, four($at));
             }
         )*};
     }
-    steps!(20 18 16 14 12 10 8 6 4 2 0);
-    even + x * odd
+    steps!(16 12 8 4 0);
+    value
 }
 
 /// `eˣ`, held at its values for ±700 beyond them.
@@ -37,29 +43,31 @@ pub(crate) fn exp(x: f64) -> f64 {
         terms
     };
     let x = x.clamp(-700.0, 700.0);
-    let shifted = x * LOG2_E + ROUNDER;
+    let shifted = x.mul_add(LOG2_E, ROUNDER);
     let power = shifted - ROUNDER;
-    let rest = (x - power * LN_2_HIGH) - power * LN_2_LOW;
+    let rest = power.mul_add(-LN_2_LOW, power.mul_add(-LN_2_HIGH, x));
     polynomial(&TAYLOR, rest) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
+
+/// The series of `2 atanh(r) / r` in `r²`.
+const ATANH: [f64; 10] = {
+    let (mut terms, mut k) = ([0.0; 10], 0);
+    while k < 10 {
+        terms[k] = 2.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    terms
+};
 
 /// The logarithm of a positive, normal number.
 #[inline(always)]
 pub(crate) fn ln(x: f64) -> f64 {
-    const ATANH: [f64; 10] = {
-        let (mut terms, mut k) = ([0.0; 10], 0);
-        while k < 10 {
-            terms[k] = 2.0 / (2 * k + 1) as f64;
-            k += 1;
-        }
-        terms
-    };
     // x = mantissa · 2^power, with the mantissa in [1/√2, √2).
     let bits = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let power = f64::from_bits(ROUNDER.to_bits() | (bits >> 52)) - (ROUNDER + 1023.0);
     let mantissa = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    power * LN_2 + ratio * polynomial(&ATANH, ratio * ratio)
+    ratio.mul_add(polynomial(&ATANH, ratio * ratio), power * LN_2)
 }
 
 /// `ln(1 + eˣ)` and its derivative, the logistic function.
@@ -67,7 +75,12 @@ pub(crate) fn ln(x: f64) -> f64 {
 pub(crate) fn softplus(x: f64) -> (f64, f64) {
     let small = exp(-x.abs());
     let (positive, top) = if x > 0.0 { (x, 1.0) } else { (0.0, small) };
-    (positive + ln(1.0 + small), top / (1.0 + small))
+    // `1 + small` is at most 2, so the logarithm needs one halving or none, and shares the division.
+    let (power, pivot) = if small > SQRT_2 - 1.0 { (LN_2, 2.0) } else { (0.0, 1.0) };
+    let (total, span) = (1.0 + small, (1.0 + pivot) + small);
+    let share = 1.0 / (total * span);
+    let ratio = (small + (1.0 - pivot)) * total * share;
+    (ratio.mul_add(polynomial(&ATANH, ratio * ratio), positive + power), top * span * share)
 }
 
 #[inline(always)]
@@ -119,6 +132,8 @@ mod tests {
             let x = f64::from(step) / 100.0;
             assert!((exp(19.0 * x) / libm::exp(19.0 * x) - 1.0).abs() < 1e-15, "exp at {x}");
             assert!((ln(libm::exp(x)) - x).abs() <= 1e-15 * (1.0 + x.abs()), "ln at {x}");
+            assert!((softplus(x).0 / libm::log1p(libm::exp(x)) - 1.0).abs() < 2e-15, "softplus at {x}");
+            assert!((softplus(x).1 * (1.0 + libm::exp(-x)) - 1.0).abs() < 2e-15, "logistic at {x}");
             let expected = 0.5 * libm::erfc(-x * FRAC_1_SQRT_2);
             assert!((normal(x).0 / expected - 1.0).abs() < 2e-15 * (1.0 + x * x), "normal at {x}");
         }

@@ -75,8 +75,13 @@ impl GroupPenalty {
 
     /// The least level at which a zero block with this gradient is optimal.
     pub fn dual_norm(self, gradient: &[f64]) -> f64 {
+        self.dual_norm_above(gradient, 0.0)
+    }
+
+    /// The dual norm if it is above `floor`, and otherwise an estimate that is not.
+    pub(super) fn dual_norm_above(self, gradient: &[f64], floor: f64) -> f64 {
         match (self, gradient) {
-            (Self::Pliable { alpha }, [main, theta @ ..]) => pliable_level(main.abs(), theta, alpha),
+            (Self::Pliable { alpha }, [main, theta @ ..]) => pliable_level(main.abs(), theta, alpha, floor),
             _ => norm(gradient) / self.sparse_share(),
         }
     }
@@ -107,16 +112,18 @@ pub(super) fn excess(theta: &[f64], threshold: f64) -> (f64, f64) {
 }
 
 /// The zero test is convex and falling in the level, so Newton's method climbs to its root.
-fn pliable_level(main: f64, theta: &[f64], alpha: f64) -> f64 {
+fn pliable_level(main: f64, theta: &[f64], alpha: f64, floor: f64) -> f64 {
     let share = 1.0 - alpha;
-    let mut level = main / share;
+    let mut level = floor.max(main / share);
     for _ in 0..100 {
         let (length, slope) = excess(theta, alpha * level);
         let over = length - share * level;
-        if over <= 0.0 {
+        let size = (main * main + over.max(0.0).powi(2)).sqrt();
+        if level == floor && size <= share * level {
+            return floor.min((main / share).max(level - over / (alpha * slope - share)));
+        } else if over <= 0.0 {
             break;
         }
-        let size = (main * main + over * over).sqrt();
         let rise = (size - share * level) / (share - over / size * (alpha * slope - share));
         level += rise;
         if rise <= 1e-14 * level {

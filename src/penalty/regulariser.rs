@@ -205,12 +205,15 @@ impl Regulariser {
     }
 
     /// The size of a zero block's gradient, in the norm that decides whether it enters.
+    /// Below `floor` it may be an estimate.
     #[inline]
-    pub fn dual_size(&self, gradient: &[f64]) -> f64 {
+    pub fn dual_size(&self, gradient: &[f64], floor: f64) -> f64 {
         match self.shape {
             Shape::Separable(_) => largest_magnitude(gradient),
             Shape::Grouped(GroupPenalty::Norm { .. }) => norm(gradient),
-            Shape::Grouped(penalty) => penalty.dual_norm(gradient) * penalty.sparse_share(),
+            Shape::Grouped(penalty) => {
+                penalty.dual_norm_above(gradient, floor / penalty.sparse_share()) * penalty.sparse_share()
+            }
         }
     }
 
@@ -268,7 +271,11 @@ impl Regulariser {
             Shape::Grouped(penalty) => {
                 let (penalty, level) = self.group(penalty, block, lam);
                 let is_zero = |part: &[f64]| part.iter().all(|&b| b == 0.0);
-                let whole = if is_zero(beta) { ratio(penalty.dual_norm(gradient), level) } else { f64::INFINITY };
+                let whole = if is_zero(beta) {
+                    ratio(penalty.dual_norm_above(gradient, 0.8 * level), level)
+                } else {
+                    f64::INFINITY
+                };
                 let (GroupPenalty::Pliable { alpha }, [_, theta @ ..], true) = (penalty, gradient, level > 0.0) else {
                     return ids.for_each(|id| visit(id, whole));
                 };

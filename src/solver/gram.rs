@@ -4,8 +4,11 @@ use super::objective::Objective;
 use crate::control::Control;
 use crate::data::Design;
 use crate::loss::Texture;
-use crate::numeric::dense::{Square, gram};
+use crate::numeric::dense::{Square, View, gram, gram_in_place};
 use crate::numeric::vector::{add_scaled, dot, sum};
+
+/// The most that a sum of squares may exceed the variance taken from it: three digits.
+const MOST_CANCELLED: f64 = 1e3;
 
 /// Weighted products of a design's columns, its column of ones and the responses.
 pub(crate) struct Moments<'a> {
@@ -19,25 +22,31 @@ pub(crate) struct Moments<'a> {
 
 impl<'a> Moments<'a> {
     pub fn new(design: Design<'a>, y: &'a [f64], weights: &[f64], centred: bool, control: &Control) -> Self {
-        let shifts =
-            y.chunks(design.rows()).map(|y| if centred { dot(y, weights) / sum(weights) } else { 0.0 }).collect();
-        let mut moments = Self { design, y, shifts, weights: weights.to_vec(), sums: Square::default() };
-        let roots: Vec<f64> = weights.iter().map(|w| w.sqrt()).collect();
-        let count = moments.design.rows();
-        let pieces = (count / 8192).clamp(1, 8);
+        let count = design.rows();
+        let shifts: Vec<f64> =
+            y.chunks(count).map(|y| if centred { dot(y, weights) / sum(weights) } else { 0.0 }).collect();
+        // Columns near the origin can be multiplied where they lie, and standardised afterwards.
+        let is_near = |j: usize| (design.centre(j) * design.factor(j)).powi(2) < MOST_CANCELLED / 4.0;
+        let is_in_place = weights.iter().all(|&w| w == 1.0) && (0..design.columns()).all(is_near);
+        let design = if is_in_place { design.as_given() } else { design };
+        let mut extra = vec![1.0; count];
+        y.chunks(count).zip(&shifts).for_each(|(y, shift)| extra.extend(y.iter().map(|y| y - shift)));
+        let roots: Vec<f64> = if is_in_place { Vec::new() } else { weights.iter().map(|w| w.sqrt()).collect() };
+        let (columns, pieces) = (design.columns(), (count / 8192).clamp(1, 8));
         let parts = control.map((0..pieces).collect(), |piece| {
             let (start, end) = (piece * count / pieces, (piece + 1) * count / pieces);
-            gram::<f64>(end - start, moments.size(), 0, control, |j, rows, out| {
+            if is_in_place {
+                return gram_in_place(design.view(), View::new(&extra, count, 1 + shifts.len()), start..end, control);
+            }
+            gram::<f64>(end - start, columns + 1 + shifts.len(), 0, control, |j, rows, out| {
                 let rows = start + rows.start..start + rows.end;
-                match j.checked_sub(moments.design.columns() + 1) {
-                    None => moments.design.write(j, rows, &roots, out),
-                    Some(k) => out
-                        .iter_mut()
-                        .zip(rows)
-                        .for_each(|(out, i)| *out = roots[i] * (y[k * count + i] - moments.shifts[k])),
+                match j.checked_sub(columns) {
+                    None => design.write(j, rows, &roots, out),
+                    Some(k) => out.iter_mut().zip(rows).for_each(|(out, i)| *out = roots[i] * extra[k * count + i]),
                 }
             })
         });
+        let mut moments = Self { design, y, shifts, weights: weights.to_vec(), sums: Square::default() };
         let size = moments.size();
         moments.sums = Square::zeros(size);
         for part in parts {
@@ -63,7 +72,8 @@ impl<'a> Moments<'a> {
             scale[j] = if factor == 0.0 { 0.0 } else { factor / self.design.factor(j) };
             shift[j] = (self.design.centre(j) - design.centre(j)) * factor;
         }
-        if scale.iter().any(|&scale| scale > 30.0) {
+        let share = 1.0 / sum(weights);
+        if (0..columns).any(|j| scale[j] * scale[j] * share * self.sums.column(j)[j] > MOST_CANCELLED) {
             return None;
         }
         let left_out: Vec<usize> = (0..weights.len()).filter(|&i| weights[i] != self.weights[i]).collect();
@@ -75,7 +85,6 @@ impl<'a> Moments<'a> {
             };
             out.iter_mut().zip(rows).for_each(|(out, at)| *out = roots[at] * (x[left_out[at]] - centre) * factor);
         });
-        let share = 1.0 / sum(weights);
         let kept = |i: usize, j: usize| share * (self.sums.column(j)[i] - lost[i.max(j) * size + i.min(j)]);
         if (columns + 1..size).any(|k| kept(k, k) < 1e-4 * share * self.sums.column(k)[k]) {
             return None;

@@ -12,6 +12,7 @@ mod objective;
 mod path;
 mod rows;
 mod solution;
+mod trail;
 
 pub use apg::{Apg, Minimum};
 pub(crate) use descent::descend;

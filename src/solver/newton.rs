@@ -7,13 +7,14 @@ use super::local::{LocalModel, Request};
 use super::objective::Objective;
 use super::path::Screen;
 use super::solution::{Convergence, Evidence, Solution, Stop};
+use super::trail::Trail;
 use crate::control::Control;
 use crate::error::Result;
 use crate::loss::{Loss, Texture};
 use crate::numeric::order::nth_largest;
 use crate::numeric::special::logistic;
-use crate::numeric::vector::{add_scaled, dot, gather};
-use crate::penalty::Regulariser;
+use crate::numeric::vector::{add_scaled, dot, gather, vectorised};
+use crate::penalty::{Regulariser, Shape};
 
 pub(crate) struct Solver<'a> {
     pub(super) objective: Box<dyn Objective<'a> + 'a>,
@@ -27,10 +28,7 @@ pub(crate) struct Solver<'a> {
     /// Up to date for the candidates.
     pub(super) gradient: Vec<f64>,
     pub(super) loss: f64,
-    /// The previous fit's coefficients and gradient, from which the model's error is foreseen.
-    pub(super) previous: (Vec<f64>, Vec<f64>),
-    /// The λ of the previous fit and of the current one, if they were steps along a path.
-    pub(super) recent_lams: [f64; 2],
+    pub(super) trail: Trail,
     /// Steps spent because the Hessian is old.
     debt: f64,
     /// The size of the working set when the Hessian was new.
@@ -67,8 +65,7 @@ impl<'a> Solver<'a> {
             beta: vec![0.0; size],
             gradient: vec![0.0; size],
             loss: 0.0,
-            previous: (vec![0.0; size], vec![0.0; size]),
-            recent_lams: [f64::NAN; 2],
+            trail: Trail::new(size),
             debt: 0.0,
             fresh_size: 0,
             damping: (Vec::new(), 1.0),
@@ -112,7 +109,7 @@ impl<'a> Solver<'a> {
 
     pub(super) fn evaluate(&mut self) {
         self.loss = self.objective.try_point(&self.model.ids, &gather(&self.beta, &self.model.ids));
-        self.recent_lams = [f64::NAN; 2];
+        self.trail.cut();
         self.arrive();
     }
 
@@ -128,10 +125,15 @@ impl<'a> Solver<'a> {
             return;
         };
         let mut roots = rows.loss.curvature(&rows.eta).terms.swap_remove(0).roots;
-        for (root, eta) in roots.iter_mut().zip(&rows.eta) {
-            let small = logistic(-eta.abs());
-            *root *= (1e-4 / (small * (1.0 - small) + 1e-12)).max(1.0).sqrt();
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (root, eta) in roots.iter_mut().zip(&rows.eta) {
+                    let small = logistic(-eta.abs());
+                    *root *= (1e-4 / (small * (1.0 - small) + 1e-12)).max(1.0).sqrt();
+                }
+            },
+        );
         let mut column = vec![0.0; roots.len()];
         for &j in self.model.ids.iter().filter(|&&j| j < rows.design.columns()) {
             rows.write(j, 0..roots.len(), &roots, &mut column);
@@ -194,7 +196,9 @@ impl<'a> Solver<'a> {
     fn hessian_price(&mut self, active: f64) -> f64 {
         let (size, outputs) = (self.model.ids.len() as f64, self.regulariser.outputs as f64);
         let rows = self.objective.rows().map_or(0, |rows| rows.design.rows()) as f64;
-        let hessian = rows * size * (size / 16.0 + 2.0) + active.powi(3) / 24.0 + 60.0 * size * size.min(100.0);
+        let hessian = rows * (size * (size / 16.0 + 2.0) + 90.0 * outputs)
+            + active.powi(3) / 24.0
+            + 60.0 * size * size.min(100.0);
         hessian / (rows * (outputs * (self.screen.columns.len() as f64 + 30.0) + active) + 3.0 * size * size + 5000.0)
     }
 
@@ -209,6 +213,12 @@ impl<'a> Solver<'a> {
         // A penalty that follows the curvature has a fixed point and no objective, and is slow to settle.
         let follows = !self.regulariser.stretches.is_empty();
         self.damping = (Vec::new(), 1.0);
+        // A model that is soon out of date, or is solved by sweeps, is not worth solving well.
+        let precision = match (texture, self.regulariser.shape) {
+            (Texture::Quadratic, _) => 0.0,
+            (Texture::Piecewise, _) | (_, Shape::Grouped(_)) => 0.1,
+            _ => 0.01,
+        };
         let (residual, stop) = loop {
             self.control.check()?;
             let residual = self.residual(lam);
@@ -253,9 +263,9 @@ impl<'a> Solver<'a> {
             self.choose_working_set(lam);
             self.fresh_size = if self.model.is_frozen { self.fresh_size } else { self.model.ids.len() };
             let drift = if iterations == 0 && !follows { self.drift(lam) } else { None };
-            let (is_foreseen, inner) =
-                (drift.is_some(), if texture == Texture::Quadratic { 0.0 } else { 0.01 * residual });
-            match self.step(lam, inner.max(0.3 * tolerance), drift, convexify || follows, &mut penalty) {
+            let is_foreseen = drift.is_some();
+            match self.step(lam, (precision * residual).max(0.3 * tolerance), drift, convexify || follows, &mut penalty)
+            {
                 Step::Whole => (is_new, convexify) = (false, false),
                 Step::Failed if is_foreseen => {}
                 Step::Failed if is_new && (convexify || self.regulariser.is_convex()) => idle += 4,
@@ -266,7 +276,10 @@ impl<'a> Solver<'a> {
         let mut terms: Vec<_> =
             self.model.ids.iter().map(|&id| (id, self.beta[id])).filter(|term| term.1 != 0.0).collect();
         terms.sort_unstable_by_key(|term| term.0);
-        self.recent_lams = if iterations > 0 { [self.recent_lams[1], lam] } else { [f64::NAN, lam] };
+        if iterations == 0 {
+            self.trail.cut();
+        }
+        self.trail.arrive(lam);
         Ok(Solution {
             lam,
             terms,
@@ -276,28 +289,20 @@ impl<'a> Solver<'a> {
         })
     }
 
-    /// What the model missed of the gradient's change over the last λ, which the next will repeat.
+    /// What the model will miss of the gradient's change on the way to `lam`.
     fn drift(&mut self, lam: f64) -> Option<Vec<f64>> {
-        let [before, current] = self.recent_lams;
-        let stride = (lam / current).ln() / (current / before).ln();
-        let mut drift = None;
-        if stride > 0.0 && stride < 2.0 && self.objective.texture() != Texture::Quadratic {
-            let moved: Vec<f64> = self.model.ids.iter().map(|&id| self.previous.0[id] - self.beta[id]).collect();
-            let mut missed: Vec<f64> =
-                self.model.ids.iter().map(|&id| self.gradient[id] - self.previous.1[id]).collect();
-            if let Some(hessian) = self.model.prepare(self.objective.as_mut(), &self.control) {
-                hessian.add_product(moved.into_iter().enumerate(), &mut missed);
-                drift = Some(
-                    missed.into_iter().map(|missed| if missed.is_nan() { 0.0 } else { stride * missed }).collect(),
-                );
-            }
+        if self.objective.texture() == Texture::Quadratic {
+            return None;
         }
-        for &block in &self.screen.candidates {
-            for id in self.regulariser.span(block) {
-                (self.previous.0[id], self.previous.1[id]) = (self.beta[id], self.gradient[id]);
-            }
+        let course = self.trail.foresee(lam, &self.model.ids, &self.beta, &self.gradient);
+        for id in self.screen.candidates.iter().flat_map(|&block| self.regulariser.span(block)) {
+            self.trail.leave(id, self.beta[id], self.gradient[id]);
         }
-        drift
+        let (moves, mut missed) = course?;
+        let hessian = self.model.prepare(self.objective.as_mut(), &self.control)?;
+        hessian.add_product(moves.into_iter().map(|change| -change).enumerate(), &mut missed);
+        missed.iter_mut().filter(|missed| missed.is_nan()).for_each(|missed| *missed = 0.0);
+        Some(missed)
     }
 
     /// Shortens a step that turns back on the last, which is how a moving penalty starts to swing.

@@ -64,7 +64,7 @@ impl<'a> Solver<'a> {
         let at_zero = solver.objective.gradient_scale();
         solver.screen.gradient_scale = at_zero;
         let mut null = solver.minimise(0.0, (1e-3 * convergence.tol).clamp(1e-13, 1e-7) * at_zero)?;
-        solver.recent_lams = [f64::NAN; 2];
+        solver.trail.cut();
 
         let columns: Vec<usize> = (0..solver.regulariser.columns(solver.regulariser.blocks()).start).collect();
         solver.objective.gradient(&columns, &mut solver.gradient);
@@ -74,7 +74,7 @@ impl<'a> Solver<'a> {
             .filter(|&block| !regulariser.is_excluded(block) && !regulariser.ignores_lam(block))
         {
             let gradient = &gradient[regulariser.span(block)];
-            screen.promise[block] = regulariser.dual_size(gradient) * regulariser.entry_rate(block);
+            screen.promise[block] = regulariser.dual_size(gradient, 0.0) * regulariser.entry_rate(block);
             screen.lam_max = screen.lam_max.max(screen.promise[block]);
             screen.gradient_scale = screen.gradient_scale.max(largest_magnitude(gradient));
         }
@@ -99,11 +99,11 @@ impl<'a> Solver<'a> {
         lams: &[f64],
         is_over: &dyn Fn(&[Solution]) -> bool,
     ) -> Result<()> {
-        let (first, batch) = (path.len(), [12, 12, 8, 6, 4][self.regulariser.outputs.min(5) - 1]);
+        let first = path.len();
         while path.len() - first < lams.len() && (path.is_empty() || !is_over(path)) {
             let (checked, mut slopes) = (path.len(), Vec::new());
             self.choose_candidates(true);
-            for &lam in lams[checked - first..].iter().take(batch) {
+            for &lam in lams[checked - first..].iter().take(self.batch()) {
                 path.push(self.minimise(lam, self.tolerance(lam, self.convergence.tol))?);
                 self.remember(&mut slopes);
                 if is_over(path) {
@@ -179,6 +179,14 @@ impl<'a> Solver<'a> {
         tol * self.screen.gradient_scale * depth.sqrt()
     }
 
+    /// How many λ share a check. Solving again costs more than checking once candidates are many.
+    fn batch(&mut self) -> usize {
+        let is_tall = self.objective.rows().is_some_and(|rows| rows.design.rows() > 4 * rows.design.columns());
+        let is_crowded = !is_tall && 12 * self.screen.candidates.len() > self.regulariser.blocks();
+        let lengths = if is_crowded { [6, 6, 6, 6, 4] } else { [12, 12, 8, 6, 4] };
+        lengths[self.regulariser.outputs.min(5) - 1]
+    }
+
     fn spare_candidates(&mut self) -> usize {
         let (blocks, cells) = (self.regulariser.blocks(), self.beta.len());
         let is_cheap = self.objective.rows().is_none_or(|rows| rows.design.rows() * cells <= 30_000);
@@ -209,7 +217,7 @@ impl<'a> Solver<'a> {
         let mut fresh = Vec::new();
         for block in (0..=blocks).filter(|&block| screen.is_candidate[block] && !was_candidate[block]) {
             fresh.extend(regulariser.columns(block));
-            regulariser.span(block).for_each(|id| (self.previous.0[id], self.previous.1[id]) = (0.0, f64::NAN));
+            self.trail.forget(regulariser.span(block));
         }
         self.objective.gradient(&fresh, &mut self.gradient);
         self.list_candidates();
@@ -286,7 +294,7 @@ impl<'a> Solver<'a> {
                 for (block, size) in sizes.iter_mut().enumerate() {
                     gradient.clear();
                     regulariser.columns(block).for_each(|j| gradient.extend(products[j..].iter().step_by(columns)));
-                    *size = regulariser.dual_size(&gradient);
+                    *size = regulariser.dual_size(&gradient, 0.85 * level / rates[block].max(1e-100));
                 }
             }
             let (mut violations, scale, allowance) = (0usize, 1.0 / level, allowances[point]);
@@ -313,7 +321,7 @@ impl<'a> Solver<'a> {
             let fresh: Vec<usize> = (0..blocks).filter(|&block| nearest[block] >= least).collect();
             for block in fresh {
                 screen.is_candidate[block] = true;
-                regulariser.span(block).for_each(|id| (self.previous.0[id], self.previous.1[id]) = (0.0, f64::NAN));
+                self.trail.forget(regulariser.span(block));
             }
             self.list_candidates();
         }

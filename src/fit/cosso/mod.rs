@@ -208,6 +208,7 @@ impl Cosso {
         let (basis, rule) = (Basis::new(self, &coded, &self.interactions)?, Rule::new(self.cutoff, true)?);
         let mut base = self.base_weights(&basis)?;
         study.copied_columns().for_each(|column| base[column] = f64::INFINITY);
+        study.terms = basis.components.iter().map(|component| (component.inputs[0], None)).collect();
         let stages = Stages::new(self, &study, &basis, rule)?;
         let (choice, weights, kappa): (Choice<Plain>, _, _) = stages.run(&base, needs_pilot)?;
         let reporter = Reporter { stages: &stages, tracer: &choice.run.tracer, rule };
@@ -217,7 +218,6 @@ impl Cosso {
         let on_path = choice.run.path.iter().zip(&mut path).filter(|_| is_path_only);
         let other_models = on_path.map(|(solution, step)| reporter.model(solution, step)).collect::<Result<_>>()?;
         let mut fit = Fit { other_models, ..study.report(model, path, choice) };
-        fit.terms = basis.components.iter().map(|component| (component.inputs[0], None)).collect();
         fit.details.extend([("weights", weights), ("kappa", vec![kappa])]);
         Ok(fit)
     }
