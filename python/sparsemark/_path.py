@@ -13,7 +13,7 @@ from sparsemark import _frames
 from sparsemark._model import Model
 from sparsemark._settings import pick
 from sparsemark._steps import Steps, Terms
-from sparsemark._types import Floats, Table
+from sparsemark._types import Codes, Floats, Table
 
 
 @dataclass(repr=False)
@@ -118,12 +118,18 @@ class Path:
             raise ValueError(f"row {np.isnan(link).any(axis=(1, 2)).argmax() + 1} lacks a marker of the path. Drop it")
         return link
 
+    def _values(self, X: Table, terms: Codes) -> Floats:
+        """These terms on each row, imputed as in the fit."""
+        values = self._terms.read(X, terms.tolist(), self._model.below_limit)
+        return (
+            values
+            if self._fills is None
+            else np.where(np.isnan(values), self._fills[self._terms.columns[terms]], values)
+        )
+
     def _linear(self, X: Table) -> Floats:
         used, share = np.unique(self._steps.terms), self._model.below_limit
-        columns = self._terms.read(X, used.tolist(), share)
-        if self._fills is not None:
-            columns = np.where(np.isnan(columns), self._fills[self._terms.columns[used]], columns)
-        link: Floats = np.tensordot(columns, self._steps.dense(len(self._terms))[:, used], axes=(1, 1))
+        link: Floats = np.tensordot(self._values(X, used), self._steps.dense(len(self._terms))[:, used], axes=(1, 1))
         if self._offsets:
             link += _frames.select(X, dict.fromkeys(self._offsets, False), share, self._names).values[:, None]
         return link + self._steps.intercepts

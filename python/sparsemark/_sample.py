@@ -77,6 +77,13 @@ class Arguments:
         """The missing rows of each column besides the markers."""
         return {name: _outcome.missing_rows(values) for part in self._parts() for name, values in part.items()}
 
+    def with_labels(self) -> "Arguments":
+        """With an outcome of one 0/1 column for each class turned into labels: the columns' positions."""
+        marks = np.column_stack(list(self.y.values()))
+        if marks.shape[1] > 1 and np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all():
+            return replace(self, y={"y": marks.argmax(axis=1)})
+        return self
+
     def single_outcome(self) -> tuple[str, NDArray[Any]]:
         if len(self.y) != 1:
             raise ValueError(f"y should be a 1d array or one column, and has {len(self.y)} columns")

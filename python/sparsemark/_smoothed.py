@@ -28,7 +28,7 @@ def smoothed_youden(
     X: Table,
     y: Column,
     coef: Column,
-    cutoff: float,
+    cutoff: Column,
     *,
     weight: float = 0.5,
     kernel: str = "gaussian",
@@ -39,6 +39,7 @@ def smoothed_youden(
 ) -> SmoothedYouden:
     """The smoothed, weighted Youden index of `X @ coef >= cutoff`, on the columns as they are.
 
+    `cutoff` is a number, or one for each row; the last derivative then moves them all together.
     The keywords are those of `YoudenClassifier`.
 
     Examples
@@ -51,7 +52,13 @@ def smoothed_youden(
     matrix = _frames.to_matrix(markers, None) if isinstance(markers, pl.DataFrame) else _frames.Matrix(markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical. Code it as numbers")
+    weights, width = np.array(coef, dtype=float).ravel(), matrix.values.shape[1]
+    if np.ndim(cutoff):
+        if (len(cutoff), len(weights)) != matrix.values.shape:
+            raise ValueError(f"cutoff needs a value for each row and coef for each column, of {matrix.values.shape}")
+        matrix, weights, cutoff = _frames.Matrix(np.column_stack([matrix.values, cutoff])), np.r_[weights, -1], 0.0
     sample = Sample.of(arguments, matrix, classes.target(classes.case(positive, must_be_clear=weight != 0.5)))
     smoothing = _settings.to_json(_settings.smoothing(weight, kernel, bandwidth, bandwidth_exponent))
-    found = json.loads(_core.smoothed_youden(smoothing, sample, np.array(coef, dtype=float).ravel(), cutoff))
-    return SmoothedYouden(found.pop("value"), **{name: np.array(values) for name, values in found.items()})
+    found = json.loads(_core.smoothed_youden(smoothing, sample, weights, cutoff))
+    gradients = (np.array(found[name])[[*range(width), -1]] for name in ("gradient", "gradient_at_frozen_bandwidth"))
+    return SmoothedYouden(found["value"], next(gradients), next(gradients), np.array(found["bandwidths"]))

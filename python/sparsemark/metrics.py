@@ -126,6 +126,8 @@ def _by_subgroup(
     y: Column, score: Column, cutoff: Column, by: Column, positive: Label | None, direction: str, *rest: Any
 ) -> list[tuple[dict[str, Any], list[float], str]]:
     """For each subgroup: its key, its 2 × 2 table and its measures."""
+    if isinstance(by, str) or isinstance(cutoff, str):
+        raise TypeError("cutoff and by take values, not names: pass table[name], or best_cutoff(y, score).cutoff")
     is_case, scores = _cases(y, positive)[0], _scores(score, direction)
     cutoffs = _scores(cutoff if np.ndim(cutoff) else pl.Series("cutoff", [float(cutoff)]), direction)
     keys = None if by is None else _frames.to_series(by).alias(_name(by, "group"))
@@ -213,10 +215,17 @@ def roc_curve(
 
 
 def compare_auc(
-    y: Column, score: Column, other: Column, *, level: float = 0.95, positive: Label | None = None
+    y: Column,
+    score: Column,
+    other: Column,
+    *,
+    level: float = 0.95,
+    positive: Label | None = None,
+    direction: str = "higher",
 ) -> pl.DataFrame:
     """DeLong's paired test, in one row: both AUCs, their `difference` with its limits, `z` and `p_value`."""
-    found = json.loads(_core.compare_auc(_cases(y, positive)[0], _scores(score), _scores(other), level))
+    scores = _scores(score, direction), _scores(other, direction)
+    found = json.loads(_core.compare_auc(_cases(y, positive)[0], *scores, level))
     return pl.DataFrame([found], schema=dict.fromkeys(found, pl.Float64))
 
 

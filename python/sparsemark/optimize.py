@@ -4,16 +4,21 @@ import json
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sparsemark import _core, _settings
 from sparsemark._types import Floats
-from sparsemark.penalties import Penalty
 
 __all__ = ["Minimum", "apg"]
+
+
+class _Penalty(Protocol):
+    def value(self, beta: Floats, /) -> float: ...
+
+    def prox(self, beta: Floats, step: float, /) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,16 @@ class Minimum:
     residual: float
     #: `"converged"`, `"no_descent"` or `"iteration_limit"`.
     stop: str
+    #: The objective after each iteration.
+    history: Floats
+    #: How many steps were refused and shortened.
+    backtracks: int
 
 
 def apg(
     value: Callable[[Floats], float],
     gradient: Callable[[Floats], ArrayLike],
-    penalty: Penalty,
+    penalty: _Penalty,
     start: ArrayLike,
     monotone: bool = True,
     *,
@@ -40,6 +49,8 @@ def apg(
     **options: Any,
 ) -> Minimum:
     """Minimises `value(x) + penalty.value(x)`, with the coordinates in `unpenalised` left free.
+
+    `penalty` is one of `sm.penalties`, or any object with their `value(x)` and `prox(x, step)`.
 
     The `options`, with their defaults: `max_iter` 10000; `tol` 1e-7, the gain under which five iterations in
     a row end the search; `max_step` 1e4 and `min_step` 1e-10; `shrink` 0.8, for a refused step; `delta` 1e-5,
@@ -55,12 +66,28 @@ def apg(
     [2.0, 0.0]
     """
     point = np.array(start, dtype=float).ravel()
-    levels = np.full(len(point), float(penalty.lam))
-    levels[list(unpenalised)] = 0
+    if not (hasattr(penalty, "value") and hasattr(penalty, "prox")):
+        raise TypeError("penalty must have the methods value(x) and prox(x, step), as those of sm.penalties do")
+    penalised = np.ones(len(point), dtype=bool)
+    penalised[list(unpenalised)] = False
+
+    def objective(x: Floats) -> float:
+        return value(x) + penalty.value(x[penalised])
+
+    def prox(x: Floats, step: float) -> Floats:
+        x[penalised] = penalty.prox(x[penalised], step)
+        return x
+
     settings = _settings.to_json({"monotone": monotone, **options})
-    found = json.loads(_core.apg(settings, value, gradient, penalty._json(), levels.tolist(), point.tolist()))
+    found = json.loads(_core.apg(settings, objective, gradient, prox, point.tolist()))
     if found["evidence"]["stop"] == "iteration_limit":
         from sklearn.exceptions import ConvergenceWarning
 
         warnings.warn("apg stopped at its iteration limit. Raise max_iter or tol", ConvergenceWarning, stacklevel=2)
-    return Minimum(np.array(found["x"]), found["objective"], **found["evidence"])
+    return Minimum(
+        np.array(found["x"]),
+        found["objective"],
+        **found["evidence"],
+        history=np.array(found["history"]),
+        backtracks=found["backtracks"],
+    )

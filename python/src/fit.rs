@@ -83,6 +83,7 @@ fn describe(py: Python<'_>, fit: Fit) -> Checked<Bound<'_, PyDict>> {
             curve.on_training_rows,
             curve.mean.into_pyarray(py),
             curve.error.into_pyarray(py),
+            curve.by_fold.concat().into_pyarray(py),
         ));
     }
     out.set_item("curves", curves)?;

@@ -1,5 +1,7 @@
 //! Penalties, and accelerated proximal gradient on a Python function.
 
+use std::cell::Cell;
+
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use sparsemark::{Apg, Penalty};
@@ -23,23 +25,25 @@ pub fn penalty_prox<'py>(json: &str, lam: f64, beta: Floats<'py>, step: f64) -> 
     Ok(PyArray1::from_iter(beta.py(), beta.as_array().iter().map(|&b| penalty.prox(b, lam, step))))
 }
 
-/// `levels` has the penalty's strength for each coordinate.
+/// `objective` includes the penalty, whose proximal operator is `prox(x, step)`.
 #[pyfunction]
 pub fn apg(
     settings: &str,
-    value: Bound<PyAny>,
+    objective: Bound<PyAny>,
     gradient: Bound<PyAny>,
-    json: &str,
-    levels: Vec<f64>,
+    prox: Bound<PyAny>,
     start: Vec<f64>,
 ) -> Checked<String> {
-    let (py, penalty) = (value.py(), penalty(json)?);
-    let objective = |x: &[f64]| -> Checked<f64> {
-        let smooth: f64 = value.call1((PyArray1::from_slice(py, x),))?.extract()?;
-        Ok(smooth + x.iter().zip(&levels).map(|(&x, &lam)| penalty.value(x, lam)).sum::<f64>())
+    let array = |x: &[f64]| PyArray1::from_slice(prox.py(), x);
+    // The crate's operator cannot fail, so an error waits for the call of the objective that follows it.
+    let raised = Cell::new(None);
+    let apply = |x: &mut [f64], step: f64| match prox.call1((array(x), step)).and_then(|new| new.extract::<Vec<f64>>())
+    {
+        Ok(new) => x.iter_mut().zip(new).for_each(|(x, new)| *x = new),
+        Err(error) => raised.set(Some(error)),
     };
-    let slope = |x: &[f64]| Ok::<Vec<f64>, Failure>(gradient.call1((PyArray1::from_slice(py, x),))?.extract()?);
-    let prox =
-        |x: &mut [f64], step: f64| x.iter_mut().zip(&levels).for_each(|(x, &lam)| *x = penalty.prox(*x, lam, step));
-    to_json(&parse::<Apg>(settings)?.minimise(start, objective, slope, prox)?)
+    let value =
+        |x: &[f64]| Ok::<f64, Failure>(raised.take().map_or_else(|| objective.call1((array(x),))?.extract(), Err)?);
+    let slope = |x: &[f64]| Ok::<Vec<f64>, Failure>(gradient.call1((array(x),))?.extract()?);
+    to_json(&parse::<Apg>(settings)?.minimise(start, value, slope, apply)?)
 }

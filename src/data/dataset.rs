@@ -66,6 +66,11 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// The rows of positive weight.
+    pub(crate) fn used_rows(&self) -> Vec<usize> {
+        (0..self.rows()).filter(|&row| self.weights[row] > 0.0).collect()
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.table.rows()
     }

@@ -143,6 +143,11 @@ impl<'a> Design<'a> {
         Self { columns: vec![AS_GIVEN; self.columns.len()].into(), ..self.clone() }
     }
 
+    /// The same columns and scales, about zero.
+    pub fn uncentred(&self) -> Self {
+        Self { columns: self.columns.iter().map(|&column| Column { centre: 0.0, ..column }).collect(), ..self.clone() }
+    }
+
     /// The values as they were given.
     pub fn view(&self) -> View<'_> {
         View::new(&self.values, self.rows, self.columns())

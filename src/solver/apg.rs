@@ -56,6 +56,10 @@ pub struct Minimum {
     pub objective: f64,
     /// How the search went. Its residual is the last step's size over its length.
     pub evidence: Evidence,
+    /// The objective after each iteration.
+    pub history: Vec<f64>,
+    /// How many steps were refused and shortened.
+    pub backtracks: usize,
 }
 
 #[derive(Clone)]
@@ -95,6 +99,7 @@ impl Apg {
         self.check()?;
         let mut x = Point { objective: objective(&start)?, x: start, residual: 0.0 };
         require(x.objective.is_finite(), "the objective at the start", "finite", x.objective)?;
+        let (mut history, mut backtracks) = (Vec::new(), 0);
         let mut step =
             |from: &[f64], anchor: &mut Anchor, frozen: Option<&[f64]>| -> std::result::Result<Option<Point>, E> {
                 let (level, slope) = (objective(from)?, gradient(from)?);
@@ -120,6 +125,7 @@ impl Apg {
                             residual: crate::numeric::vector::largest_magnitude(&moved) / length,
                         });
                     }
+                    backtracks += usize::from(found.is_none());
                     length *= self.shrink;
                 }
                 *anchor = Some((from.to_vec(), slope));
@@ -150,6 +156,7 @@ impl Apg {
             };
             quiet = if (x.objective - next.objective).abs() < self.tol { quiet + 1 } else { 0 };
             before = std::mem::replace(&mut x, next).x;
+            history.push(x.objective);
             (t_before, t) = (t, (1.0 + (1.0 + 4.0 * t * t).sqrt()) / 2.0);
             average = (self.eta * memory * average + x.objective) / (self.eta * memory + 1.0);
             memory = self.eta * memory + 1.0;
@@ -164,6 +171,8 @@ impl Apg {
             x: best.x,
             objective: best.objective,
             evidence: Evidence { iterations, residual: best.residual, stop },
+            history,
+            backtracks,
         })
     }
 }

@@ -12,6 +12,8 @@ pub struct Curve {
     pub mean: Vec<f64>,
     /// Its standard error.
     pub error: Vec<f64>,
+    /// At each cell, its value on each fold alone.
+    pub by_fold: Vec<Vec<f64>>,
 }
 
 /// The cells that cross-validation tried, from the sparsest, and how each did.
@@ -48,6 +50,7 @@ impl CvResults {
     pub(crate) fn keep(&mut self, cells: &[usize]) {
         for curve in &mut self.curves {
             (curve.mean, curve.error) = (gather(&curve.mean, cells), gather(&curve.error, cells));
+            curve.by_fold = cells.iter().map(|&cell| curve.by_fold[cell].clone()).collect();
         }
         self.predictions = cells.iter().filter_map(|&cell| self.predictions.get(cell).cloned()).collect();
     }
@@ -62,6 +65,7 @@ impl CvResults {
         for (own, other) in self.curves.iter_mut().zip(other.curves) {
             own.mean.extend(other.mean);
             own.error.extend(other.error);
+            own.by_fold.extend(other.by_fold);
         }
         self.predictions.extend(other.predictions);
     }

@@ -1,13 +1,13 @@
 //! Scores the folds' predictions, whoever made them.
 
 use super::measure::Tally;
+use super::part::{Fitted, Mark, Part, tallies};
 use super::{Curve, CvResults, Measure, Split, Tuning};
 use crate::data::Outcome;
 use crate::error::{Result, require};
 use crate::loss::{Cox, Family, Loss, Response};
-use crate::measure::{AdjustedRoc, Confusion, Goal, Placement, Roc, concordance};
-use crate::numeric::special::normal;
-use crate::numeric::vector::{dot, gather, map_and_sum, mean_and_sd, sum};
+use crate::measure::{Goal, Roc};
+use crate::numeric::vector::{mean_and_sd, sum};
 
 /// Where a binary rule cuts its linear predictor.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ impl Cut {
 
 #[derive(Clone)]
 pub(crate) struct Judge<'a> {
-    response: &'a Response<'a>,
+    pub(super) response: &'a Response<'a>,
     weights: &'a [f64],
     pub measures: Vec<Measure>,
     train_scores: bool,
@@ -46,14 +46,6 @@ pub(crate) struct Judge<'a> {
     pub kept_share: f64,
 }
 
-/// Some rows of a fold, with what their measures need.
-struct Part {
-    y: Vec<f64>,
-    strata: Vec<usize>,
-    is_case: Vec<bool>,
-    weights: Vec<f64>,
-}
-
 /// One fold's record of every cell.
 pub(crate) struct Sheet<'j, 'a> {
     judge: &'j Judge<'a>,
@@ -62,7 +54,8 @@ pub(crate) struct Sheet<'j, 'a> {
     parts: [Part; 2],
     /// The partial likelihoods of the training rows and of all the fold's rows.
     likelihoods: Option<[(Cox, f64); 2]>,
-    tallies: Vec<Vec<Tally>>,
+    /// By cell, and then by measure.
+    marks: Vec<Vec<Mark>>,
     predictions: Vec<Vec<f64>>,
 }
 
@@ -81,8 +74,9 @@ impl<'a> Judge<'a> {
             let suits = match (measure, response.family) {
                 (Deviance, _) => has_likelihood,
                 (Concordance, family) => family == Family::Cox,
-                (Mse | Mae, family) => has_likelihood && family != Family::Cox,
+                (Mse | Rmse | Mae, family) => has_likelihood && family != Family::Cox,
                 (Pinball, _) => default == Pinball,
+                (Objective, _) => default == SmoothedYouden,
                 (Accuracy | Misclassification, Family::Multinomial) | (_, Family::Binomial) => true,
                 _ => false,
             };
@@ -107,25 +101,15 @@ impl<'a> Judge<'a> {
     fn needs_cutoff(&self) -> bool {
         self.response.family == Family::Binomial
             && self.measures.iter().any(|&measure| match measure {
-                Measure::SmoothedYouden => self.smoothing.is_none(),
+                Measure::SmoothedYouden | Measure::Objective => self.smoothing.is_none(),
                 _ => measure.is_pooled() || matches!(measure, Measure::Accuracy | Measure::Misclassification),
             })
     }
 
     pub fn sheet(&self, split: &Split) -> Sheet<'_, 'a> {
-        let Response { family, outcome, y, rows, .. } = self.response;
+        let Response { family, outcome, .. } = self.response;
         let needs_training = self.train_scores || *family == Family::Cox || self.needs_cutoff();
         let train = if needs_training { split.train.as_slice() } else { &[] };
-        let part = |chosen: &[usize]| {
-            let strata: Vec<usize> = chosen.iter().map(|&row| outcome.stratum(row)).collect();
-            let y = y.chunks(*rows).flat_map(|run| gather(run, chosen)).collect();
-            Part {
-                y,
-                is_case: strata.iter().map(|&class| class == 1).collect(),
-                strata,
-                weights: gather(self.weights, chosen),
-            }
-        };
         let likelihoods = matches!(outcome, Outcome::Survival { .. }).then(|| {
             let trained = split.training_weights(self.weights);
             let mut all = trained.clone();
@@ -135,13 +119,13 @@ impl<'a> Judge<'a> {
                 .map(|cox| (cox.saturated(), cox))
                 .map(|(least, cox)| (cox, least))
         });
-        let parts = [part(&split.test), part(train)];
+        let parts = [&split.test, train].map(|rows| Part::new(self.response, self.weights, rows));
         Sheet {
             judge: self,
             rows: [&split.test, train].concat(),
             parts,
             likelihoods,
-            tallies: Vec::new(),
+            marks: Vec::new(),
             predictions: Vec::new(),
         }
     }
@@ -158,13 +142,15 @@ impl<'a> Judge<'a> {
             let is_by_row = by_rows
                 && self.response.family != Family::Cox
                 && !matches!(measure, Measure::Auc | Measure::AdjustedAuc | Measure::AdjustedYouden);
+            let parts: Vec<&Part> = sheets.iter().map(|sheet| &sheet.parts[usize::from(on_training_rows)]).collect();
             let cell = |cell: usize| {
-                let folds: Vec<Tally> = sheets.iter().map(|sheet| sheet.tallies[cell][at]).collect();
+                let marks: Vec<&Mark> = sheets.iter().map(|sheet| &sheet.marks[cell][at]).collect();
+                let folds = tallies(&parts, &marks, self.kept_share);
                 let (mean, error) = measure.summarise(&folds, self.level, is_by_row);
-                (mean, error * repeats.sqrt())
+                (mean, error * repeats.sqrt(), folds.into_iter().map(|fold| measure.of(fold, self.level)).collect())
             };
-            let (mean, error) = (0..cells).map(cell).unzip();
-            Curve { measure, on_training_rows, mean, error }
+            let (mean, error, by_fold) = (0..cells).map(cell).collect();
+            Curve { measure, on_training_rows, mean, error, by_fold }
         };
         let scatter = |cell: usize| {
             let mut all = vec![f64::NAN; self.response.y.len()];
@@ -189,20 +175,20 @@ impl Sheet<'_, '_> {
     }
 
     pub fn len(&self) -> usize {
-        self.tallies.len()
+        self.marks.len()
     }
 
     /// Gives the cells up to `cells` the last one's record, for a path that has ended.
     pub fn repeat_to(&mut self, cells: usize) {
         for _ in self.len()..cells {
-            self.tallies.extend(self.tallies.last().cloned());
+            self.marks.extend(self.marks.last().cloned());
             self.predictions.extend(self.predictions.last().cloned());
         }
     }
 
     /// Records the next cell. `eta` has a run of `rows` for each linear predictor; a binary rule
     /// may add a run with each row's own cut-off.
-    pub fn record(&mut self, eta: &[f64]) {
+    pub fn record(&mut self, eta: &[f64], penalty: f64) {
         let (judge, held) = (self.judge, self.parts[0].weights.len());
         let sides = [0..held, held..self.rows.len()]
             .map(|side| eta.chunks(self.rows.len()).flat_map(|run| &run[side.clone()]).copied().collect::<Vec<f64>>());
@@ -212,16 +198,18 @@ impl Sheet<'_, '_> {
             (cutoff, spread) =
                 (judge.cut.find(is_case, trained, weights, judge.level), mean_and_sd(trained, weights).1);
         }
-        let mut tallies = Vec::new();
+        let mut marks = Vec::new();
         for (side, runs) in sides.iter().enumerate().take(1 + usize::from(judge.train_scores)) {
             for &measure in &judge.measures {
-                tallies.push(match (&self.likelihoods, measure) {
-                    (Some(likelihoods), Measure::Deviance) => self.partial_deviance(likelihoods, eta, side),
-                    _ => self.parts[side].tally(judge, measure, runs, cutoff, spread),
+                marks.push(match (&self.likelihoods, measure) {
+                    (Some(likelihoods), Measure::Deviance) => {
+                        Mark::Tally(self.partial_deviance(likelihoods, eta, side))
+                    }
+                    _ => self.parts[side].mark(judge, measure, runs, Fitted { cutoff, spread, penalty }),
                 });
             }
         }
-        self.tallies.push(tallies);
+        self.marks.push(marks);
         if judge.keep_predictions {
             self.predictions.push(sides[0][..self.parts[0].y.len()].to_vec());
         }
@@ -235,88 +223,5 @@ impl Sheet<'_, '_> {
         let [trained, whole] =
             likelihoods.each_ref().map(|(cox, least)| 2.0 * (cox.evaluate(&all, &mut slope) - least));
         [sum(&self.parts[side].weights), if side == 0 { whole - trained } else { trained }, 0.0, 0.0]
-    }
-}
-
-impl Part {
-    fn tally(&self, judge: &Judge, measure: Measure, runs: &[f64], cutoff: f64, spread: f64) -> Tally {
-        let (Self { y, is_case, weights, .. }, rows, family) = (self, self.weights.len(), judge.response.family);
-        let (eta, own_cutoffs) = runs.split_at(y.len());
-        let table = |called: &[f64]| Confusion::tally((0..rows).map(|i| (is_case[i], called[i], weights[i]))).cells();
-        let whole = |value: Option<f64>| value.map_or([0.0; 4], |value| [sum(weights), sum(weights) * value, 0.0, 0.0]);
-        let adjusted = || {
-            AdjustedRoc::new(is_case, eta, &own_cutoffs.chunks(rows).collect::<Vec<_>>(), Placement::Normal)
-                .ok()
-                .flatten()
-        };
-        let errors = |size: fn(f64) -> f64| {
-            let mut errors = vec![0.0; rows];
-            let both = if family == Family::Binomial { 2.0 } else { 1.0 };
-            family
-                .means(eta, rows)
-                .iter()
-                .zip(y)
-                .zip((0..rows).cycle())
-                .for_each(|((mean, y), i)| errors[i] += both * size(y - mean));
-            errors
-        };
-        let by_row: Vec<f64> = match measure {
-            Measure::SmoothedYouden => {
-                let (centre, width) =
-                    judge.smoothing.map_or((cutoff, (0.15 * spread).max(1e-100)), |width| (0.0, width));
-                let mut called = vec![0.0; rows];
-                map_and_sum(
-                    [eta; 3],
-                    &mut called,
-                    #[inline(always)]
-                    |eta, _, _| (0.0, normal((eta - centre) / width).0),
-                );
-                return table(&called);
-            }
-            Measure::Auc => return whole(Roc::weighted(is_case, eta, weights).map(|roc| roc.auc())),
-            Measure::AdjustedAuc => return whole(adjusted().map(|roc| roc.auc())),
-            Measure::AdjustedYouden => return whole(adjusted().map(|roc| roc.youden())),
-            Measure::Concordance => return whole(concordance(y, is_case, eta, weights).ok().flatten()),
-            Measure::Accuracy | Measure::Misclassification => {
-                let likeliest = |i: usize| {
-                    (0..eta.len() / rows).rev().max_by(|a, b| eta[a * rows + i].total_cmp(&eta[b * rows + i]))
-                };
-                let called = |i: usize| {
-                    if family == Family::Binomial { Some(usize::from(eta[i] >= cutoff)) } else { likeliest(i) }
-                };
-                (0..rows)
-                    .map(|i| f64::from((called(i) == Some(self.strata[i])) == (measure == Measure::Accuracy)))
-                    .collect()
-            }
-            Measure::Deviance => {
-                // As in glmnet, a probability is held within 10⁻⁵ of 0 and 1.
-                let is_clipped = matches!(family, Family::Binomial | Family::Multinomial) && !judge.by_rows;
-                let (least, most) =
-                    if is_clipped { (-(-1e-5f64).ln_1p(), -(1e-5f64).ln()) } else { (0.0, f64::INFINITY) };
-                family.row_losses(y, eta, rows).into_iter().map(|loss| 2.0 * loss.clamp(least, most)).collect()
-            }
-            Measure::Mse => errors(|error| error * error),
-            Measure::Mae => errors(f64::abs),
-            Measure::Pinball => {
-                y.iter().zip(eta).map(|(y, eta)| (y - eta) * (judge.level - f64::from(y < eta))).collect()
-            }
-            _ => return table(&eta.iter().map(|&eta| f64::from(eta >= cutoff)).collect::<Vec<_>>()),
-        };
-        let trimmed =
-            (judge.kept_share < 1.0 && !measure.is_gain()).then(|| self.trimmed_weights(&by_row, judge.kept_share));
-        let weights = trimmed.as_ref().unwrap_or(weights);
-        let weighted: Vec<f64> = by_row.iter().zip(weights).map(|(value, w)| value * w).collect();
-        [sum(weights), sum(&weighted), dot(&weighted, &by_row), rows as f64]
-    }
-
-    /// The weights with each class's largest losses left out.
-    fn trimmed_weights(&self, losses: &[f64], share: f64) -> Vec<f64> {
-        let mut order = crate::numeric::order::ascending(losses);
-        order.sort_by_key(|&i| self.strata[i]);
-        let mut weights = self.weights.clone();
-        for class in order.chunk_by(|&a, &b| self.strata[a] == self.strata[b]) {
-            class[(share * class.len() as f64).ceil() as usize..].iter().for_each(|&i| weights[i] = 0.0);
-        }
-        weights
     }
 }

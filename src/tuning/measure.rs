@@ -11,6 +11,8 @@ use crate::measure::Confusion;
 pub enum Measure {
     /// The Youden index with each call smoothed, which is fine enough to choose λ by.
     SmoothedYouden,
+    /// A Youden fit's own objective: each fold's smoothed index less its penalty.
+    Objective,
     /// The weighted Youden index.
     Youden,
     /// The share of cases called.
@@ -39,6 +41,8 @@ pub enum Measure {
     Deviance,
     /// The squared error of the mean, summed over responses or classes.
     Mse,
+    /// Its square root.
+    Rmse,
     /// The absolute error of the mean, summed over responses or classes.
     Mae,
     /// Harrell's concordance.
@@ -59,7 +63,10 @@ pub(crate) type Tally = [f64; 4];
 impl Measure {
     /// Whether a larger value is better.
     pub fn is_gain(self) -> bool {
-        !matches!(self, Self::Fdr | Self::Misclassification | Self::Deviance | Self::Mse | Self::Mae | Self::Pinball)
+        !matches!(
+            self,
+            Self::Fdr | Self::Misclassification | Self::Deviance | Self::Mse | Self::Rmse | Self::Mae | Self::Pinball
+        )
     }
 
     pub(super) fn is_pooled(self) -> bool {
@@ -67,7 +74,7 @@ impl Measure {
         matches!(self, SmoothedYouden | Youden | Sensitivity | Specificity | GeometricMean | Fdr | Mcc)
     }
 
-    fn of(self, tally: Tally, weight: f64) -> f64 {
+    pub(super) fn of(self, tally: Tally, weight: f64) -> f64 {
         let table = Confusion::from(tally);
         let value = match self {
             Self::SmoothedYouden | Self::Youden => table.youden(weight),
@@ -76,6 +83,7 @@ impl Measure {
             Self::GeometricMean => table.geometric_mean(),
             Self::Fdr => table.fdr(),
             Self::Mcc => table.mcc(),
+            Self::Rmse => Some((tally[1] / tally[0]).sqrt()),
             _ => Some(tally[1] / tally[0]),
         };
         value.unwrap_or(f64::NAN)
@@ -83,6 +91,10 @@ impl Measure {
 
     /// The measure over all folds and its standard error; NaN where undefined.
     pub(super) fn summarise(self, folds: &[Tally], weight: f64, by_rows: bool) -> (f64, f64) {
+        if self == Self::Rmse {
+            let (mean, error) = Self::Mse.summarise(folds, weight, by_rows);
+            return (mean.sqrt(), 0.5 * error / mean.sqrt());
+        }
         let total = folds.iter().fold([0.0; 4], |sum, tally| std::array::from_fn(|at| sum[at] + tally[at]));
         let value = self.of(total, weight);
         let variance = if self.is_pooled() {

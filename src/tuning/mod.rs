@@ -4,6 +4,7 @@ mod curve;
 mod folds;
 mod judge;
 mod measure;
+mod part;
 mod search;
 mod settings;
 

@@ -173,7 +173,7 @@ fn record(tracer: &impl Tracer, solutions: &[Solution], sheet: &mut Sheet) {
         for solution in solutions {
             let eta =
                 solution.predictors(design, outputs).chunks(design.rows()).flat_map(|run| gather(run, &rows)).collect();
-            sheet.record(&tracer.assemble(&rows, eta));
+            sheet.record(&tracer.assemble(&rows, eta), solution.objective - solution.loss);
         }
         return;
     }
@@ -196,8 +196,8 @@ fn record(tracer: &impl Tracer, solutions: &[Solution], sheet: &mut Sheet) {
                 .for_each(|&(id, b)| coefficients[(at * outputs + id % outputs) * used + places[id / outputs]] = b);
         }
         let etas = View::new(&gathered, rows.len(), used).times(View::new(&coefficients, used, outputs * some.len()));
-        for eta in etas.chunks(rows.len() * outputs) {
-            sheet.record(&tracer.assemble(&rows, eta.to_vec()));
+        for (eta, solution) in etas.chunks(rows.len() * outputs).zip(some) {
+            sheet.record(&tracer.assemble(&rows, eta.to_vec()), solution.objective - solution.loss);
         }
     }
 }

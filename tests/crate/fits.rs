@@ -65,6 +65,18 @@ fn a_cancelled_fit_ends_and_a_finished_one_is_complete() {
 }
 
 #[test]
+fn a_watcher_is_called_on_the_calling_thread_and_can_cancel() {
+    let (x, outcome) = sample(60, 30);
+    let data = Dataset::new(Table::new(x.view()).unwrap(), outcome).unwrap();
+    for threads in [1, 2] {
+        let caller = std::thread::current().id();
+        let control = Control::watched(threads, move |_, _| std::thread::current().id() != caller);
+        let endless = Trimmed { n_starts: 1_000_000, ..Trimmed::default() };
+        assert!(matches!(endless.fit_with(&data, &control), Err(Error::Cancelled)));
+    }
+}
+
+#[test]
 fn errors_are_typed_and_name_their_cause() {
     let (mut x, outcome) = sample(20, 3);
     x[[4, 2]] = f64::NAN;

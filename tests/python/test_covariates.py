@@ -5,6 +5,7 @@ import pytest
 import sparsemark as sm
 from numpy.testing import assert_allclose
 from recorded import case, reference
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -108,3 +109,21 @@ def test_levels_are_matched_by_label():
     assert "[sex = M]" in str(fit.model_)
     with pytest.raises(ValueError, match="'sex' has the level 'U' in row 5"):
         fit.predict(new)
+
+
+@pytest.mark.parametrize("tau", [None, 0])
+def test_a_classifier_that_memorises_its_rows_still_gets_a_useful_cutoff(tau):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 3))
+    y = x[:, 0] > 1.5 * x[:, 2]
+    forest = RandomForestClassifier(30, random_state=0)
+    fit = sm.AdjustedCutoff(forest, covariates=2, tau=tau).fit(x[:500], y[:500])
+    assert fit.score(x[500:], y[500:]) > 0.8
+
+
+def test_tau_has_its_own_lam_max_and_is_not_the_ridge_of_a_small_panel():
+    table, model = case("by_sex"), sm.AdjustedCutoff("marker", covariates="sex")
+    top = sm.simulate.lam_max(model, table, "y")
+    chosen = [model.set_params(tau=share * top).fit(table, "y").selected_covariates_ for share in (1, 0.98)]
+    assert chosen == [[], ["sex"]]
+    assert sm.YoudenClassifier(covariates="sex", max_markers=1).fit(table, "y").tau_ is None

@@ -136,3 +136,12 @@ def test_the_report_of_an_empty_model_is_repeatable():
     ]
     assert pages[0] == pages[1]
     assert "undefined" in pages[0]
+
+
+def test_distribution_functions_and_budgets():
+    table = case("base")
+    fit = sm.CossoClassifier().fit(table, "y")
+    steps = sm.plot.scores(fit, table, "y", cumulative=True).lines[0]
+    assert steps.get_ydata()[-1] == 1
+    assert np.isin(steps.get_xdata(), fit.model_.predict(table)["score"]).all()
+    assert np.array_equal(sm.plot.norm_path(fit, x="budget").lines[0].get_xdata(), fit.path_["budget"])

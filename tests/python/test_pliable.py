@@ -91,3 +91,10 @@ def test_unobserved_modifiers_are_predicted_inside_each_fold():
     guessed = table.with_columns(z=LinearRegression().fit(x, z).predict(x))
     assert_allclose(fit.predict(table.drop("z")), fit.model_.predict(guessed)["prediction"])
     assert fit.cv_results_["deviance"].min() > 3 * observed.cv_results_["deviance"].min()
+
+
+def test_slopes_use_the_imputed_modifier():
+    table = sm.simulate.pliable(150, 6, 2).table
+    table = table.with_columns(z1=pl.when(pl.int_range(pl.len()) > 0).then("z1"))
+    fit = sm.PliableRegressor(modifiers=["z1", "z2"], lam=0.05, missing="impute").fit(table, "y")
+    assert_allclose(fit.slopes(table[:1]), fit.slopes(table.fill_null(table["z1"].median())[:1]))

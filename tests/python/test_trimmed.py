@@ -109,3 +109,32 @@ def test_the_folds_see_no_skill_in_noise():
     )
     found = [model.fit(rng.normal(size=(100, 40)), np.arange(100) % 2).cv_results_["auc"].mean() for _ in range(8)]
     assert np.mean(found) < 0.56
+
+
+def test_a_ridge_is_tuned_far_enough():
+    study = sm.simulate.contaminated(60, 10)
+    clean = study.table[6:]
+    assert sm.TrimmedRegressor(penalty="ridge").fit(study.table, "y").score(clean, "y") > 0.85
+
+
+@pytest.mark.parametrize("seed", [2, 6, 7])
+def test_outliers_that_share_a_fold_do_not_reach_the_curve(seed):
+    fit = sm.TrimmedRegressor(random_state=seed).fit(sm.simulate.contaminated(60, 10).table, "y")
+    assert fit.cv_results_["deviance"].min() < 2
+
+
+def test_without_an_intercept_the_fit_passes_through_the_origin():
+    rng = np.random.default_rng(0)
+    x = rng.normal(3, 1, size=(80, 3))
+    y = x @ [1, 2, 0] + rng.normal(0, 0.1, 80) + 30 * (np.arange(80) < 5)
+    fit = sm.TrimmedRegressor(fit_intercept=False, lam=1e-4, l1_ratio=1).fit(x, y)
+    assert fit.intercept_ == 0
+    assert_allclose(fit.coef_, [1, 2, 0], atol=0.05)
+
+
+def test_screened_markers_keep_their_names():
+    table = sm.simulate.glm(100, [0, 0, 0, 2, 0, -2]).table
+    steps = make_pipeline(sm.HuberScreen(2), sm.GLMRegressor())
+    assert steps.fit(table.drop("y"), table["y"])[-1].selected_ == ["x4", "x6"]
+    with pytest.raises(ValueError, match="outcome apart from the markers"):
+        steps.fit(table, "y")

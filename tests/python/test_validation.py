@@ -256,3 +256,10 @@ def test_compare_pairs_methods_on_the_same_splits():
 def test_progress_counts_the_fits(capsys):
     validate(LASSO, BASE, progress=True)
     assert "validating" in capsys.readouterr().err
+
+
+def test_adjusted_measures_come_from_each_splits_held_out_rows():
+    result = sm.validate(sm.AdjustedCutoff("marker", covariates="sex", tau=0), case("by_sex"), "y", repeats=3)
+    rows = result.predictions.filter(repeat=2)
+    expected = sm.metrics.adjusted_auc(rows["observed"], rows["score"], rows["cutoff"], draws=0)
+    assert result.adjusted.filter(repeat=2)["test"].to_list() == expected["estimate"].to_list()

@@ -14,19 +14,22 @@ from sparsemark._model import Model, Predictions, wrap
 from sparsemark._notices import DataNotice, notify
 from sparsemark._path import Path
 from sparsemark._sample import Arguments
-from sparsemark._types import Column, Flags, Floats, Grid, Table
+from sparsemark._types import Codes, Column, Flags, Floats, Grid, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.foreign import case_scores, fit_on
+from sparsemark.estimators.search import Search
 from sparsemark.estimators.youden import Smoothed
 
 #: How many values of a wrapped classifier's own path a full grid tries.
 _GRID_LENGTH = 10
+#: A classifier whose AUC is this much higher on its training rows has scores there that new rows will not have.
+_MEMORISED = 0.08
 
 
 @keywords
 class AdjustedCutoff(Smoothed):
-    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/methods.md`.
+    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/covariates.md`.
 
     Parameters
     ----------
@@ -176,25 +179,34 @@ class AdjustedCutoff(Smoothed):
         arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
         settings, candidates = self._settings(data), self._candidates(arguments)
         is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
-        folds = fix_folds(settings, data.sample, default=5) if is_tuned else []
-        results, fitted = [], []
-        for candidate in candidates:
-            fitted.append(fit_on(clone(candidate), arguments))
+        is_own, is_case = isinstance(candidates[0], Estimator), arguments.single_outcome()[1] == self.positive_
+        fitted = [fit_on(clone(candidate), arguments) for candidate in candidates]
+        trained = [case_scores(fit, arguments.markers, self.positive_) for fit in fitted]
+        may_memorise = not is_own and metrics.auc(is_case, trained[0]) > 1 - _MEMORISED
+        folds = fix_folds(settings, data.sample, default=5) if is_tuned or may_memorise else []
+        results = []
+        for candidate, scores in zip(candidates, trained, strict=True):
             with warnings.catch_warnings(action="ignore", category=DataNotice):
-                by_fold = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
-            data.sample.matrix.values[:, 0] = case_scores(fitted[-1], arguments.markers, self.positive_)
-            results.append(self._run(data, settings, [self._fold_scores(fit, arguments) for fit in by_fold]))
+                fits = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
+            by_fold = [self._fold_scores(fit, arguments) for fit in fits]
+            unseen = None if is_own else _cross_fitted(by_fold, folds)
+            if unseen is not None and metrics.auc(is_case, scores) - metrics.auc(is_case, unseen) > _MEMORISED:
+                scores, by_fold = unseen, [unseen] * len(folds)
+            data.sample.matrix.values[:, 0] = scores
+            results.append(self._run(data, settings, by_fold if is_tuned else ()))
         best = 0
         if len(results) > 1:
-            best = int(np.nanargmax([r.curves[0][3][r.chosen_cell] * (1 if r.curves[0][1] else -1) for r in results]))
-            results[best] = _joined(results, best, [candidate.lam for candidate in candidates])
+            searches = [result.search for result in results]
+            best = int(np.argmax([search.curves[0].merit[search.chosen] for search in searches]))
+            results[best].search = Search.joined(searches, "outer", [candidate.lam for candidate in candidates], best)
         self.estimator_ = fitted[best]
         return results[best]
 
-    @property
-    def cv_results_(self) -> pl.DataFrame:
-        """A row for each τ tried, and for each of the classifier's λ on a full grid."""
-        return super().cv_results_.rename({"lam": "tau", "n_markers": "n_covariates", "outer": "lam"}, strict=False)
+    def _named(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.rename({"lam": "tau", "n_markers": "n_covariates", "outer": "lam"}, strict=False)
+
+    def _strength_text(self) -> str:
+        return f"at tau={self.tau_:.4g}"
 
     @property
     def cutoff_coefficients_(self) -> pl.DataFrame:
@@ -229,20 +241,9 @@ class AdjustedCutoff(Smoothed):
         return found.cutoffs if self.direction == "higher" else -found.cutoffs
 
 
-def _joined(results: list[Result], best: int, lams: list[float]) -> Result:
-    """The best result, with the cells of all."""
-    sizes = [len(result.cells["lam"]) for result in results]
-    cells = {"outer": np.repeat(lams, sizes)} | {
-        k: np.concatenate([r.cells[k] for r in results]) for k in results[0].cells
-    }
-    curves = [
-        (
-            *curve[:3],
-            np.concatenate([r.curves[at][3] for r in results]),
-            np.concatenate([r.curves[at][4] for r in results]),
-        )
-        for at, curve in enumerate(results[0].curves)
-    ]
-    predictions = np.concatenate([result.predictions for result in results])
-    chosen = sum(sizes[:best]) + results[best].chosen_cell
-    return replace(results[best], cells=cells, curves=curves, chosen_cell=chosen, predictions=predictions)
+def _cross_fitted(by_fold: list[Floats], folds: list[Codes]) -> Floats | None:
+    """Each row's mean score from the fits that did not train on it, if every row has one."""
+    if not folds:
+        return None
+    is_unseen = np.array([~np.isin(np.arange(len(by_fold[0])), train) for train in folds])
+    return np.mean(by_fold, axis=0, where=is_unseen) if is_unseen.any(axis=0).all() else None

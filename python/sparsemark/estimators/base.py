@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +22,7 @@ from sparsemark._sample import Arguments, Sample, warn_if_column_vector
 from sparsemark._steps import Steps, Terms
 from sparsemark._types import Codes, Column, Columns, Flags, Floats, Grid, Table
 from sparsemark.estimators.folds import fold_settings
+from sparsemark.estimators.search import Curve, Search
 
 T = TypeVar("T")
 
@@ -55,10 +56,7 @@ class Result:
     terms: Terms
     details: dict[str, Floats]
     other_models: list[Model]
-    cells: dict[str, Floats]
-    curves: list[tuple[str, bool, bool, Floats, Floats]]
-    chosen_cell: int
-    predictions: Floats
+    search: Search
     notices: list[tuple[bool, str]]
 
 
@@ -125,6 +123,7 @@ class Estimator(BaseEstimator):
     def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
         arguments = Arguments.of(X, y, weights, groups, offset)
         if not self._takes_several_outcomes:
+            arguments = arguments.with_labels() if len(arguments.y) > 1 and is_classifier(self) else arguments
             arguments.single_outcome()
             warn_if_column_vector(y)
         rule = _settings.pick("missing", self.missing, {"error": "error", "drop": "drop", "impute": "impute"})
@@ -185,16 +184,17 @@ class Estimator(BaseEstimator):
         def model(core: _core.Model) -> Model:
             return wrap(core if share is None else core.with_below_limit(share))
 
-        converted: dict[str, Any] = {
-            "model": model(raw["model"]),
-            "other_models": [model(core) for core in raw["other_models"]],
-            "chosen": Steps(**raw["chosen"]),
-            "path": Steps(**raw["path"]),
-            "terms": Terms(raw["terms"][0], raw["terms"][1], matrix.names, matrix.levels),
-            "details": dict(raw["details"]),
-            "cells": dict(raw["cells"]),
-        }
-        return Result(**raw | converted)
+        curves = [Curve(*curve) for curve in raw["curves"]]
+        return Result(
+            model(raw["model"]),
+            Steps(**raw["chosen"]),
+            Steps(**raw["path"]),
+            Terms(raw["terms"][0], raw["terms"][1], matrix.names, matrix.levels),
+            dict(raw["details"]),
+            [model(core) for core in raw["other_models"]],
+            Search(dict(raw["cells"]), curves, raw["chosen_cell"], raw["predictions"]),
+            raw["notices"],
+        )
 
     def _fit(self, data: Prepared) -> Self:
         return self._keep(self._run(data, self._settings(data)), data)
@@ -248,7 +248,7 @@ class Estimator(BaseEstimator):
     def _path(self, result: Result, data: Prepared) -> Path:
         sample, fills = data.sample, None
         if sample.impute:
-            used = np.unique(result.terms.columns[result.path.terms])
+            used = np.union1d(result.terms.columns[result.path.terms], np.array(data.side, dtype=int))
             fills = np.zeros(sample.matrix.values.shape[1])
             fills[used] = np.nanmedian(
                 sample.matrix.values[:, used][slice(None) if sample.weights is None else sample.weights > 0], axis=0
@@ -296,25 +296,29 @@ class Estimator(BaseEstimator):
     @property
     def cv_results_(self) -> pl.DataFrame:
         """A row for each setting tried: each held-out measure with its standard error, and which was `chosen`."""
-        result = self._fitted
-        always = "max_markers", "lam", "tau", "n_markers"
-        columns: dict[str, Any] = {k: v for k, v in result.cells.items() if k in always or len(np.unique(v)) > 1}
-        for measure, _, on_training_rows, mean, error in result.curves:
-            name = f"train_{measure}" if on_training_rows else measure
-            columns |= {name: mean, f"{name}_se": error}
-        table = pl.DataFrame(columns, nan_to_null=True)
-        table = table.with_columns(
-            pl.col("^(n|max)_markers$").cast(pl.Int64), chosen=pl.int_range(pl.len()) == result.chosen_cell
-        )
-        return table if result.curves else table.clear()
+        return self._named(self._fitted.search.table())
+
+    @property
+    def cv_folds_(self) -> pl.DataFrame:
+        """A row for each setting and `fold`, with each measure on that fold alone."""
+        return self._named(self._fitted.search.by_fold())
+
+    @property
+    def cv_best_(self) -> pl.DataFrame:
+        """A row for each `measure` of `scoring`: its best `estimate`, the `se`, and the setting that gave it."""
+        return self._named(self._fitted.search.best())
+
+    def _named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of the search, with its settings under this method's names."""
+        return table
 
     @property
     def cv_predictions_(self) -> Floats:
         """With `keep_predictions`: each row's held-out linear predictors, by row of `cv_results_`."""
-        result = self._fitted
-        if not len(result.predictions):
+        search = self._fitted.search
+        if not len(search.predictions):
             raise AttributeError("cv_predictions_ needs keep_predictions=True and cross-validation")
-        held_out = result.predictions.reshape(len(result.cells["lam"]), -1, self.n_rows_).transpose(2, 0, 1)
+        held_out = search.predictions.reshape(len(search.cells["lam"]), -1, self.n_rows_).transpose(2, 0, 1)
         return held_out[..., 0] if held_out.shape[-1] == 1 else held_out
 
     def _checked_array(self, X: Table) -> Floats:
@@ -359,7 +363,11 @@ class Estimator(BaseEstimator):
     def _summary(self) -> str:
         names = ", ".join(self.selected_[:8]) + (", …" if len(self.selected_) > 8 else "")
         case = f"; a case is {self.positive_!r}" if hasattr(self, "positive_") else ""
-        return f"{len(self.selected_)} markers from {self.n_rows_} rows at lam={self.lam_:.4g}{case}: {names or 'none'}"
+        count = f"{len(self.selected_)} marker{'s' * (len(self.selected_) != 1)}"
+        return f"{count} from {self.n_rows_} rows {self._strength_text()}{case}: {names or 'none'}"
+
+    def _strength_text(self) -> str:
+        return f"at lam={self.lam_:.4g}"
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         settings = str(super().__repr__(N_CHAR_MAX))

@@ -22,7 +22,7 @@ class LinearScore(Classifier, Shrunk):
 
 @keywords
 class SVMClassifier(LinearScore):
-    """A sparse support vector machine. See `docs/methods.md`.
+    """A sparse support vector machine. See `docs/glm.md`.
 
     Parameters
     ----------
@@ -44,7 +44,7 @@ class SVMClassifier(LinearScore):
 
 @keywords
 class AUCClassifier(LinearScore):
-    """The penalised AUC of two normal classes, with the lasso or the elastic net. See `docs/methods.md`.
+    """The penalised AUC of two normal classes, with the lasso or the elastic net. See `docs/glm.md`.
 
     The largest standardised coefficient is 1. `raw_coef_` holds the minimiser before that scaling.
     """

@@ -18,7 +18,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Surviv
 
 @keywords
 class Cosso(Estimator):
-    """The keywords of every COSSO model. See `docs/methods.md`.
+    """The keywords of every COSSO model. See `docs/cosso.md`.
 
     A component is a column or a pair of columns, named `a:b`. `coef_` holds each component's norm.
 
@@ -77,6 +77,8 @@ class Cosso(Estimator):
         if isinstance(weights, Mapping):
             _frames.require_columns(weights, names := self._component_names(data))
             weights = [weights.get(name, 1.0) for name in names]
+        if np.asarray(self.budget).ndim:
+            raise ValueError("budget is one number. For many, leave it out and read it in path_ and cv_results_")
         knots = np.array([] if self.knots is None else self.knots, dtype=int)
         if not np.isin(knots, data.kept).all():
             raise ValueError(f"knots must be positions of rows that the fit uses, not {self.knots!r}")
@@ -117,6 +119,10 @@ class Cosso(Estimator):
             _extras=extras,
             _names=result.terms.names,
         )
+
+    def _named(self, table: pl.DataFrame) -> pl.DataFrame:
+        budgets = self.path_.select("lam", "budget").unique("lam", keep="first")
+        return table.join(budgets, on="lam", how="left", maintain_order="left")
 
     def _table(self, lam: bool) -> pl.DataFrame:
         result = self._fitted

@@ -15,7 +15,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Shrunk
 
 @keywords
 class GLM(Shrunk):
-    """The keywords of every family. See `docs/methods.md`."""
+    """The keywords of every family. See `docs/glm.md`."""
 
     lam: Grid = None
     max_markers: int | None = None
@@ -109,6 +109,9 @@ class GLMClassifier(ProbabilityClassifier, GLM):
         return _settings.pick(
             "family", self.family, {None: len(self.classes_) == 2, "binomial": True, "multinomial": False}
         )
+
+    def _idle_keywords(self) -> dict[str, str]:
+        return super()._idle_keywords() | ({"grouped": "in a binomial fit"} if self._has_cutoff() else {})
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {

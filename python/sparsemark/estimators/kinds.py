@@ -121,11 +121,13 @@ class Classifier(ClassifierMixin, Estimator):
         """For two classes, the distance from the cut-off: above zero where `predict` gives the last class."""
         return self._decision(self._predictions(X))
 
-    def score(self, X: Table, y: Column, sample_weight: Column = None) -> float:
+    def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """The accuracy. `y` may name a column of `X`."""
-        return float(
-            accuracy_score(Arguments.of(X, y).single_outcome()[1], self.predict(X), sample_weight=sample_weight)
+        observed, called = (
+            Arguments.of(X, y).with_labels().single_outcome()[1],
+            self._labels(self._predictions(X, offset)),
         )
+        return float(accuracy_score(observed, called, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -160,10 +162,10 @@ class Regressor(RegressorMixin, Estimator):
         """Each row's fitted response."""
         return self._means(self._predictions(X))
 
-    def score(self, X: Table, y: Column, sample_weight: Column = None) -> float:
+    def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """R². `y` may name columns of `X`."""
         observed = np.column_stack(list(Arguments.of(X, y).y.values()))
-        return float(r2_score(observed, self.predict(X), sample_weight=sample_weight))
+        return float(r2_score(observed, self._means(self._predictions(X, offset)), sample_weight=sample_weight))
 
 
 @keywords
@@ -184,11 +186,11 @@ class Survival(Estimator):
         """Each row's log relative hazard."""
         return self._predictions(X).scores[0]
 
-    def predict_survival(self, X: Table, times: Sequence[float]) -> pl.DataFrame:
+    def predict_survival(self, X: Table, times: Sequence[float], *, offset: Column = None) -> pl.DataFrame:
         """Each row's probability of surviving past each time: `row`, `time` and `survival`."""
-        return self._fitted.model._survival(self._read(X, self.model_), times)
+        return self._fitted.model._survival(self._read(X, self.model_, offset), times)
 
-    def score(self, X: Table, y: Column) -> float:
+    def score(self, X: Table, y: Column, *, offset: Column = None) -> float:
         """Harrell's concordance."""
-        found = _core.concordance(*_outcome.survival(Arguments.of(X, y).y), self.predict(X))
+        found = _core.concordance(*_outcome.survival(Arguments.of(X, y).y), self._predictions(X, offset).scores[0])
         return np.nan if found is None else found

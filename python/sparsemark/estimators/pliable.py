@@ -21,7 +21,7 @@ MAIN = "main effect"
 
 @keywords
 class Pliable(Estimator):
-    """The keywords of every pliable lasso. See `docs/methods.md`.
+    """The keywords of every pliable lasso. See `docs/pliable.md`.
 
     Parameters
     ----------
@@ -137,7 +137,7 @@ class Pliable(Estimator):
         if hasattr(self, "modifier_predictor_"):
             markers = _frames.select(X, {names[j]: False for j in self._markers}, share, names).values
             return np.reshape(self.modifier_predictor_.predict(markers), (len(markers), -1))
-        return terms.read(X, self._result.details["modifier_terms"].astype(int).tolist(), share)
+        return self._fitted_path._values(X, self._result.details["modifier_terms"].astype(int))
 
     def slopes(self, X: Table) -> pl.DataFrame:
         """Each row's own slope for each selected marker."""

@@ -18,7 +18,7 @@ from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor
 
 @keywords
 class Trimmed(Estimator):
-    """The keywords of both trimmed fits. See `docs/methods.md`.
+    """The keywords of both trimmed fits. See `docs/trimmed.md`.
 
     `objective_` is the raw fit's Q, at `raw_lam_` on the rows `subset_`, and `raw_model_` is its model.
     `cv_results_` is the raw fit's too. The other results are the reweighted fit's unless `reweight=False`.
@@ -151,6 +151,8 @@ class HuberScreen(SelectorMixin, BaseEstimator):
         self.k = k
 
     def fit(self, X: Table, y: Column) -> Self:
+        if isinstance(y, str):
+            raise ValueError(f"a pipeline needs the outcome apart from the markers: fit(X.drop({y!r}), X[{y!r}])")
         values, y = validate_data(
             self, X, _outcome.to_values(y) if isinstance(y, pl.Series) else y, dtype=np.float64, order="F"
         )
@@ -158,6 +160,12 @@ class HuberScreen(SelectorMixin, BaseEstimator):
         self.scores_: Floats = np.max([np.abs(huber_correlation(values, target)) for target in targets], axis=0)
         self.ranking_ = np.argsort(-self.scores_, kind="stable")[: _settings.count("k", self.k)]
         return self
+
+    def transform(self, X: Table) -> Table:
+        """The kept columns. A Polars frame stays one, so that the next step knows their names."""
+        if isinstance(X, pl.DataFrame) and hasattr(self, "feature_names_in_"):
+            return _frames.to_frame(X, self.get_feature_names_out().tolist())
+        return super().transform(X)
 
     def _get_support_mask(self) -> Flags:
         check_is_fitted(self)

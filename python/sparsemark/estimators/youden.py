@@ -56,7 +56,7 @@ class Smoothed(Classifier, Shrunk):
 
 @keywords
 class YoudenClassifier(Smoothed):
-    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/methods.md`.
+    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/youden.md`.
 
     Parameters
     ----------
@@ -105,12 +105,20 @@ class YoudenClassifier(Smoothed):
             else _settings.cutoff(self.cutoff),
         }
 
+    def _is_size_search(self) -> bool:
+        return self.max_markers is not None and self.lam is None
+
+    def _strength_text(self) -> str:
+        return f"within max_markers={self.max_markers}" if self._is_size_search() else super()._strength_text()
+
     def _idle_keywords(self) -> dict[str, str]:
         idle = super()._idle_keywords()
         if self.covariates is None:
             idle |= dict.fromkeys(("tau", "full_grid"), "without covariates")
-        if self.max_markers is not None and self.lam is None:
-            names = "penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"
+        if self._is_size_search():
+            names = ["penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"] + ["tau"] * np.asarray(
+                self.tau
+            ).ndim
             idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
         return idle
 
@@ -124,7 +132,10 @@ class YoudenClassifier(Smoothed):
         super()._keep(result, data)
         terms = result.chosen.terms
         self.selected_covariates_ = self._names(terms[self._is_side[terms]])
-        self.tau_ = float(result.details.get("tau", [self.lam_])[0]) if data.side else None
+        tau: Any = self.tau if np.isscalar(self.tau) else None
+        if tau is None and not self._is_size_search():
+            tau = result.details.get("tau", [self.lam_])[0]
+        self.tau_ = float(tau) if data.side and tau is not None else None
         self.smoothed_cutoff_ = float(result.details["smoothed_cutoff"][0])
         return self
 
@@ -134,10 +145,10 @@ class YoudenClassifier(Smoothed):
 
         These folds also chose among the fits of each size, so `validate` gives the figure to report.
         """
-        table, curves = self.cv_results_, self._result.curves
+        table, curves = self.cv_results_, self._result.search.curves
         if "max_markers" in table or not curves:
             return table
-        ranked = table.sort(curves[0][0], descending=curves[0][1], nulls_last=True, maintain_order=True)
+        ranked = table.sort(curves[0].name, descending=curves[0].is_gain, nulls_last=True, maintain_order=True)
         sizes = table["n_markers"].unique().sort().to_list()
         return pl.concat(
             ranked.filter(pl.col("n_markers") <= size).head(1).insert_column(0, pl.Series("max_markers", [size]))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from sparsemark import _frames
 from sparsemark._sample import Arguments
+from sparsemark._settings import pick
 from sparsemark._types import Column, Flags, Floats, Table
 from sparsemark.estimators.pliable import MAIN
 from sparsemark.plot import canvas
@@ -38,10 +39,14 @@ def pliable_path(fit: Any, *, labelled: int = 8, ax: Axes | None = None) -> Axes
     return ax
 
 
-def norm_path(fit: Any, *, labelled: int = 8, ax: Axes | None = None) -> Axes:
-    """The norm of each COSSO component against λ."""
-    ax, lams = canvas.axes(ax, "λ", "norm of the component"), fit.path_["lam"].to_numpy()
-    lines(ax, lams, by_lam(fit.component_path_, lams, "component", "norm"), fit.lam_, labelled)
+def norm_path(fit: Any, *, x: str = "lam", labelled: int = 8, ax: Axes | None = None) -> Axes:
+    """The norm of each COSSO component against λ, or against M with `x="budget"`."""
+    ax = canvas.axes(ax, pick("x", x, {"lam": "λ", "budget": "budget M"}), "norm of the component")
+    if fit.path_[x].has_nulls():
+        raise ValueError("this fit has no budgets. Give kappa, or let it tune lam")
+    curves = by_lam(fit.component_path_, fit.path_["lam"].to_numpy(), "component", "norm")
+    lines(ax, fit.path_[x].to_numpy(), curves, getattr(fit, f"{x}_"), labelled)
+    ax.xaxis.set_inverted(x == "lam")
     return ax
 
 

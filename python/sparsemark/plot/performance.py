@@ -90,18 +90,28 @@ def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = Non
     return ax
 
 
-def scores(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = None) -> Axes:
-    """Each class's scores and the cut-off: of a fit on `X`, or of a `Validation`'s model on its training rows."""
+def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool = False, ax: Axes | None = None) -> Axes:
+    """Each class's scores and the cut-off: of a fit on `X`, or of a `Validation`'s model on its training rows.
+
+    With `cumulative`, their distribution functions, whose gap at the cut-off is the Youden index.
+    """
     scored = _Scored(source, X, y)
     values, cut = scored.margins()
-    ax = canvas.axes(ax, "score less the row's cut-off" if scored.is_moving else "score", "rows")
+    ax = canvas.axes(
+        ax,
+        "score less the row's cut-off" if scored.is_moving else "score",
+        "share at or below" if cumulative else "rows",
+    )
     edges = np.histogram_bin_edges(values, bins=int(np.clip(2 * np.sqrt(len(values)), 10, 60)))
     if cut is not None and edges[0] < cut < edges[-1]:
         # No bar lies on both sides of the cut-off.
         width = edges[1] - edges[0]
         edges = np.r_[edges[0] - width, edges] + (cut - edges[0]) % width
     for rows, colour, label in scored.classes():
-        ax.hist(values[rows], edges.tolist(), color=colour, alpha=0.55, label=label)
+        if cumulative:
+            ax.ecdf(values[rows], color=colour, label=label)
+        else:
+            ax.hist(values[rows], edges.tolist(), color=colour, alpha=0.55, label=label)
     if cut is not None and np.isfinite(cut):
         ax.axvline(cut, color="black", linestyle="--", linewidth=1, label="cut-off")
     canvas.legend(ax)

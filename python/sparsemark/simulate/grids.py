@@ -32,15 +32,16 @@ def lam_for_size(estimator: Any, X: Table, y: Column, size: int) -> float:
     """The λ below which the model first has more than `size` markers. The fit at it has at most `size`.
 
     If the path never grows so large, this is its last λ. A λ found on rows that later judge the model flatters
-    it: inside `validate`, use `max_markers`.
+    it: inside `validate`, use `max_markers`. For an `AdjustedCutoff` of one marker, this is τ and counts covariates.
     """
     from sklearn.base import clone
 
     size = _settings.count("size", size, least=0)
-    free = clone(estimator).set_params(lam=None)
+    strength, chosen = ("lam", "selected_") if "lam" in estimator.get_params() else ("tau", "selected_covariates_")
+    free = clone(estimator).set_params(**{strength: None})
 
     def is_small(lam: float) -> bool:
-        return len(clone(free).set_params(lam=lam).fit(X, y).selected_) <= size
+        return len(getattr(clone(free).set_params(**{strength: lam}).fit(X, y), chosen)) <= size
 
     path = free.path(X, y).summary
     larger = path.filter(path["n_markers"] > size)["lam"]

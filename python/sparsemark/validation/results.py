@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sparsemark import metrics
 from sparsemark._types import Codes, Flags, Floats, Label
 from sparsemark.validation import intervals
 from sparsemark.validation.intervals import Limits, Overlap
@@ -242,6 +243,17 @@ class Validation(Printed):
             cells = len(chosen & truth), len(chosen - truth), len(truth - chosen), self._n_columns - len(chosen | truth)
             rows.append((*key, *cells))
         return table_of(rows, _KEYS | dict.fromkeys(_RECOVERY, pl.Int64))
+
+    @cached_property
+    def adjusted(self) -> pl.DataFrame:
+        """Each split's held-out AUC and Youden index, adjusted for the rows' own cut-offs."""
+        task, rows = self._binary(), []
+        if self.summary_before is None:
+            raise ValueError("this needs a cut-off that depends on covariates")
+        for key, trial in self._done():
+            found = metrics.adjusted_auc(task.is_case[trial.rows], trial.found["score"], trial.found["cutoff"], draws=0)
+            rows += [(*key, *row) for row in found.select("measure", "estimate").iter_rows()]
+        return table_of(rows, _KEYS | {"measure": pl.String, "test": pl.Float64})
 
     @cached_property
     def fits(self) -> pl.DataFrame:

@@ -86,7 +86,7 @@ fn spread(values: &[f64], count: usize) -> Vec<f64> {
 impl Basis {
     pub fn new(settings: &Cosso, coded: &Coded, pairs: &[[usize; 2]]) -> Result<Self> {
         let (table, weights) = (&coded.data.table, &coded.data.weights);
-        let used: Vec<usize> = (0..table.rows()).filter(|&row| weights[row] > 0.0).collect();
+        let used = coded.data.used_rows();
         require(
             settings.knot_rows.iter().all(|&row| row < table.rows()),
             "a knot row",

@@ -196,7 +196,8 @@ impl Cosso {
     fn fit_centred(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, self.ties)?);
         self.check(data, &response)?;
-        let needs_pilot = self.adaptive > 0 || (self.budget.is_some() && self.kappa.is_none());
+        let is_tuned = !matches!(self.tuning.lam, Lambda::Fixed(_)) && self.tuning.folds != crate::tuning::Folds::None;
+        let needs_pilot = self.adaptive > 0 || (self.kappa.is_none() && (self.budget.is_some() || is_tuned));
         let mut inner = self.tuning.clone();
         if needs_pilot && inner.folds == crate::tuning::Folds::None {
             inner.folds = crate::tuning::Folds::Auto;

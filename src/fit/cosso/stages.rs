@@ -132,10 +132,8 @@ impl<'a> Stages<'a> {
     }
 
     /// The weights that each part learns from its own fit at the best cell, and that cell's λ.
-    fn reweight(&self, run: &Run<Plain>, base: &[f64], is_pilot: bool) -> (Weights, f64) {
+    fn reweight(&self, run: &Run<Plain>, base: &[f64]) -> (Weights, f64) {
         let best = run.results.curves.first().and_then(|curve| curve.select(0.0)).unwrap_or(run.path.len() - 1);
-        // The ridge that predicts best flattens a wiggly component too much to weigh it by.
-        let best = (best + if is_pilot { 2 } else { 0 }).min(run.path.len() - 1);
         let learn = |(path, (design, weights)): (&Vec<Solution>, &(Design, Vec<f64>))| {
             let sizes = self.sizes(&path[best.min(path.len() - 1)], design, weights);
             sizes
@@ -155,13 +153,13 @@ impl<'a> Stages<'a> {
         if needs_pilot {
             let ridges = (3..=22).map(|power| 2.0 * 0.5f64.powi(power) / self.unit).collect();
             let pilot = self.search(&Tuning { lam: Lambda::Grid(ridges), ..tuning.clone() }, &weights, true, true)?;
-            let (learnt, ridge) = self.reweight(&pilot, base, true);
+            let (learnt, ridge) = self.reweight(&pilot, base);
             kappa = self.settings.kappa.unwrap_or(ridge / 2.0);
             weights = if *adaptive > 0 { learnt } else { weights };
         }
         for _ in 1..*adaptive {
             let stage = self.search(&Tuning { lam: Lambda::Auto, ..tuning.clone() }, &weights, false, true)?;
-            weights = self.reweight(&stage, base, false).0;
+            weights = self.reweight(&stage, base).0;
         }
         let is_fixed = matches!(tuning.lam, Lambda::Fixed(_));
         let with_folds = !is_fixed && budget.is_none() && !bic && tuning.folds != crate::tuning::Folds::None;

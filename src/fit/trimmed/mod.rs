@@ -28,6 +28,9 @@ use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
 use crate::solver::{Rows, Solution};
 use crate::tuning::{Judge, Lambda, Measure, Search, Split, Tuning};
 
+/// The most times that rows are flagged and the rest fitted again.
+const REWEIGHTINGS: usize = 4;
+
 /// The raw fit minimises, over the subsets `H` of the kept share of each class,
 ///
 /// `Q = mean loss on H + λ [α‖β‖₁ + (1 − α)‖β‖² / 2s]`
@@ -59,7 +62,7 @@ pub struct Trimmed {
     pub leverage_guard: bool,
     /// Keeps or drops a column for all classes together.
     pub grouped: bool,
-    /// Whether there is an intercept, on the centred columns.
+    /// Whether there is an intercept. Without one, columns are scaled and not centred.
     pub intercept: bool,
     /// How the raw fit's λ is chosen.
     pub tuning: Tuning,
@@ -110,7 +113,7 @@ impl Trimmed {
     /// The penalty of Q. Dividing its ridge by `s` is another elastic net at a multiple of λ.
     fn regulariser(&self, study: &Study, l1_ratio: f64) -> Result<Regulariser> {
         let response = study.response;
-        let used: Vec<usize> = (0..response.rows).filter(|&row| study.data.weights[row] > 0.0).collect();
+        let used = study.data.used_rows();
         let spread = Some(median_and_spread(&gather(&response.y, &used)).1)
             .filter(|&s| s > 0.0 && response.family == Family::Gaussian);
         let multiple = l1_ratio + (1.0 - l1_ratio) / spread.unwrap_or(1.0);
@@ -128,8 +131,18 @@ impl Trimmed {
         })
     }
 
+    /// The rows that the leverage guard sets aside.
+    fn isolated(&self, study: &Study) -> Vec<usize> {
+        if !self.leverage_guard || study.response.family == Family::Gaussian {
+            return Vec::new();
+        }
+        let used = study.data.used_rows();
+        let room = ((1.0 - self.keep) * used.len() as f64) as usize;
+        leverage::isolated_rows(&study.design, &used, room, &|row| study.data.outcome.stratum(row))
+    }
+
     fn flags(&self, study: &Study, eta: &[f64], isolated: &[usize]) -> (Flags, Vec<bool>) {
-        let used: Vec<usize> = (0..study.data.rows()).filter(|&row| study.data.weights[row] > 0.0).collect();
+        let used = study.data.used_rows();
         let flags = Flags::new(study.response, eta, &used, self.flag_level);
         let mut is_outlier: Vec<bool> = flags.outlyingness.iter().map(|size| size.abs() > flags.limit).collect();
         isolated.iter().for_each(|&row| is_outlier[row] = true);
@@ -160,8 +173,12 @@ impl Trimmed {
         let splits: Vec<Split> = splits.filter(is_usable).collect();
         let mut judge = Judge::new(study.response, &weights, &tuning, Measure::Deviance, true)?;
         judge.cut = rule.cut;
-        let search =
-            Search { tuning: &tuning, splits: &splits, weights: &weights, ..study.search(&judge, (40, 5e-3), Some(5)) };
+        let search = Search {
+            tuning: &tuning,
+            splits: &splits,
+            weights: &weights,
+            ..study.search(&judge, grid((40, 5e-3), l1_ratio), Some(5))
+        };
         let run = search.run(&|weights, _| {
             let rows = Box::new(Rows::new(study.design.clone(), study.response.loss(weights), None));
             Plain::start(
@@ -178,6 +195,13 @@ impl Trimmed {
         eta.iter_mut().zip(held_out).filter(|pair| !pair.1.is_nan()).for_each(|(eta, held_out)| *eta = held_out);
         Ok((choice, eta))
     }
+}
+
+/// The lasso's length and depth of grid, carried on at the same spacing for a mostly ridge
+/// penalty, whose grid starts that much higher.
+fn grid((length, depth): (usize, f64), l1_ratio: f64) -> (usize, f64) {
+    let deeper = depth * (4.0 * l1_ratio).clamp(1e-3, 1.0);
+    (1 + ((length - 1) as f64 * deeper.ln() / depth.ln()).round() as usize, deeper)
 }
 
 /// The unflagged rows, and every row of the raw subset's classes that would otherwise be lost.
@@ -204,7 +228,11 @@ impl Method for Trimmed {
         study.refuse_offsets()?;
         study.default_tol(2e-3);
         let rule = Rule::new(self.cutoff, true)?;
-        let Raw { choice, subset, isolated, held_out } = raw::search(self, &study, &ratios, rule)?;
+        let isolated = self.isolated(&study);
+        if !self.intercept {
+            study.design = study.design.uncentred();
+        }
+        let Raw { choice, subset, held_out } = raw::search(self, &study, &ratios, &isolated, rule)?;
         let centre = |_: &Plain, _: &Solution, step: &mut Step| {
             if response.family == Family::Multinomial {
                 centre_classes(step, |_| false);
@@ -215,12 +243,12 @@ impl Method for Trimmed {
         let mut fit = study.linear_fit("trimmed", choice, rule, centre)?;
         fit.other_models.push(fit.model.clone());
         let mut flags = self.flags(&study, &held_out, &isolated);
-        // A second round wins back the clean rows that the raw fit, from fewer rows, predicted badly.
-        for round in 0..if self.reweight && !study.is_path_only() { 2 } else { 0 } {
+        // Further rounds correct the flags of the raw fit, which has fewer rows to predict from.
+        for round in 0..if self.reweight && !study.is_path_only() { REWEIGHTINGS } else { 0 } {
             let rows = unflagged(&study, &flags.1, &subset);
             let (choice, eta) = self.refit(&study, &rows, l1_ratio, rule)?;
             flags = self.flags(&study, &eta, &isolated);
-            if round == 1 || unflagged(&study, &flags.1, &subset) == rows {
+            if round + 1 == REWEIGHTINGS || unflagged(&study, &flags.1, &subset) == rows {
                 fit = Fit {
                     cv: fit.cv,
                     other_models: fit.other_models,

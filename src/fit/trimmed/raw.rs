@@ -1,8 +1,7 @@
 //! The raw fit: the best subset at each α and λ, and the choice among them.
 
-use super::Trimmed;
 use super::concentrate::{Candidate, Concentrator, Pool, finalists, weights_on};
-use super::leverage::isolated_rows;
+use super::{Trimmed, grid};
 use crate::data::Design;
 use crate::error::Result;
 use crate::fit::plain::Plain;
@@ -15,8 +14,6 @@ use crate::tuning::{Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
 pub(super) struct Raw<'a> {
     pub choice: Choice<Plain<'a>>,
     pub subset: Vec<usize>,
-    /// The rows that the leverage guard set aside.
-    pub isolated: Vec<usize>,
     /// Each row's predictors from a fit that did not see it, where there are folds.
     pub held_out: Vec<f64>,
 }
@@ -165,16 +162,17 @@ impl<'s> Searcher<'s, '_> {
     }
 }
 
-pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], rule: Rule) -> Result<Raw<'a>> {
+pub(super) fn search<'a>(
+    settings: &Trimmed,
+    study: &Study<'a>,
+    ratios: &[f64],
+    isolated: &[usize],
+    rule: Rule,
+) -> Result<Raw<'a>> {
     let (weights, outcome) = (&study.data.weights, &study.data.outcome);
-    let used: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] > 0.0).collect();
-    let room = ((1.0 - settings.keep) * used.len() as f64) as usize;
-    let is_guarded = settings.leverage_guard && study.response.family != Family::Gaussian;
-    let isolated =
-        if is_guarded { isolated_rows(&study.design, &used, room, &|row| outcome.stratum(row)) } else { Vec::new() };
     let parts = [weights.clone()].into_iter().chain(study.splits.iter().map(|split| split.training_weights(weights)));
     let pools = parts
-        .map(|weights| outcome.check_informative(&weights).map(|()| pool(study, &weights, &isolated, settings.keep)))
+        .map(|weights| outcome.check_informative(&weights).map(|()| pool(study, &weights, isolated, settings.keep)))
         .collect::<Result<Vec<_>>>()?;
     let searcher = Searcher { settings, study, pools: &pools };
 
@@ -187,9 +185,9 @@ pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], 
     let mut judge = Judge::new(study.response, &judged, &tuning, Measure::Deviance, true)?;
     (judge.cut, judge.kept_share) =
         (rule.cut, if study.response.family == Family::Gaussian { settings.keep } else { settings.keep.max(0.9) });
-    let search = Search { tuning: &tuning, ..study.search(&judge, (12, 0.02), Some(3)) };
     let mut runs = Vec::new();
     for &l1_ratio in ratios {
+        let search = Search { tuning: &tuning, ..study.search(&judge, grid((12, 0.02), l1_ratio), Some(3)) };
         let lam_max = searcher.lam_max(l1_ratio)?;
         let start = |_: &[f64], fold: Option<usize>| {
             let part = fold.map_or(0, |fold| fold + 1);
@@ -223,5 +221,5 @@ pub(super) fn search<'a>(settings: &Trimmed, study: &Study<'a>, ratios: &[f64], 
         &study.control,
     )?;
     let run = Run { tracer, path, results, short, fold_paths };
-    Ok(Raw { choice: Choice { run, variant, at, solution, cv, short }, subset, isolated, held_out })
+    Ok(Raw { choice: Choice { run, variant, at, solution, cv, short }, subset, held_out })
 }

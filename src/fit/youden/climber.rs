@@ -315,6 +315,7 @@ impl Tracer for Climber<'_> {
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let guide_lams: Vec<f64> = lams.iter().map(|lam| lam * self.guide_rate()).collect();
         let guides = self.follow_guide(&guide_lams, automatic)?;
+        let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();
         let mut first_climbed = usize::MAX;
         for (guide, &lam) in guides.into_iter().zip(lams) {
             if self.is_easy() && (automatic || !Self::is_past_floor(&self.problem, &self.loss, &guide)) {
@@ -325,10 +326,12 @@ impl Tracer for Climber<'_> {
             let mut best = self.trivial(lam);
             let start = self.problem.start.clone().unwrap_or(guide.terms.clone());
             self.improve(&mut best, &start)?;
+            if let Some(sparser) = path.last().filter(|fit| is_tilted && best.terms.len() < fit.terms.len()) {
+                self.improve(&mut best, &sparser.terms)?;
+            }
             path.push(if best.objective.is_finite() { best } else { guide });
         }
         // At unequal class weights a sparse start runs off to the trivial rule, and a dense one does not.
-        let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();
         for at in (first_climbed..path.len().saturating_sub(1)).rev().filter(|_| is_tilted) {
             let denser = path[at + 1].terms.clone();
             self.improve(&mut path[at], &denser)?;
