@@ -257,10 +257,15 @@ impl<'a> Design<'a> {
                 .chunks(self.rows)
                 .zip(out.chunks_mut(self.columns()))
                 .for_each(|(run, out)| self.correlate(&held, run, out));
-            return;
+        } else {
+            self.correlate_exactly(vectors, out);
         }
+    }
+
+    /// As `correlate_all`, in double precision.
+    pub fn correlate_exactly(&self, vectors: &[f64], out: &mut Vec<f64>) {
         out.clear();
-        out.resize(runs * self.columns(), 0.0);
+        out.resize(vectors.len() / self.rows * self.columns(), 0.0);
         add_cross(&self.values, &self.limits, vectors, self.rows, out);
         for (out, vector) in out.chunks_mut(self.columns()).zip(vectors.chunks(self.rows)) {
             let total = sum(vector);

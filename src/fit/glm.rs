@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
+use super::rotated::Rotated;
 use super::shrinkage::null_as_infinity;
 use super::study::{Rule, Study, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage, Step};
@@ -159,7 +160,6 @@ impl Method for Glm {
             let factors = study.factors(&self.shrinkage.factors, drop_copies)?;
             let start = |weights: &[f64], fold: Option<usize>| {
                 let design = study.design_for(weights, fold)?;
-                let rows = || Rows::new(design.clone(), response.loss(weights), offset.clone());
                 let mut regulariser = Regulariser {
                     intercepts: 0..intercepts,
                     ..regulariser(&design, shape, &factors, outputs, self.shrinkage.standardize)
@@ -171,23 +171,28 @@ impl Method for Glm {
                 if self.rescale && family == Family::Binomial && !penalty.is_convex() {
                     regulariser.stretches = vec![0.25; design.columns()];
                 }
-                let objective = objective(moments.as_ref(), &design, weights, &study.control, rows);
-                let mut tracer =
-                    Plain::start(design.clone(), objective, regulariser, study.convergence_for(fold), &study.control)?;
-                if factors.contains(&0.0) {
-                    tracer.ending.losses.0 = study.bare_loss(&design, weights, offset.clone(), self.intercept)?;
-                }
-                // A concave penalty, or a limit at zero, can hold the deviance still and then let it fall again.
-                let is_steady = penalty.is_convex() && limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0);
-                tracer.ending.plateau = is_steady.then_some(family);
-                tracer.ending.is_fragile = !tracer.solver.regulariser.stretches.is_empty();
-                tracer.offset = offset.as_deref();
-                tracer.limit_markers(self.shrinkage.max_markers)?;
-                Ok(tracer)
+                let plain = |design, regulariser| {
+                    let rows = || Rows::new(Design::clone(&design), response.loss(weights), offset.clone());
+                    let objective = objective(moments.as_ref(), &design, weights, &study.control, rows);
+                    let mut tracer =
+                        Plain::start(design, objective, regulariser, study.convergence_for(fold), &study.control)?;
+                    if factors.contains(&0.0) {
+                        tracer.ending.losses.0 =
+                            study.bare_loss(&tracer.design, weights, offset.clone(), self.intercept)?;
+                    }
+                    // A concave penalty, or a limit at zero, can hold the deviance still and then let it fall again.
+                    let is_steady = penalty.is_convex() && limits.iter().all(|limit| limit.0 != 0.0 && limit.1 != 0.0);
+                    tracer.ending.plateau = is_steady.then_some(family);
+                    tracer.ending.is_fragile = !tracer.solver.regulariser.stretches.is_empty();
+                    tracer.offset = offset.as_deref();
+                    tracer.limit_markers(self.shrinkage.max_markers)?;
+                    Ok(tracer)
+                };
+                Rotated::start(design, regulariser, true, &study.control, plain)
             };
             runs.push((vec![("l1_ratio", penalty.l1_ratio())], search.run(&start)?));
         }
-        let finish = |tracer: &Plain, solution: &Solution, step: &mut Step| {
+        let finish = |Rotated { tracer, .. }: &Rotated<Plain>, solution: &Solution, step: &mut Step| {
             step.deviance_explained = Some(tracer.ending.explained(solution));
             let regulariser = &tracer.solver.regulariser;
             if !regulariser.stretches.is_empty() {

@@ -7,6 +7,7 @@ mod notices;
 mod plain;
 mod pliable;
 mod result;
+mod rotated;
 mod shrinkage;
 mod study;
 mod svm;

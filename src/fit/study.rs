@@ -170,6 +170,7 @@ impl<'a> Study<'a> {
             grid,
             patience,
             ends_grids: false,
+            keeps_fold_paths: false,
             control: &self.control,
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
+use super::rotated::Rotated;
 use super::study::{Rule, Study, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
@@ -160,22 +161,20 @@ impl Method for Svm {
             let start = |weights: &[f64], fold: Option<usize>| {
                 let design = study.design_for(weights, fold)?;
                 let loss = Huberised::hinge(&is_case, normalised(weights), self.gamma);
-                let plain = |penalty: Penalty| {
-                    let regulariser =
-                        regulariser(&design, Shape::Separable(penalty), &factors, 1, self.shrinkage.standardize);
-                    let rows = Box::new(Rows::new(design.clone(), Box::new(loss.clone()), None));
-                    Plain::start(
-                        design.clone(),
-                        rows,
-                        Regulariser { ridge: 2.0 * self.ridge, ..regulariser },
-                        study.convergence_for(fold),
-                        &study.control,
-                    )
-                };
-                let mut convex = plain(Penalty::ElasticNet { l1_ratio: penalty.l1_ratio() })?;
-                convex.limit_markers(self.shrinkage.max_markers)?;
-                let concave = if penalty.is_convex() { None } else { Some(plain(penalty)?.solver) };
-                Ok(Machine { convex, concave, loss })
+                let shape = Shape::Separable(penalty);
+                let regulariser = regulariser(&design, shape, &factors, 1, self.shrinkage.standardize);
+                let regulariser = Regulariser { ridge: 2.0 * self.ridge, ..regulariser };
+                Rotated::start(design, regulariser, true, &study.control, |design, regulariser| {
+                    let plain = |penalty: Penalty| {
+                        let rows = Box::new(Rows::new(design.clone(), Box::new(loss.clone()), None));
+                        let regulariser = Regulariser { shape: Shape::Separable(penalty), ..regulariser.clone() };
+                        Plain::start(design.clone(), rows, regulariser, study.convergence_for(fold), &study.control)
+                    };
+                    let mut convex = plain(Penalty::ElasticNet { l1_ratio: penalty.l1_ratio() })?;
+                    convex.limit_markers(self.shrinkage.max_markers)?;
+                    let concave = if penalty.is_convex() { None } else { Some(plain(penalty)?.solver) };
+                    Ok(Machine { convex, concave, loss: loss.clone() })
+                })
             };
             let grid = (if penalty.is_convex() { 100 } else { 30 }, if study.is_wide() { 0.05 } else { 0.01 });
             runs.push((vec![("l1_ratio", penalty.l1_ratio())], study.search(&judge, grid, None).run(&start)?));

@@ -36,6 +36,11 @@ pub(crate) trait Loss: Send + Sync {
     /// A positive definite stand-in for the Hessian at `eta`. It sets the pace, not the answer.
     fn curvature(&self, eta: &[f64]) -> Curvature;
 
+    /// Whether the stand-in can be far from the Hessian, so that steps should correct it.
+    fn is_curvature_rough(&self) -> bool {
+        false
+    }
+
     /// The least value that any predictors could reach.
     fn saturated(&self) -> f64 {
         0.0

@@ -34,6 +34,8 @@ pub(crate) struct YoudenLoss {
     classes: [Sample; 2],
     pub kernel: Kernel,
     pub widths: Widths,
+    /// Rounds the uniform kernel's two corners, on which Newton steps jam.
+    pub is_rounded: bool,
 }
 
 impl YoudenLoss {
@@ -50,6 +52,7 @@ impl YoudenLoss {
             classes: rows.map(|rows| Sample::new(rows, weights)),
             kernel,
             widths,
+            is_rounded: false,
         }
     }
 
@@ -63,14 +66,20 @@ impl YoudenLoss {
         let rates = [-1.0 / widths[0], 1.0 / widths[1]];
         let columns = [eta, &self.signs, &self.masses];
         // One loop for each kernel, so that no branch is left inside it.
+        macro_rules! rows {
+            ($($evaluate:tt)+) => {
+                map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
+                    let rate = if sign > 0.0 { rates[1] } else { rates[0] };
+                    let (missed, density) = $($evaluate)+(held(-rate * eta, FAR));
+                    (mass * missed, -mass * density * rate)
+                })
+            };
+        }
         macro_rules! by_kernel {
             ($($kernel:ident),*) => {
                 match self.kernel {
-                    $(Kernel::$kernel => map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
-                        let rate = if sign > 0.0 { rates[1] } else { rates[0] };
-                        let (missed, density) = Kernel::$kernel.evaluate(held(-rate * eta, FAR));
-                        (mass * missed, -mass * density * rate)
-                    }),)*
+                    Kernel::Uniform if self.is_rounded => rows!(rounded_uniform),
+                    $(Kernel::$kernel => rows!(Kernel::$kernel.evaluate),)*
                 }
             };
         }
@@ -83,6 +92,18 @@ impl YoudenLoss {
             Widths::Following(exponent) => self.silverman(eta, exponent, FLOOR),
         }
     }
+}
+
+/// The uniform kernel's distribution function and density, with each corner rounded over `2 · REACH`.
+#[inline(always)]
+fn rounded_uniform(t: f64) -> (f64, f64) {
+    const REACH: f64 = 0.1;
+    let ramp = |x: f64| {
+        let slope = held(0.5 + x / (2.0 * REACH), [0.0, 1.0]);
+        (slope * (x + REACH - REACH * slope), slope)
+    };
+    let (rise, fall) = (ramp(t + 1.0), ramp(t - 1.0));
+    (0.5 * (rise.0 - fall.0), 0.5 * (rise.1 - fall.1))
 }
 
 impl Loss for YoudenLoss {
@@ -113,6 +134,10 @@ impl Loss for YoudenLoss {
                 mass * rate * rate * (0.4 * exp(-0.5 * margin * margin) * margin.max(0.5) + 1e-9)
             },
         )
+    }
+
+    fn is_curvature_rough(&self) -> bool {
+        true
     }
 
     fn texture(&self) -> Texture {

@@ -117,6 +117,16 @@ impl Regulariser {
         !matches!(self.shape, Shape::Separable(penalty) if !penalty.is_convex())
     }
 
+    /// Each column's multiple of λ, if the penalty is nothing but a ridge on all of them.
+    pub fn plain_ridges(&self) -> Option<Vec<f64>> {
+        let is_plain = self.is_convex() && self.sparse_share() == 0.0 && self.ridge == 0.0 && !self.has_free_blocks();
+        let is_bare = self.starts.is_empty() && self.limits.is_empty() && self.own_levels.is_empty();
+        let ridge = |block: usize| {
+            if self.is_excluded(block) { f64::INFINITY } else { self.factors[block] * self.unit(block).powi(2) }
+        };
+        (is_plain && is_bare).then(|| (0..self.blocks()).map(ridge).collect())
+    }
+
     /// The share of λ that holds coefficients at zero.
     pub fn sparse_share(&self) -> f64 {
         match self.shape {

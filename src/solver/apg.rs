@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::solution::{Evidence, Stop};
 use crate::error::{Error, Result, require, require_non_negative, require_share};
-use crate::numeric::vector::dot;
+use crate::numeric::vector::{difference, dot};
 
 /// The settings of accelerated proximal gradient, which minimises `f + P` for a smooth `f`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -175,8 +175,4 @@ impl Apg {
             backtracks,
         })
     }
-}
-
-fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
 }

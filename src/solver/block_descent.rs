@@ -4,7 +4,7 @@ use crate::control::Control;
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::dense::Square;
 use crate::numeric::random::Random;
-use crate::numeric::vector::{add_scaled, dot, gather, norm};
+use crate::numeric::vector::{add_scaled, difference, dot, gather, norm};
 use crate::penalty::{Coordinate, GroupPenalty};
 
 /// A quadratic in the step `δ`, which keeps a state that is affine in `δ`.
@@ -68,8 +68,7 @@ pub(super) fn solve(
         history.push((beta.to_vec(), model.state().to_vec()));
         sweeps += 1;
         let total = |model: &dyn Quadratic, beta: &[f64]| {
-            let delta: Vec<f64> = beta.iter().zip(&start).map(|(b, start)| b - start).collect();
-            model.value(&delta) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
+            model.value(&difference(beta, &start)) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
         };
         // Sweeps that have cost as much as a factorisation are slow enough to be worth one.
         if model.is_held() && sweeps >= 4 + beta.iter().filter(|&&b| b != 0.0).count() / 40 {
@@ -124,7 +123,7 @@ fn newton_step(
             }
         }
         support.iter().zip(&to).for_each(|(&i, &b)| beta[i] = b);
-        model.shift(&support, &to.iter().zip(&from).map(|(to, from)| to - from).collect::<Vec<_>>());
+        model.shift(&support, &difference(&to, &from));
         if total(model, beta) < before {
             return;
         }
@@ -135,8 +134,7 @@ fn newton_step(
 
 /// The affine combination of the sweeps whose combined move is shortest.
 fn extrapolate(history: &[(Vec<f64>, Vec<f64>)]) -> (Vec<f64>, Vec<f64>) {
-    let moves: Vec<Vec<f64>> =
-        history.windows(2).map(|pair| pair[1].0.iter().zip(&pair[0].0).map(|(to, from)| to - from).collect()).collect();
+    let moves: Vec<Vec<f64>> = history.windows(2).map(|pair| difference(&pair[1].0, &pair[0].0)).collect();
     let mut shares = vec![1.0; moves.len()];
     let products =
         Square::from_fn(moves.len(), |i, j| dot(&moves[i], &moves[j]) * if i == j { 1.0 + 1e-8 } else { 1.0 });

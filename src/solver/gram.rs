@@ -5,7 +5,7 @@ use crate::control::Control;
 use crate::data::Design;
 use crate::loss::Texture;
 use crate::numeric::dense::{Square, View, gram, gram_in_place};
-use crate::numeric::vector::{add_scaled, dot, sum};
+use crate::numeric::vector::{add_scaled, difference, dot, sum};
 
 /// The most that a sum of squares may exceed the variance taken from it: three digits.
 const MOST_CANCELLED: f64 = 1e3;
@@ -142,7 +142,7 @@ impl<'a> Objective<'a> for Gram {
             |from: &[f64], to: &[f64]| from.iter().zip(to).map(|(from, to)| from + share * (to - from)).collect();
         self.trial =
             Point { beta: blend(&self.current.beta, &full.beta), product: blend(&self.current.product, &full.product) };
-        let step: Vec<f64> = full.beta.iter().zip(&self.current.beta).map(|(to, from)| to - from).collect();
+        let step = difference(&full.beta, &self.current.beta);
         (0.5 * dot(&self.trial.beta, &self.trial.product), dot(&step, &self.trial.product))
     }
 

@@ -19,6 +19,8 @@ pub(super) struct LocalModel {
     pub needs_precision: bool,
     /// Whether the Hessian is that of an earlier loss.
     pub is_borrowed: bool,
+    /// Whether the Hessian has been corrected by steps, so that new columns would not fit it.
+    pub is_learnt: bool,
     hessian: Square,
     active_set: ActiveSet,
     blocks: Vec<Block>,
@@ -37,14 +39,42 @@ pub(super) struct Request<'r> {
 impl LocalModel {
     /// Drops the Hessian, keeping the working set.
     pub fn thaw(&mut self) {
-        (self.is_frozen, self.is_borrowed) = (false, false);
+        (self.is_frozen, self.is_borrowed, self.is_learnt) = (false, false, false);
         self.hessian.resize(0);
+        self.active_set.clear();
+        self.blocks.clear();
+    }
+
+    /// Corrects the Hessian by the `change` in the gradient that a `step` made: Powell's damped BFGS.
+    pub fn learn(&mut self, step: &[f64], mut change: Vec<f64>) {
+        let mut expected = vec![0.0; step.len()];
+        if self.hessian.size() == step.len() {
+            self.hessian.add_product(step.iter().copied().enumerate(), &mut expected);
+        }
+        let (modelled, found) = (dot(step, &expected), dot(step, &change));
+        if !(modelled > 1e-200 && found.is_finite()) {
+            return;
+        }
+        let trust = if found >= 0.2 * modelled { 1.0 } else { 0.8 * modelled / (modelled - found) };
+        change
+            .iter_mut()
+            .zip(&expected)
+            .for_each(|(change, expected)| *change = expected + trust * (*change - expected));
+        let found = dot(step, &change);
+        for j in 0..step.len() {
+            add_scaled(self.hessian.column_mut(j), change[j] / found, &change);
+            add_scaled(self.hessian.column_mut(j), -expected[j] / modelled, &expected);
+        }
+        self.is_learnt = true;
         self.active_set.clear();
         self.blocks.clear();
     }
 
     /// Brings the Hessian up to date, and returns it unless it is too large to be worth holding.
     pub fn prepare(&mut self, objective: &mut dyn Objective, control: &Control) -> Option<&Square> {
+        if self.is_learnt && self.hessian.size() < self.ids.len() {
+            self.thaw();
+        }
         if !std::mem::replace(&mut self.is_frozen, true) {
             objective.freeze_curvature();
         }

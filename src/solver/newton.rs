@@ -6,6 +6,7 @@
 use super::local::{LocalModel, Request};
 use super::objective::Objective;
 use super::path::Screen;
+use super::rows::Rows;
 use super::solution::{Convergence, Evidence, Solution, Stop};
 use super::trail::Trail;
 use crate::control::Control;
@@ -13,13 +14,15 @@ use crate::error::Result;
 use crate::loss::{Loss, Texture};
 use crate::numeric::order::nth_largest;
 use crate::numeric::special::logistic;
-use crate::numeric::vector::{add_scaled, dot, gather, vectorised};
+use crate::numeric::vector::{add_scaled, difference, dot, gather, vectorised};
 use crate::penalty::{Regulariser, Shape};
 
 pub(crate) struct Solver<'a> {
     pub(super) objective: Box<dyn Objective<'a> + 'a>,
     pub regulariser: Regulariser,
     pub convergence: Convergence,
+    /// No coefficient joins a working set of this size.
+    pub most_working: usize,
     pub(super) control: Control,
     pub(super) screen: Screen,
     pub(super) model: LocalModel,
@@ -59,6 +62,7 @@ impl<'a> Solver<'a> {
             screen: Screen::new(regulariser.blocks()),
             regulariser,
             convergence,
+            most_working: usize::MAX,
             control: control.clone(),
             model: LocalModel::default(),
             is_working: vec![false; size],
@@ -173,10 +177,10 @@ impl<'a> Solver<'a> {
                 continue;
             }
             self.regulariser.pressures(block, &self.beta[span.clone()], &self.gradient[span], lam, |id, pressure| {
+                // What is dropped may come back, or an interaction could enter without its main effect.
+                self.is_working[id] &= !is_fresh || pressure >= 0.95 || is_tiny;
                 if !self.is_working[id] && (pressure > NEAR || is_tiny) {
                     waiting.push((id, pressure));
-                } else if is_fresh && pressure < 0.95 && !is_tiny {
-                    self.is_working[id] = false;
                 }
             });
         }
@@ -184,7 +188,9 @@ impl<'a> Solver<'a> {
         let mut pressures: Vec<f64> = waiting.iter().map(|entry| entry.1).collect();
         let (pressing, size) = (pressures.iter().filter(|&&pressure| pressure > 1.0).count(), self.model.ids.len());
         let admitted = if is_tiny { usize::MAX } else { pressing.min(16 + size / 2).max(6 + size / 10) };
-        if let Some(least) = nth_largest(&mut pressures, admitted).filter(|_| pressing > 0 || is_fresh) {
+        if let Some(least) =
+            nth_largest(&mut pressures, admitted).filter(|_| (pressing > 0 || is_fresh) && size < self.most_working)
+        {
             for (id, _) in waiting.into_iter().filter(|entry| entry.1 >= least) {
                 self.is_working[id] = true;
                 self.model.ids.push(id);
@@ -249,6 +255,7 @@ impl<'a> Solver<'a> {
                 && match texture {
                     Texture::Quadratic => false,
                     Texture::Piecewise => self.debt * 4.0 >= self.hessian_price(active as f64),
+                    _ if self.model.is_learnt => self.debt >= 12.0,
                     _ => self.debt >= self.hessian_price(active as f64),
                 };
             let is_coarse =
@@ -266,7 +273,7 @@ impl<'a> Solver<'a> {
             let is_foreseen = drift.is_some();
             match self.step(lam, (precision * residual).max(0.3 * tolerance), drift, convexify || follows, &mut penalty)
             {
-                Step::Whole => (is_new, convexify) = (false, false),
+                Step::Whole => is_new = false,
                 Step::Failed if is_foreseen => {}
                 Step::Failed if is_new && (convexify || self.regulariser.is_convex()) => idle += 4,
                 _ => (self.debt, convexify) = (f64::INFINITY, !self.regulariser.is_convex()),
@@ -319,6 +326,15 @@ impl<'a> Solver<'a> {
         to.iter_mut().zip(from).filter(|pair| *pair.0 != 0.0).for_each(|(to, from)| *to = from + *share * (*to - from));
     }
 
+    /// Lets a step correct a rough Hessian, where a new factor costs little beside a pass over the rows.
+    fn learn(&mut self, from: &[f64], to: &[f64], gradient_before: &[f64]) {
+        let pays = |rows: &mut Rows| rows.loss.is_curvature_rough() && rows.eta.len() >= 10 * from.len();
+        if self.objective.rows().is_some_and(pays) {
+            let change = difference(&gather(&self.gradient, &self.model.ids), gradient_before);
+            self.model.learn(&difference(to, from), change);
+        }
+    }
+
     fn place(&mut self, beta: &[f64], lam: f64) -> f64 {
         self.model.ids.iter().zip(beta).for_each(|(&id, &b)| self.beta[id] = b);
         self.penalty(lam)
@@ -335,7 +351,7 @@ impl<'a> Solver<'a> {
         self.damp(&from, &mut to);
         let start = self.loss + *penalty;
         let (mut loss, mut new_penalty) = (self.objective.try_point(&self.model.ids, &to), self.place(&to, lam));
-        let direction: Vec<f64> = to.iter().zip(&from).map(|(to, from)| to - from).collect();
+        let direction = difference(&to, &from);
         let rise = new_penalty - *penalty;
         let rate = dot(&gradient, &direction) + rise;
         let rounding = 1e-14 * (start.abs() + self.screen.loss_scale);
@@ -363,6 +379,7 @@ impl<'a> Solver<'a> {
         } else {
             self.loss = loss;
             self.arrive();
+            self.learn(&from, &to, &gradient);
             *penalty = if self.regulariser.stretches.is_empty() { new_penalty } else { self.penalty(lam) };
         }
         outcome

@@ -111,7 +111,9 @@ impl Part {
                 y.iter().zip(eta).map(|(y, eta)| (y - eta) * (judge.level - f64::from(y < eta))).collect()
             }
             _ => {
-                return Mark::Tally(table(&eta.iter().map(|&eta| f64::from(eta >= cutoff)).collect::<Vec<_>>()).cells());
+                return Mark::Tally(
+                    table(&eta.iter().map(|&eta| f64::from(eta >= cutoff)).collect::<Vec<_>>()).cells(),
+                );
             }
         };
         if judge.kept_share < 1.0 && !measure.is_gain() {

@@ -58,6 +58,7 @@ pub(crate) struct Search<'s> {
     pub patience: Option<usize>,
     /// Lets patience end a listed grid too, for one that the method made and not the user.
     pub ends_grids: bool,
+    pub keeps_fold_paths: bool,
     pub control: &'s Control,
 }
 
@@ -68,7 +69,7 @@ pub(crate) struct Run<T> {
     pub results: CvResults,
     /// How many fits stopped short.
     pub short: usize,
-    /// Each fold's path.
+    /// Each fold's path; without coefficients, unless the search keeps them.
     pub fold_paths: Vec<Vec<Solution>>,
 }
 
@@ -125,6 +126,9 @@ impl Search<'_> {
                 if let Some((_, sheet)) = &mut lane.fold {
                     record(&tracer, lane.path.get(reached..).unwrap_or_default(), sheet);
                     sheet.repeat_to(end);
+                    if end == lams.len() && !self.keeps_fold_paths {
+                        lane.path.iter_mut().for_each(|fit| fit.terms = Vec::new());
+                    }
                 }
                 lane.tracer = (lane.fold.is_none() || end < lams.len()).then_some(tracer);
                 self.control.advance(end - reached);

@@ -8,6 +8,7 @@ use crate::data::{Design, Scaling};
 use crate::error::Result;
 use crate::fit::glm::{objective, suits_moments};
 use crate::fit::plain::Plain;
+use crate::fit::rotated::Rotated;
 use crate::fit::study::{Choice, Rule, Study};
 use crate::fit::svm::sharpen;
 use crate::loss::{Family, Huberised, Loss, SmoothQuantile};
@@ -73,37 +74,38 @@ impl<'a> Stages<'a> {
         Box::new(SmoothQuantile { y: &response.y, weights: normalised(weights), quantile, width })
     }
 
-    /// A ridge is separable, which lets the pilot take exact Newton steps.
-    fn start(&self, part: usize, component_weights: &[f64], is_pilot: bool) -> Result<Plain<'a>> {
-        let (design, weights) = &self.parts[part];
-        let starts = &self.basis.starts;
-        let mut regulariser = if is_pilot {
-            let ridge = |c: usize| std::iter::repeat_n(component_weights[c].powi(2), starts[c + 1] - starts[c]);
-            let factors = (0..component_weights.len()).flat_map(ridge).collect();
-            Regulariser::new(Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 }), factors, 1)
-        } else {
-            let shape = Shape::Grouped(GroupPenalty::Norm { l1_ratio: 1.0 });
-            Regulariser { starts: starts.clone(), ..Regulariser::new(shape, component_weights.to_vec(), 1) }
-        };
-        regulariser.intercepts = 0..usize::from(self.study.response.family != Family::Cox);
+    fn start(&self, part: usize, design: Design<'a>, regulariser: Regulariser) -> Result<Plain<'a>> {
+        let (Study { response, control, .. }, weights) = (self.study, &self.parts[part].1);
+        let regulariser = Regulariser { intercepts: 0..usize::from(response.family != Family::Cox), ..regulariser };
         let rows = || Rows::new(design.clone(), self.loss(weights), None);
-        let objective = objective(self.moments.as_ref(), design, weights, &self.study.control, rows);
-        Plain::start(
-            design.clone(),
-            objective,
-            regulariser,
-            self.study.convergence_for(part.checked_sub(1)),
-            &self.study.control,
-        )
+        let objective = objective(self.moments.as_ref(), &design, weights, control, rows);
+        Plain::start(design, objective, regulariser, self.study.convergence_for(part.checked_sub(1)), control)
     }
 
-    fn search(&self, tuning: &Tuning, weights: &Weights, is_pilot: bool, with_folds: bool) -> Result<Run<Plain<'a>>> {
-        let mut search = Search { tuning, ..self.study.search(&self.judge, (40, 1e-4), Some(4)) };
-        search.splits = if with_folds { search.splits } else { &[] };
-        search.ends_grids = is_pilot;
-        search.run(&|_, fold| {
+    fn search<'s>(&'s self, tuning: &'s Tuning) -> Search<'s> {
+        Search { tuning, keeps_fold_paths: true, ..self.study.search(&self.judge, (40, 1e-4), Some(4)) }
+    }
+
+    /// A ridge is separable, which lets the pilot take exact Newton steps.
+    fn pilot(&self, base: &[f64]) -> Result<Run<Rotated<Plain<'a>>>> {
+        let (starts, ridges) = (&self.basis.starts, (3..=22).map(|power| 2.0 * 0.5f64.powi(power) / self.unit));
+        let factors = (0..base.len()).flat_map(|c| std::iter::repeat_n(base[c].powi(2), starts[c + 1] - starts[c]));
+        let ridge = Regulariser::new(Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 }), factors.collect(), 1);
+        let tuning = Tuning { lam: Lambda::Grid(ridges.collect()), ..self.settings.tuning.clone() };
+        Search { ends_grids: true, ..self.search(&tuning) }.run(&|_, fold| {
             let part = fold.map_or(0, |fold| fold + 1);
-            self.start(part, &weights[part], is_pilot)
+            let start = |design, regulariser| self.start(part, design, regulariser);
+            Rotated::start(self.parts[part].0.clone(), ridge.clone(), true, &self.study.control, start)
+        })
+    }
+
+    fn stage(&self, tuning: &Tuning, weights: &Weights, with_folds: bool) -> Result<Run<Plain<'a>>> {
+        let search = self.search(tuning);
+        Search { splits: if with_folds { search.splits } else { &[] }, ..search }.run(&|_, fold| {
+            let part = fold.map_or(0, |fold| fold + 1);
+            let groups =
+                Regulariser::new(Shape::Grouped(GroupPenalty::Norm { l1_ratio: 1.0 }), weights[part].clone(), 1);
+            self.start(part, self.parts[part].0.clone(), Regulariser { starts: self.basis.starts.clone(), ..groups })
         })
     }
 
@@ -132,7 +134,7 @@ impl<'a> Stages<'a> {
     }
 
     /// The weights that each part learns from its own fit at the best cell, and that cell's λ.
-    fn reweight(&self, run: &Run<Plain>, base: &[f64]) -> (Weights, f64) {
+    fn reweight<T>(&self, run: &Run<T>, base: &[f64]) -> (Weights, f64) {
         let best = run.results.curves.first().and_then(|curve| curve.select(0.0)).unwrap_or(run.path.len() - 1);
         let learn = |(path, (design, weights)): (&Vec<Solution>, &(Design, Vec<f64>))| {
             let sizes = self.sizes(&path[best.min(path.len() - 1)], design, weights);
@@ -151,19 +153,17 @@ impl<'a> Stages<'a> {
             (self.settings, self.settings.kappa.unwrap_or(f64::NAN));
         let mut weights = vec![base.to_vec(); self.parts.len()];
         if needs_pilot {
-            let ridges = (3..=22).map(|power| 2.0 * 0.5f64.powi(power) / self.unit).collect();
-            let pilot = self.search(&Tuning { lam: Lambda::Grid(ridges), ..tuning.clone() }, &weights, true, true)?;
-            let (learnt, ridge) = self.reweight(&pilot, base);
+            let (learnt, ridge) = self.reweight(&self.pilot(base)?, base);
             kappa = self.settings.kappa.unwrap_or(ridge / 2.0);
             weights = if *adaptive > 0 { learnt } else { weights };
         }
         for _ in 1..*adaptive {
-            let stage = self.search(&Tuning { lam: Lambda::Auto, ..tuning.clone() }, &weights, false, true)?;
+            let stage = self.stage(&Tuning { lam: Lambda::Auto, ..tuning.clone() }, &weights, true)?;
             weights = self.reweight(&stage, base).0;
         }
         let is_fixed = matches!(tuning.lam, Lambda::Fixed(_));
         let with_folds = !is_fixed && budget.is_none() && !bic && tuning.folds != crate::tuning::Folds::None;
-        let mut run = self.search(tuning, &weights, false, with_folds)?;
+        let mut run = self.stage(tuning, &weights, with_folds)?;
         let full = run.path.clone();
         if let Some(budget) = budget {
             run.path = vec![self.at_budget(&mut run.tracer, &full, &weights[0], *budget / kappa)?];

@@ -11,7 +11,7 @@ use crate::control::Control;
 use crate::data::Design;
 use crate::error::{Error, Result, require_finite, require_length};
 use crate::fit::study::Study;
-use crate::loss::{Loss, Widths, YoudenLoss};
+use crate::loss::{Loss, Texture, Widths, YoudenLoss};
 use crate::numeric::vector::{add_scaled, dot, mean_and_sd, normalised};
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::smoothing::{FLOOR, Kernel};
@@ -129,6 +129,8 @@ pub(super) struct Climber<'a> {
     pub null: Solution,
     target: Option<Solver<'a>>,
     has_fits: bool,
+    /// Whether the fits are those of an automatic grid.
+    is_automatic: bool,
 }
 
 impl<'a> Climber<'a> {
@@ -151,7 +153,7 @@ impl<'a> Climber<'a> {
         let (guide, null) =
             problem.solver(easy, Regulariser { shape: convex, free_ridge, ..problem.regulariser.clone() })?;
         let loss = YoudenLoss::new(is_case, weights, smoothing.weight, smoothing.kernel, problem.widths);
-        Ok(Self { problem, loss, guide, null, target: None, has_fits: false })
+        Ok(Self { problem, loss, guide, null, target: None, has_fits: false, is_automatic: false })
     }
 
     pub fn penalty(&self) -> Penalty {
@@ -224,17 +226,24 @@ impl<'a> Climber<'a> {
         let target = match &mut self.target {
             Some(target) => target,
             empty => {
+                let mut loss = self.loss.clone();
+                loss.is_rounded = true;
                 let mut target = self.guide.sibling(Box::new(Rows::new(
                     self.problem.design.clone(),
-                    Box::new(self.loss.clone()),
+                    Box::new(loss),
                     self.problem.offset.clone(),
                 )));
                 target.regulariser = self.problem.regulariser.clone();
                 empty.insert(target)
             }
         };
+        // At a kink, or once a bandwidth leaves its floor, nearly every column presses to enter for no gain.
+        let is_held = self.is_automatic && self.loss.texture() == Texture::Kinked;
+        target.most_working = if is_held { 30 + 5 * start.len() / 4 } else { usize::MAX };
         target.resume(None, Some(start), true);
-        target.solve_to(lam, tol)
+        let fit = target.solve_to(lam, tol)?;
+        let loss = self.loss.evaluate(target.predictors(), &mut vec![0.0; self.problem.design.rows()]);
+        Ok(Solution { loss, objective: fit.objective - fit.loss + loss, ..fit })
     }
 
     fn accelerate(&self, apg: Apg, start: &[(usize, f64)], lam: f64) -> Result<Solution> {
@@ -313,6 +322,7 @@ impl Tracer for Climber<'_> {
     }
 
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
+        self.is_automatic = automatic;
         let guide_lams: Vec<f64> = lams.iter().map(|lam| lam * self.guide_rate()).collect();
         let guides = self.follow_guide(&guide_lams, automatic)?;
         let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();

@@ -12,6 +12,7 @@ use climber::{Climber, Problem};
 pub use climber::{Initial, Optimiser};
 pub use smoothing::{Smoothed, Smoothing};
 
+use super::rotated::Rotated;
 use super::study::{Choice, Rule, Study, Variant, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
@@ -120,10 +121,16 @@ impl<'a> Plan<'_, 'a> {
         search: &Search,
         penalties: &[Penalty],
         taus: &[Option<f64>],
-    ) -> Result<Vec<(Variant, Run<Climber<'a>>)>> {
+    ) -> Result<Vec<(Variant, Run<Rotated<Climber<'a>>>)>> {
         let mut runs = Vec::new();
         for (&penalty, &tau) in penalties.iter().flat_map(|penalty| taus.iter().map(move |tau| (penalty, tau))) {
-            let start = |weights: &[f64], fold| Climber::new(self.problem(penalty, tau, weights, fold)?);
+            let start = |weights: &[f64], fold| {
+                let problem = self.problem(penalty, tau, weights, fold)?;
+                let (design, regulariser) = (problem.design.clone(), problem.regulariser.clone());
+                Rotated::start(design, regulariser, problem.start.is_none(), &problem.control, |design, regulariser| {
+                    Climber::new(Problem { design, regulariser, ..problem.clone() })
+                })
+            };
             let variant = [("l1_ratio", penalty.l1_ratio())].into_iter().chain(tau.map(|tau| ("tau", tau))).collect();
             runs.push((variant, search.run(&start)?));
         }
@@ -131,7 +138,7 @@ impl<'a> Plan<'_, 'a> {
     }
 
     /// λ with the covariates treated as markers and then τ, or every pair.
-    fn tune(&self, judge: &Judge, penalties: &[Penalty]) -> Result<Choice<Climber<'a>>> {
+    fn tune(&self, judge: &Judge, penalties: &[Penalty]) -> Result<Choice<Rotated<Climber<'a>>>> {
         let (Youden { tau, full_grid, tuning, .. }, study) = (self.settings, self.study);
         let is_plain = self.settings.smoothing.weight == 0.5;
         let search = study.search(judge, if study.is_wide() { WIDE_GRID } else { GRID }, Some(9).filter(|_| is_plain));
@@ -156,7 +163,7 @@ impl<'a> Plan<'_, 'a> {
             return choose(&search, penalties, &taus);
         }
         let fixed = Tuning { lam: Lambda::Fixed(lam), ..tuning.clone() };
-        choose(&Search { tuning: &fixed, ..search }, &[tied.run.tracer.penalty()], &taus)
+        choose(&Search { tuning: &fixed, ..search }, &[tied.run.tracer.tracer.penalty()], &taus)
     }
 
     /// Moves the covariates' terms from the score to the cut-off.
