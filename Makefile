@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint test-data bench accuracy package needs-data
+.PHONY: build demo test lint test-data bench bench-width chart accuracy package needs-data
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -52,6 +52,16 @@ bench: needs-data build .venv-peers/ready $(RSCRIPT)
 	$(BIN)/python benches/speed.py "$(DATA)" --rscript $(RSCRIPT) --python .venv-peers/bin/python \
 		--output target/speed.jsonl $(if $(ONLY),--only $(ONLY))
 	$(BIN)/python benches/scaling.py
+
+# Every method through every interface, on tables that nothing was tuned on.
+bench-width: export OPENBLAS_NUM_THREADS := 1
+bench-width: needs-data build
+	cargo bench --quiet
+	$(BIN)/python benches/width.py "$(DATA)"
+	$(BIN)/python benches/scoring.py
+
+chart: build
+	$(BIN)/python benches/chart.py target/speed.jsonl docs/speed.svg
 
 accuracy: needs-data build
 	for settings in "" max_markers=10 max_markers=5; do $(BIN)/python benches/accuracy.py "$(DATA)" $$settings; done

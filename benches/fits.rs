@@ -1,4 +1,6 @@
-//! The crate alone, on one thread: `cargo bench`.
+//! The crate alone, on one thread: `cargo bench`. `width.py` times the other interfaces on the same tables.
+
+use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use sparsemark::ndarray::{Array2, ShapeBuilder};
@@ -15,13 +17,18 @@ fn fits(criterion: &mut Criterion) {
         ("cosso", &Cosso::default()),
         ("trimmed", &Trimmed::default()),
     ];
-    // The last two are not meant for thousands of columns.
-    for (rows, columns, count) in [(150, 20, 7), (100, 5000, 5), (20_000, 30, 5)] {
-        let x = Array2::from_shape_fn((rows, columns).f(), |(i, j)| noise(1 + columns * i + j) + noise(7_000_000 + i));
-        let outcome = Outcome::binary((0..rows).map(|i| 2.0 * x[[i, 1]] - x[[i, 2]] + noise(9_000_000 + i) > 0.0));
+    // The last two take seconds on the larger tables, too long for ten samples.
+    for (rows, columns, count) in [(150, 20, 7), (120, 5000, 5), (400, 400, 5), (20_000, 30, 5)] {
+        let x = Array2::from_shape_fn((rows, columns).f(), |(i, j)| {
+            noise(1 + columns * i + j) + 2.0 * noise(7_000_000 + i)
+        });
+        let outcome = Outcome::binary(
+            (0..rows).map(|i| 2.0 * x[[i, 1]] - x[[i, 2]] - x[[i, 3]] / 2.0 + 2.0 * noise(9_000_000 + i) > 0.0),
+        );
         let data = Table::new(x.view()).and_then(|table| Dataset::new(table, outcome)).expect("a valid table");
         let mut group = criterion.benchmark_group(format!("{rows}x{columns}"));
         group.sample_size(10).sampling_mode(SamplingMode::Flat);
+        group.warm_up_time(Duration::from_millis(100)).measurement_time(Duration::from_millis(500));
         for (name, method) in &methods[..count] {
             group.bench_function(*name, |bencher| bencher.iter(|| method.fit_with(&data, &Control::with_threads(1))));
         }

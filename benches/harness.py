@@ -85,3 +85,14 @@ def _loss(family, y, eta):
     if family == "poisson":
         return np.mean(np.exp(eta) - y * eta - (y - y * np.log(np.maximum(y, 1))))
     return np.mean((y - eta) ** 2 / 2 if family == "gaussian" else np.logaddexp(0, eta) - y * eta)
+
+
+def print_table(heads, rows):
+    """Markdown, a row at a time."""
+    print("\n| " + " | ".join(heads) + " |", "| --- " * len(heads) + "|", sep="\n", flush=True)
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def milliseconds(time):
+    return f"{1e3 * time:,.{0 if time > 0.01 else 1 if time > 0.001 else 2}f}"

@@ -28,7 +28,7 @@ def covariates():
 def additive():
     for family in ("gaussian", "binomial", "cox", "heavy"):
         found, name = [], f"additive-{family}-small"
-        for seed in range(21, 51):
+        for seed in range(21, 121):
             fit, new = cosso(family).fit(*arrays(name, None, seed)), arrays(name, None, seed + 100)[0]
             error = fit.model_.predict(new)["score"].to_numpy() - (
                 new[:, 0] + np.sin(2 * np.pi * new[:, 1]) + 5 * (new[:, 3] - 0.4) ** 2 - 1.2
@@ -37,11 +37,15 @@ def additive():
             found.append([error.var() if family == "cox" else np.mean(error**2), true, len(fit.selected_) - true])
         print(
             name,
-            "error in η, true and false components:",
+            "error in η, true and false components over seeds 21 to 30:",
             np.mean(found[:10], axis=0).round(3),
-            "over 30 seeds:",
+            "over seeds 21 to 120:",
             np.mean(found, axis=0).round(3),
         )
+
+
+def _error(family, predicted, truth):
+    return np.sqrt(np.mean((predicted - truth) ** 2)) if family == "gaussian" else np.mean(predicted != truth)
 
 
 def robust():
@@ -50,12 +54,12 @@ def robust():
         for seed in range(1, 11):
             (x, y), (new, truth) = arrays(name, None, seed), arrays(name, None, seed + 100)
             fit, clean = trimmed(family).fit(x, y), trimmed(family).fit(x[10:], y[10:])
-            predicted, truth = fit.predict(new[10:]), truth[10:]
-            error = np.sqrt(np.mean((predicted - truth) ** 2)) if family == "gaussian" else np.mean(predicted != truth)
-            found.append([fit.outliers_[:10].sum(), fit.outliers_[10:].sum(), error, clean.outliers_.mean()])
+            lasso = (sm.GLMRegressor if family == "gaussian" else sm.GLMClassifier)().fit(x[10:], y[10:])
+            errors = [_error(family, each.predict(new[10:]), truth[10:]) for each in (fit, lasso)]
+            found.append([fit.outliers_[:10].sum(), fit.outliers_[10:].sum(), *errors, clean.outliers_.mean()])
         print(
             name,
-            "caught, clean flagged, error, share flagged without planted rows:",
+            "caught, clean flagged, error, error of a lasso given the clean rows, share flagged without planted rows:",
             np.mean(found, axis=0).round(3),
             "seed 1:",
             round(found[0][2], 3),

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from sparsemark.estimators.cosso import CossoClassifier, CossoCox, CossoRegressor
     from sparsemark.estimators.glm import CoxRegressor, GLMClassifier, GLMRegressor
     from sparsemark.estimators.pliable import PliableClassifier, PliableCox, PliableRegressor
-    from sparsemark.estimators.trimmed import HuberScreen, TrimmedClassifier, TrimmedRegressor, huber_correlation
+    from sparsemark.estimators.screening import HuberScreen, huber_correlation
+    from sparsemark.estimators.trimmed import TrimmedClassifier, TrimmedRegressor
     from sparsemark.estimators.youden import YoudenClassifier
     from sparsemark.files import read_table
     from sparsemark.validation import Comparison, Validation, compare, validate
@@ -34,7 +35,8 @@ _HOMES = {
     "validation": ("Comparison", "Validation", "compare", "validate"),
     "estimators.cosso": ("CossoClassifier", "CossoCox", "CossoRegressor"),
     "estimators.pliable": ("PliableClassifier", "PliableCox", "PliableRegressor"),
-    "estimators.trimmed": ("HuberScreen", "TrimmedClassifier", "TrimmedRegressor", "huber_correlation"),
+    "estimators.screening": ("HuberScreen", "huber_correlation"),
+    "estimators.trimmed": ("TrimmedClassifier", "TrimmedRegressor"),
     "_model": ("Model", "Panel", "load"),
     "_notices": ("DataNotice",),
     "_path": ("Path",),

@@ -148,6 +148,10 @@ def to_matrix(frame: pl.DataFrame, share: float | None, is_categorical: Mapping[
     return Matrix((frame.with_columns(recoded) if recoded else frame).to_numpy(), names, levels)
 
 
+def as_matrix(markers: pl.DataFrame | Floats, share: float | None = None) -> Matrix:
+    return to_matrix(markers, share) if isinstance(markers, pl.DataFrame) else Matrix(markers)
+
+
 def _is_category(text: pl.Series, share: float | None) -> bool:
     if text.dtype != pl.String:
         return True

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from sparsemark import _core, _frames, _settings
 from sparsemark._outcome import Classes
@@ -49,7 +48,7 @@ def smoothed_youden(
     """
     arguments = Arguments.of(X, y, sample_weight)
     markers, classes = arguments.markers, Classes.of(*arguments.single_outcome())
-    matrix = _frames.to_matrix(markers, None) if isinstance(markers, pl.DataFrame) else _frames.Matrix(markers)
+    matrix = _frames.as_matrix(markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical. Code it as numbers")
     weights, width = np.array(coef, dtype=float).ravel(), matrix.values.shape[1]

@@ -120,19 +120,18 @@ impl<'a> Design<'a> {
         Self { sketch: (is_wide && is_plain).then(|| sketch.clone()), ..self }
     }
 
-    /// A copy of some standardised columns, as a design of its own.
-    pub fn subset(&self, columns: &[usize]) -> Design<'static> {
-        let mut values = vec![0.0; self.rows * columns.len()];
-        columns
-            .iter()
-            .zip(values.chunks_mut(self.rows))
-            .for_each(|(&j, out)| self.write(j, 0..self.rows, &self.ones, out));
-        let columns = vec![AS_GIVEN; columns.len() + 1].into();
+    /// A copy of some rows of some standardised columns, as a design of its own.
+    pub fn subset(&self, columns: &[usize], rows: &[usize]) -> Design<'static> {
+        let mut values = Vec::with_capacity(rows.len() * columns.len());
+        for &j in columns {
+            let strip = self.strip(j, 0..self.rows);
+            values.extend(rows.iter().map(|&i| strip.read(strip.values[i]) * self.factor(j)));
+        }
         Design {
             values: Arc::new(values.into()),
-            ones: self.ones.clone(),
-            rows: self.rows,
-            columns,
+            ones: vec![1.0; rows.len()].into(),
+            rows: rows.len(),
+            columns: vec![AS_GIVEN; columns.len() + 1].into(),
             limits: [].into(),
             sketch: None,
         }
@@ -247,32 +246,31 @@ impl<'a> Design<'a> {
     /// The products of every column with each run of `vectors`, run after run, in one pass.
     ///
     /// A product may be overstated in size by a bound on its rounding, and is never understated.
-    pub fn correlate_all(&self, vectors: &[f64], out: &mut Vec<f64>) {
-        let runs = vectors.len() / self.rows;
-        if let Some(sketch) = &self.sketch {
-            out.resize(runs * self.columns(), 0.0);
-            sketch.get_or_init(|| Sketch::new(self)).correlate(self, vectors, out);
-            let held: Vec<usize> = (0..self.limits.len()).filter(|&j| self.limits[j].is_some()).collect();
-            vectors
-                .chunks(self.rows)
-                .zip(out.chunks_mut(self.columns()))
-                .for_each(|(run, out)| self.correlate(&held, run, out));
-        } else {
-            self.correlate_exactly(vectors, out);
-        }
+    pub fn correlate_all(&self, vectors: &[f64]) -> Vec<f64> {
+        let Some(sketch) = &self.sketch else {
+            return self.correlate_exactly(vectors);
+        };
+        let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
+        sketch.get_or_init(|| Sketch::new(self)).correlate(self, vectors, &mut out);
+        let held: Vec<usize> = (0..self.limits.len()).filter(|&j| self.limits[j].is_some()).collect();
+        vectors
+            .chunks(self.rows)
+            .zip(out.chunks_mut(self.columns()))
+            .for_each(|(run, out)| self.correlate(&held, run, out));
+        out
     }
 
     /// As `correlate_all`, in double precision.
-    pub fn correlate_exactly(&self, vectors: &[f64], out: &mut Vec<f64>) {
-        out.clear();
-        out.resize(vectors.len() / self.rows * self.columns(), 0.0);
-        add_cross(&self.values, &self.limits, vectors, self.rows, out);
+    pub fn correlate_exactly(&self, vectors: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
+        add_cross(&self.values, &self.limits, vectors, self.rows, &mut out);
         for (out, vector) in out.chunks_mut(self.columns()).zip(vectors.chunks(self.rows)) {
             let total = sum(vector);
             for (out, column) in out.iter_mut().zip(self.columns.iter()) {
                 *out = (*out - column.centre * total) * column.factor;
             }
         }
+        out
     }
 
     /// Each column that repeats an earlier one on the weighted rows, up to units, with that one.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_LEVELS;
 use crate::error::{Error, Result, require, require_finite, require_length};
+use crate::numeric::vector::gather;
 
 /// The name of a class, in the type that the data had.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -96,6 +97,15 @@ impl Outcome {
                 require_length("the events", rows, event.len())?;
                 require_finite("time", time)
             }
+        }
+    }
+
+    /// The outcome of these rows.
+    pub(crate) fn take(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Numbers(responses) => Self::Numbers(responses.iter().map(|y| gather(y, rows)).collect()),
+            Self::Classes { codes, labels } => Self::Classes { codes: gather(codes, rows), labels: labels.clone() },
+            Self::Survival { time, event } => Self::Survival { time: gather(time, rows), event: gather(event, rows) },
         }
     }
 

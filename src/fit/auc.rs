@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
-use super::study::{Rule, Study};
+use super::report::Rule;
+use super::study::Study;
 use super::{Cutoff, Fit, Method, Shrinkage, Step};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Design, Scaling};
@@ -15,7 +16,7 @@ use crate::numeric::dense::{Square, View, gram};
 use crate::numeric::vector::{dot, largest_magnitude, normalised};
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::solver::{Rows, Solution};
-use crate::tuning::{Judge, Measure, Tracer, Tuning};
+use crate::tuning::{Judge, Measure, Search, Tracer, Tuning};
 
 /// For two normal classes the AUC peaks where `Sβ ∝ d`, with `S` the sum of the class covariances
 /// and `d` the difference of the class means. This fits those p equations by an elastic net:
@@ -80,31 +81,32 @@ impl System {
         let largest = largest_magnitude(&means).max(f64::MIN_POSITIVE);
         means.iter_mut().for_each(|mean| *mean /= largest);
         let u = View::new(&within, count, width);
+        let totals = u.transposed().times(View::new(&u.times(View::new(&vec![1.0; width], width, 1)), count, 1));
         let (columns, target) = if width <= count {
             let upper =
                 gram::<f64>(count, width, 0, control, |j, rows, out| out.copy_from_slice(&within[j * count..][rows]));
             ((0..width * width).map(|at| upper[at.max(at % width * width + at / width)]).collect(), means.clone())
         } else {
-            let outer = u.times(u.transposed());
-            let (values, vectors) =
-                Square::from_fn(count, |i, j| outer[j * count + i]).eigen().ok_or(Error::Cancelled)?;
-            let kept: Vec<usize> = (0..count)
-                .filter(|&k| values[k] > count as f64 * f64::EPSILON * values[count - 1] || k + 1 == count)
-                .collect();
-            let scaled: Vec<f64> = kept
-                .iter()
-                .flat_map(|&k| vectors.column(k).iter().map(move |v| (k, v)))
-                .map(|(k, v)| v * values[k].abs().sqrt())
-                .collect();
+            let outer = control.map(within.chunks(count * width.div_ceil(4)).collect(), |block| {
+                let block = View::new(block, count, block.len() / count);
+                block.times(block.transposed())
+            });
+            let outer = Square::from_fn(count, |i, j| outer.iter().map(|part| part[j * count + i]).sum());
+            let (values, vectors) = outer.eigen().ok_or(Error::Cancelled)?;
+            let floor = count as f64 * f64::EPSILON * values[count - 1];
+            let roots: Vec<f64> = values.iter().map(|&value| if value > floor { value.sqrt() } else { 0.0 }).collect();
             let projected = u.times(View::new(&means, width, 1));
-            let target = kept
-                .iter()
-                .map(|&k| dot(vectors.column(k), &projected) / values[k].max(f64::MIN_POSITIVE).sqrt())
-                .collect();
-            (View::new(&scaled, count, kept.len()).transposed().times(u), target)
+            let along = |k: usize| if roots[k] > 0.0 { dot(vectors.column(k), &projected) / roots[k] } else { 0.0 };
+            let rotation: Vec<f64> =
+                (0..count * count).map(|at| vectors.column(at % count)[at / count] * roots[at % count]).collect();
+            // A is the size of U, and takes its place a block at a time.
+            control.map(within.chunks_mut(512 * count).collect(), |block| {
+                let product = View::new(&rotation, count, count).times(View::new(block, count, block.len() / count));
+                block.copy_from_slice(&product);
+            });
+            (within, (0..count).map(along).collect())
         };
         let equations = used.iter().filter(|factor| factor.is_finite()).count().max(1) as f64;
-        let totals = u.transposed().times(View::new(&u.times(View::new(&vec![1.0; width], width, 1)), count, 1));
         let spread = |(column, total): (&[f64], f64)| {
             let squares = dot(column, column) / equations;
             let variance = squares - (total / equations).powi(2);
@@ -221,7 +223,10 @@ impl Method for PenalisedAuc {
         study.refuse_offsets()?;
         let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::Auc, false)?;
         judge.cut = rule.cut;
-        let search = study.search(&judge, (50, if study.is_wide() { 1e-2 } else { 1e-4 }), None);
+        // Each fold holds a copy of the matrix, so large ones take turns and share the threads within.
+        let control = study.control.parallel_if(!study.is_wide() || data.rows() * coded.columns() < 5_000_000);
+        let search =
+            Search { control: &control, ..study.search(&judge, (50, if study.is_wide() { 1e-2 } else { 1e-4 }), None) };
         let mut runs = Vec::new();
         for penalty in penalties {
             require(penalty.is_convex(), "penalty", "lasso or elastic_net for the penalised AUC", "concave")?;

@@ -3,16 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
+use super::report::Rule;
+use super::report::centre_classes;
 use super::rotated::Rotated;
 use super::shrinkage::null_as_infinity;
-use super::study::{Rule, Study, regulariser};
+use super::squares::{objective, suits_moments};
+use super::study::{Study, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage, Step};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Design, Scaling};
 use crate::error::{Result, require, require_length};
 use crate::loss::{Family, Response, Ties};
 use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
-use crate::solver::{Moments, Objective, Rows, Solution};
+use crate::solver::{Moments, Rows, Solution};
 use crate::tuning::{Judge, Measure, Tuning};
 
 /// Minimises `L(η) + λ Σⱼ vⱼ P(|bⱼ|)`, where `L` is the family's weighted mean negative
@@ -103,31 +106,6 @@ impl Glm {
     }
 }
 
-/// The objective of one training part: from `moments` where there are any, and else from the rows.
-pub(super) fn objective<'a>(
-    moments: Option<&Moments>,
-    design: &Design<'a>,
-    weights: &[f64],
-    control: &Control,
-    rows: impl FnOnce() -> Rows<'a>,
-) -> Box<dyn Objective<'a> + 'a> {
-    match moments.and_then(|moments| moments.part(design, weights, control)) {
-        Some(gram) => Box::new(gram),
-        None => Box::new(rows()),
-    }
-}
-
-/// Whether least squares is cheaper from sums of products than from the rows.
-pub(super) fn suits_moments(study: &Study, columns: usize) -> bool {
-    let is_once_each = study.splits.iter().all(|split| split.train.is_sorted_by(|a, b| a < b));
-    let most = if study.splits.len() > 2 { 1500 } else { 250 };
-    study.response.family == Family::Gaussian
-        && study.coded.is_complete()
-        && is_once_each
-        && columns <= study.data.rows()
-        && columns * study.response.outputs() <= most
-}
-
 impl Method for Glm {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, self.family, self.ties)?);
@@ -203,24 +181,5 @@ impl Method for Glm {
             }
         };
         study.linear_fit("glm", study.choose(runs, 0.0)?, rule, finish)
-    }
-}
-
-/// Adding one number to every class's coefficient changes no probability. Where no penalty picks
-/// that number, the coefficients are given a mean of zero.
-pub(super) fn centre_classes(step: &mut Step, is_free: impl Fn(usize) -> bool) {
-    let classes = step.intercepts.len();
-    let mean = step.intercepts.iter().sum::<f64>() / classes as f64;
-    step.intercepts.iter_mut().for_each(|intercept| *intercept -= mean);
-    for row in step
-        .coefficients
-        .chunk_by_mut(|a, b| a.term == b.term)
-        .filter(|row| row.len() == classes && is_free(row[0].term))
-    {
-        let (value, standardised) = row.iter().fold((0.0, 0.0), |sum, c| (sum.0 + c.value, sum.1 + c.standardised));
-        row.iter_mut().for_each(|c| {
-            (c.value, c.standardised) =
-                (c.value - value / classes as f64, c.standardised - standardised / classes as f64)
-        });
     }
 }

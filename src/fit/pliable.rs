@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
+use super::report::Rule;
 use super::shrinkage::null_as_infinity;
-use super::study::{Rule, Study, regulariser};
+use super::study::{Study, regulariser};
 use super::{Coefficient, Cutoff, Fit, Method, Step};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Design, Scaling};

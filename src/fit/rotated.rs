@@ -94,8 +94,7 @@ impl<T: Tracer> Rotation<T> {
         }
         let by_row =
             View::new(&self.to_rows, design.rows(), size).times(View::new(&coefficients, size, outputs * fits.len()));
-        let mut products = Vec::new();
-        design.correlate_exactly(&by_row, &mut products);
+        let products = design.correlate_exactly(&by_row);
         let restored = |(fit, products): (&Solution, &[f64])| {
             let mut terms = Vec::with_capacity((columns + 1) * outputs);
             for (j, freedom) in self.freedoms.iter().enumerate() {

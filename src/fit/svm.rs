@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
+use super::report::Rule;
 use super::rotated::Rotated;
-use super::study::{Rule, Study, regulariser};
+use super::study::{Study, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Design, Scaling};
@@ -12,7 +13,7 @@ use crate::error::{Result, require, require_non_negative};
 use crate::loss::{Family, Huberised, Response, Ties};
 use crate::numeric::vector::normalised;
 use crate::penalty::{Penalty, Regulariser, Shape};
-use crate::solver::{Rows, Solution, Solver, Stop};
+use crate::solver::{Rows, Solution, Solver, sharpen};
 use crate::tuning::{Judge, Measure, Tracer, Tuning, descend_to};
 
 /// Minimises the mean hinge loss plus `λ Σⱼ vⱼ P(|bⱼ|) + ridge · ‖b‖²`.
@@ -46,34 +47,6 @@ struct Machine<'a> {
     /// The solver under the concave penalty, if that is the one asked for.
     concave: Option<Solver<'a>>,
     loss: Huberised,
-}
-
-/// Reaches the loss with its kink from the solver's current point, by the method of multipliers.
-/// `unit` is the scale of the linear predictor.
-pub(super) fn sharpen<'a>(
-    solver: &mut Solver<'a>,
-    mut loss: Huberised,
-    lam: f64,
-    accuracy: f64,
-    unit: f64,
-) -> Result<Solution> {
-    let (narrowest, mut iterations, mut tol) = (loss.width() / 64.0, 0, 3e-3f64);
-    let mut rounds = 0;
-    loop {
-        rounds += 1;
-        solver.resume(Some(Box::new(loss.clone())), None, true);
-        let mut fit = solver.solve_to(lam, tol)?;
-        let gap = loss.recentre(solver.predictors(), (0.5 * loss.width()).max(narrowest)) / unit;
-        iterations += fit.evidence.iterations;
-        let is_done = gap <= accuracy && tol <= 100.0 * accuracy;
-        if is_done || rounds == 200 {
-            let exact = loss.exact(solver.predictors());
-            (fit.objective, fit.loss, fit.evidence.iterations) = (fit.objective - fit.loss + exact, exact, iterations);
-            fit.evidence.stop = if is_done || gap < 1e-6 { Stop::Converged } else { Stop::IterationLimit };
-            return Ok(fit);
-        }
-        tol = tol.min(0.1 * gap).max(accuracy);
-    }
 }
 
 impl Tracer for Machine<'_> {

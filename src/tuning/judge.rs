@@ -178,6 +178,15 @@ impl Sheet<'_, '_> {
         self.marks.len()
     }
 
+    /// Frees what only `record` needs.
+    pub fn close(&mut self) {
+        self.rows = self.rows[..self.parts[0].weights.len()].to_vec();
+        self.likelihoods = None;
+        if !self.judge.train_scores {
+            self.parts[1] = Part::new(self.judge.response, &[], &[]);
+        }
+    }
+
     /// Gives the cells up to `cells` the last one's record, for a path that has ended.
     pub fn repeat_to(&mut self, cells: usize) {
         for _ in self.len()..cells {

@@ -74,12 +74,13 @@ pub(crate) struct Run<T> {
 }
 
 struct Lane<'s, T> {
-    fold: Option<(usize, Sheet<'s, 's>)>,
+    fold: Option<usize>,
+    sheet: Option<Sheet<'s, 's>>,
     tracer: Option<T>,
     path: Vec<Solution>,
 }
 
-impl Search<'_> {
+impl<'s> Search<'s> {
     fn lams(&self, lam_max: f64) -> Vec<f64> {
         match &self.tuning.lam {
             Lambda::Fixed(lam) => vec![*lam],
@@ -93,53 +94,64 @@ impl Search<'_> {
         }
     }
 
+    /// Takes a lane through `lams`, which are the grid's from `reached` on. A fold that `is_done` frees its memory.
+    fn advance<T: Tracer>(
+        &self,
+        lane: &mut Lane<'s, T>,
+        start: Start<T>,
+        reached: usize,
+        lams: &[f64],
+        is_done: bool,
+    ) -> Result<()> {
+        let mut tracer = match (lane.tracer.take(), lane.fold) {
+            (Some(tracer), _) => tracer,
+            (None, fold) => start(&self.splits[fold.unwrap_or(0)].training_weights(self.weights), fold)?,
+        };
+        match self.tuning.lam {
+            Lambda::Fixed(lam) => lane.path.push(tracer.single(lam)?),
+            _ if lane.path.len() == reached => tracer.extend(&mut lane.path, lams, self.tuning.lam == Lambda::Auto)?,
+            _ => {}
+        }
+        if let Some(fold) = lane.fold {
+            let sheet = lane.sheet.get_or_insert_with(|| self.judge.sheet(&self.splits[fold]));
+            record(&tracer, lane.path.get(reached..).unwrap_or_default(), sheet);
+            sheet.repeat_to(reached + lams.len());
+            if is_done {
+                sheet.close();
+                lane.path.iter_mut().filter(|_| !self.keeps_fold_paths).for_each(|fit| fit.terms = Vec::new());
+            }
+        }
+        lane.tracer = (lane.fold.is_none() || !is_done).then_some(tracer);
+        self.control.advance(lams.len());
+        Ok(())
+    }
+
     pub fn run<T: Tracer>(&self, start: Start<T>) -> Result<Run<T>> {
-        /// More folds than this are not held in memory together.
-        const MOST_LIVE: usize = 32;
+        /// Past this, the folds held together would be too few of them to end the grid.
+        const MOST_PATIENT_FOLDS: usize = 32;
         let whole = start(self.weights, None)?;
         let lams = self.lams(whole.lam_max());
-        let is_automatic = self.tuning.lam == Lambda::Auto;
-        let mut lanes = vec![Lane { fold: None, tracer: Some(whole), path: Vec::new() }];
-        let folds = self.splits.iter().map(|split| self.judge.sheet(split)).enumerate();
-        lanes.extend(folds.map(|fold| Lane { fold: Some(fold), tracer: None, path: Vec::new() }));
-        let patience =
-            self.patience.filter(|_| (is_automatic || self.ends_grids) && (1..=MOST_LIVE).contains(&self.splits.len()));
+        let may_end = self.tuning.lam == Lambda::Auto || self.ends_grids;
+        let patience = self.patience.filter(|_| may_end && (1..=MOST_PATIENT_FOLDS).contains(&self.splits.len()));
+        let leading = 1 + self.splits.len().min(patience.map_or(usize::MAX, |_| folds_in_memory(&whole)));
+        let lane = |fold, tracer| Lane { fold, sheet: None, tracer, path: Vec::new() };
+        let mut lanes = vec![lane(None, Some(whole))];
+        lanes.extend((0..self.splits.len()).map(|fold| lane(Some(fold), None)));
         self.control.plan(lanes.len() * lams.len());
-        let mut reached = 0;
-        while reached < lams.len() && lanes[0].path.len() == reached {
+        let (mut reached, (leaders, followers)) = (0, lanes.split_at_mut(leading));
+        while reached < lams.len() && leaders[0].path.len() == reached {
             let end = patience.map_or(lams.len(), |patience| lams.len().min(reached + patience));
-            let advance = |lane: &mut Lane<T>| -> Result<()> {
-                let mut tracer = match (lane.tracer.take(), &lane.fold) {
-                    (Some(tracer), _) => tracer,
-                    (None, fold) => {
-                        let fold = fold.as_ref().map_or(0, |fold| fold.0);
-                        start(&self.splits[fold].training_weights(self.weights), Some(fold))?
-                    }
-                };
-                match self.tuning.lam {
-                    Lambda::Fixed(lam) => lane.path.push(tracer.single(lam)?),
-                    _ if lane.path.len() == reached => {
-                        tracer.extend(&mut lane.path, &lams[reached..end], is_automatic)?
-                    }
-                    _ => {}
-                }
-                if let Some((_, sheet)) = &mut lane.fold {
-                    record(&tracer, lane.path.get(reached..).unwrap_or_default(), sheet);
-                    sheet.repeat_to(end);
-                    if end == lams.len() && !self.keeps_fold_paths {
-                        lane.path.iter_mut().for_each(|fit| fit.terms = Vec::new());
-                    }
-                }
-                lane.tracer = (lane.fold.is_none() || end < lams.len()).then_some(tracer);
-                self.control.advance(end - reached);
-                Ok(())
-            };
-            self.control.try_map(lanes.iter_mut().collect(), advance)?;
+            let advance =
+                |lane: &mut Lane<'s, T>| self.advance(lane, start, reached, &lams[reached..end], end == lams.len());
+            self.control.try_map(leaders.iter_mut().collect(), advance)?;
             reached = end;
-            if patience.is_some_and(|patience| has_turned(&self.results(&lanes), patience)) {
+            if patience.is_some_and(|patience| has_turned(&self.results(leaders), patience)) {
                 break;
             }
         }
+        leaders[1..].iter_mut().for_each(|lane| lane.tracer = None);
+        let follow = |lane: &mut Lane<'s, T>| self.advance(lane, start, 0, &lams[..reached], true);
+        self.control.try_map(followers.iter_mut().collect(), follow)?;
         self.control.advance(lanes.len() * (lams.len() - reached));
         if matches!(self.tuning.lam, Lambda::Grid(_)) && lanes[0].path.first().is_some_and(|fit| fit.lam != lams[0]) {
             return Err(Error::Unsupported(
@@ -154,9 +166,16 @@ impl Search<'_> {
     }
 
     fn results<T>(&self, lanes: &[Lane<T>]) -> CvResults {
-        let sheets: Vec<&Sheet> = lanes.iter().filter_map(|lane| Some(&lane.fold.as_ref()?.1)).collect();
+        let sheets: Vec<&Sheet> = lanes.iter().filter_map(|lane| lane.sheet.as_ref()).collect();
         if sheets.is_empty() { CvResults::default() } else { self.judge.results(&sheets, lanes[0].path.len()) }
     }
+}
+
+/// How many folds may wait between rounds, in about the memory of the matrix and 40 MB.
+fn folds_in_memory(tracer: &impl Tracer) -> usize {
+    let (rows, columns) = (tracer.design().rows(), tracer.design().columns());
+    let each = (rows + columns) * (100 + 60 * tracer.outputs());
+    ((8 * rows * columns + 40_000_000) / each).max(3)
 }
 
 /// Whether the best cell lies well behind, and the latest is clearly worse.

@@ -138,3 +138,11 @@ def test_screened_markers_keep_their_names():
     assert steps.fit(table.drop("y"), table["y"])[-1].selected_ == ["x4", "x6"]
     with pytest.raises(ValueError, match="outcome apart from the markers"):
         steps.fit(table, "y")
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(2500, 8), (80, 900)])
+def test_outliers_are_found_from_starts_on_part_of_a_large_table(rows, columns):
+    study = sm.simulate.contaminated(rows, columns)
+    flagged = sm.TrimmedRegressor(n_starts=100, l1_ratio=1).fit(study.table, "y").outliers_
+    assert flagged[: rows // 10].all()
+    assert flagged[rows // 10 :].mean() < 0.08

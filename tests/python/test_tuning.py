@@ -54,3 +54,11 @@ def test_the_tables_are_empty_without_folds_and_name_each_methods_settings(table
 def test_a_tuned_fit_without_markers_says_so():
     with pytest.warns(sm.DataNotice, match="no marker was selected"):
         sm.GLMRegressor().fit(TABLE.with_columns(y=pl.lit(1.0)), "y")
+
+
+def test_folds_that_wait_for_memory_are_scored_like_the_rest():
+    x = np.random.default_rng(0).normal(size=(12_000, 3))
+    y, folds = x[:, 0] + np.random.default_rng(1).normal(size=len(x)) > 0, np.arange(len(x)) % 30
+    fit = sm.YoudenClassifier(cv=folds, n_lam=4).fit(x, y)
+    together = sm.YoudenClassifier(cv=folds, lam=fit.cv_results_["lam"].to_list()).fit(x, y)
+    assert_allclose(fit.cv_folds_["smoothed_youden"], together.cv_folds_["smoothed_youden"], atol=1e-3)

@@ -85,10 +85,8 @@ class AdjustedCutoff(Smoothed):
 
     def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
         """A classifier's markers count too."""
-        table = arguments.markers
         if self._is_wrapped():
-            share = _text.limit_share(self.below_limit)
-            matrix = _frames.to_matrix(table, share) if isinstance(table, pl.DataFrame) else Matrix(table)
+            matrix = _frames.as_matrix(arguments.markers, _text.limit_share(self.below_limit))
         return super()._incomplete(arguments, matrix)
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:

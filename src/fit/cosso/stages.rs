@@ -6,17 +6,17 @@ use super::Cosso;
 use super::basis::Basis;
 use crate::data::{Design, Scaling};
 use crate::error::Result;
-use crate::fit::glm::{objective, suits_moments};
 use crate::fit::plain::Plain;
+use crate::fit::report::Rule;
 use crate::fit::rotated::Rotated;
-use crate::fit::study::{Choice, Rule, Study};
-use crate::fit::svm::sharpen;
+use crate::fit::squares::{objective, suits_moments};
+use crate::fit::study::{Choice, Study};
 use crate::loss::{Family, Huberised, Loss, SmoothQuantile};
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::order::median_and_spread;
 use crate::numeric::vector::{mean_and_sd, norm, normalised};
 use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
-use crate::solver::{Moments, Rows, Solution};
+use crate::solver::{Moments, Rows, Solution, sharpen};
 use crate::tuning::{Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
 
 pub(super) struct Stages<'a> {

@@ -24,6 +24,32 @@ pub(super) struct Pool {
     pub keep: Vec<usize>,
 }
 
+impl Pool {
+    /// The rows of least loss under linear predictors `eta`, class by class; ties go to the earlier row.
+    pub fn best_rows(&self, response: &Response, eta: &[f64]) -> Vec<usize> {
+        let losses = response.family.row_losses(&response.y, eta, response.rows);
+        let mut is_kept = vec![false; response.rows];
+        for (class, &keep) in self.classes.iter().zip(&self.keep) {
+            let mut class = class.clone();
+            class.select_nth_unstable_by(keep - 1, |&a, &b| losses[a].total_cmp(&losses[b]).then(a.cmp(&b)));
+            class[..keep].iter().for_each(|&row| is_kept[row] = true);
+        }
+        (0..response.rows).filter(|&row| is_kept[row]).collect()
+    }
+
+    /// Three random rows, or two of each class.
+    pub fn few_rows(&self, random: &mut Random) -> Vec<usize> {
+        let mut rows = Vec::new();
+        for class in &self.classes {
+            let (wanted, first) = (class.len().min(if self.classes.len() == 1 { 3 } else { 2 }), rows.len());
+            while rows.len() < first + wanted {
+                rows.extend(Some(class[random.below(class.len())]).filter(|row| !rows.contains(row)));
+            }
+        }
+        rows
+    }
+}
+
 /// A solver that moves between subsets.
 pub(super) struct Concentrator<'a> {
     pub plain: Plain<'a>,
@@ -59,8 +85,9 @@ impl<'a> Concentrator<'a> {
 
     /// The fit on `rows`, from `start` or else from where the solver is.
     pub fn fit(&mut self, rows: &[usize], start: Option<&Solution>, lam: f64, tol: f64) -> Result<Solution> {
-        let loss = (rows != self.current).then(|| self.response.loss(&weights_on(rows, self.weights)));
-        let overlap = rows.iter().filter(|row| self.current.binary_search(row).is_ok()).count();
+        let weights = weights_on(rows, self.weights);
+        let loss = (rows != self.current).then(|| self.response.loss(&weights));
+        let overlap = self.current.iter().filter(|&&row| weights[row] > 0.0).count();
         self.plain.solver.resume(
             loss,
             start.map(|fit| fit.terms.as_slice()),
@@ -70,19 +97,6 @@ impl<'a> Concentrator<'a> {
         self.plain.solver.solve_to(lam, tol)
     }
 
-    /// The rows of least loss under linear predictors `eta`, class by class; ties go to the earlier row.
-    pub fn best_rows(&self, eta: &[f64]) -> Vec<usize> {
-        let losses = self.response.family.row_losses(&self.response.y, eta, self.response.rows);
-        let mut rows = Vec::new();
-        for (class, &keep) in self.pool.classes.iter().zip(&self.pool.keep) {
-            let mut class = class.clone();
-            class.select_nth_unstable_by(keep - 1, |&a, &b| losses[a].total_cmp(&losses[b]).then(a.cmp(&b)));
-            rows.extend(&class[..keep]);
-        }
-        rows.sort_unstable();
-        rows
-    }
-
     /// Concentration steps from `start` until the subset repeats. The objective cannot rise.
     pub fn settle(&mut self, start: &Candidate, lam: f64, tol: f64) -> Result<Candidate> {
         if self.lam != lam {
@@ -90,49 +104,22 @@ impl<'a> Concentrator<'a> {
             self.lam = lam;
         }
         let (mut rows, mut visited) = (start.rows.clone(), Vec::new());
+        let mut last = f64::INFINITY;
         let end = loop {
             if let Some(end) = self.ends.get(&rows) {
                 break end.clone();
             }
             let fit = self.fit(&rows, visited.is_empty().then_some(&start.fit), lam, tol)?;
             let eta = self.plain.solver.predictors().to_vec();
-            visited.push(std::mem::replace(&mut rows, self.best_rows(&eta)));
-            if visited.contains(&rows) || visited.len() == 30 {
+            visited.push(std::mem::replace(&mut rows, self.pool.best_rows(self.response, &eta)));
+            // Among many rows, a few go on changing places long after it has ceased to matter.
+            let is_level = std::mem::replace(&mut last, fit.objective) - fit.objective < 0.1 * tol * fit.objective;
+            if is_level || visited.contains(&rows) || visited.len() == 30 {
                 break Candidate { rows: self.current.clone(), fit };
             }
         };
         self.ends.extend(visited.into_iter().map(|rows| (rows, end.clone())));
         Ok(end)
-    }
-
-    /// A few random rows, and two concentration steps from the fit on them.
-    pub fn elemental(&mut self, random: &mut Random, lam: f64) -> Result<Candidate> {
-        let mut rows = Vec::new();
-        for class in &self.pool.classes {
-            let (wanted, first) = (class.len().min(if self.pool.classes.len() == 1 { 3 } else { 2 }), rows.len());
-            while rows.len() < first + wanted {
-                rows.extend(Some(class[random.below(class.len())]).filter(|row| !rows.contains(row)));
-            }
-        }
-        rows.sort_unstable();
-        // A step need only improve the fit, and these only rank the starts.
-        let mut fit = Solution::default();
-        for step in 0..3 {
-            if step > 0 {
-                rows = self.best_rows(&fit.predictors(&self.plain.design, self.response.outputs()));
-            }
-            let loss = self.response.loss(&weights_on(&rows, self.weights));
-            let from = if step == 1 { &self.plain.null } else { &fit };
-            fit = crate::solver::descend(
-                &self.plain.design,
-                loss.as_ref(),
-                &self.plain.solver.regulariser,
-                from,
-                lam,
-                [3, 6, 5][step],
-            );
-        }
-        Ok(Candidate { rows, fit })
     }
 }
 

@@ -1,13 +1,14 @@
 //! The raw fit: the best subset at each α and λ, and the choice among them.
 
 use super::concentrate::{Candidate, Concentrator, Pool, finalists, weights_on};
+use super::miniature::Miniature;
 use super::{Trimmed, grid};
 use crate::data::Design;
 use crate::error::Result;
 use crate::fit::plain::Plain;
-use crate::fit::study::{Choice, Rule, Study};
+use crate::fit::report::Rule;
+use crate::fit::study::{Choice, Study};
 use crate::loss::Family;
-use crate::numeric::random::Random;
 use crate::solver::Solution;
 use crate::tuning::{Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
 
@@ -134,18 +135,16 @@ impl<'s> Searcher<'s, '_> {
             [n_starts, n_finalists].map(|count| if part == 0 { count } else { count.div_ceil(8) });
         let (starts, control) = ((0..n_starts as u64).collect::<Vec<_>>(), &self.study.control);
         control.plan(starts.len());
+        let (study, pool) = (self.study, &self.pools[part]);
+        let miniature = Miniature::new(study, pool, &self.settings.regulariser(study, l1_ratio)?);
         let found = control.try_map(starts.chunks(50).collect(), |some| {
-            let mut concentrator = self.concentrator(part, l1_ratio)?;
-            let start = |&start: &u64| {
-                control
-                    .check()
-                    .and_then(|()| concentrator.elemental(&mut Random::new(self.study.tuning.seed, 1 + start), lam))
-            };
-            let found = some.iter().map(start).collect::<Result<Vec<_>>>();
+            let found = miniature.search(some, study.tuning.seed, lam, control)?;
             control.advance(some.len());
-            found.map(|found| finalists(found, 2 * n_finalists))
+            Ok(finalists(found, 2 * n_finalists))
         })?;
-        self.settle_all(part, &finalists(found.concat(), 2 * n_finalists), l1_ratio, lam, self.study.convergence.tol)
+        let best = finalists(found.concat(), 2 * n_finalists).into_iter();
+        let best: Vec<Candidate> = best.map(|found| miniature.enlarge(found.fit, study, pool)).collect();
+        self.settle_all(part, &best, l1_ratio, lam, study.convergence.tol)
     }
 
     /// The λ that empties the model on the rows that fit a constant best.
@@ -156,8 +155,10 @@ impl<'s> Searcher<'s, '_> {
         } else {
             return Ok(concentrator.plain.lam_max());
         };
-        let central =
-            Pool { classes: vec![concentrator.best_rows(&vec![centre; study.data.rows()])], keep: Vec::new() };
+        let central = Pool {
+            classes: vec![self.pools[0].best_rows(study.response, &vec![centre; study.data.rows()])],
+            keep: Vec::new(),
+        };
         Ok(1.5 * Searcher { pools: &[central], ..*self }.concentrator(0, l1_ratio)?.plain.lam_max())
     }
 }

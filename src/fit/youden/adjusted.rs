@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::climber::{Climber, Problem};
+use super::climber::Climber;
+use super::problem::Problem;
 use super::{Initial, Optimiser, Smoothing};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};

@@ -2,18 +2,21 @@
 
 mod adjusted;
 mod climber;
+mod problem;
 mod small;
 mod smoothing;
 
 use serde::{Deserialize, Serialize};
 
 pub use adjusted::AdjustedCutoff;
-use climber::{Climber, Problem};
-pub use climber::{Initial, Optimiser};
+use climber::Climber;
+use problem::Problem;
+pub use problem::{Initial, Optimiser};
 pub use smoothing::{Smoothed, Smoothing};
 
+use super::report::Rule;
 use super::rotated::Rotated;
-use super::study::{Choice, Rule, Study, Variant, regulariser};
+use super::study::{Choice, Study, Variant, regulariser};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};

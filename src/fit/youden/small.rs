@@ -5,7 +5,8 @@
 //! one, those that work together do. Held-out rows decide between the routes, and then the size.
 
 use super::Plan;
-use super::climber::{Climber, Problem};
+use super::climber::Climber;
+use super::problem::Problem;
 use crate::data::Design;
 use crate::error::Result;
 use crate::fit::study::Choice;
@@ -86,8 +87,12 @@ fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Re
         Regulariser::new(Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 }), vec![1.0; columns.len()], 1);
     regulariser.intercepts = problem.regulariser.intercepts.clone();
     let convergence = crate::solver::Convergence { tol: problem.convergence.tol.max(1e-3), ..problem.convergence };
-    let (mut solver, _) = Problem { design: design.subset(&columns), convergence, ..problem.clone() }
-        .solver(loss, regulariser.clone())?;
+    let (mut solver, _) = Problem {
+        design: design.subset(&columns, &(0..design.rows()).collect::<Vec<_>>()),
+        convergence,
+        ..problem.clone()
+    }
+    .solver(loss, regulariser.clone())?;
     let mut terms: Vec<(usize, f64)> = dense.terms.iter().zip(0..).map(|(term, at)| (at, term.1)).collect();
     let mut fits = Vec::new();
     loop {

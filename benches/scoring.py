@@ -1,6 +1,6 @@
 """Scoring against Polars written by hand, memory while scoring a growing file, and reading a wide CSV.
 
-    python benches/interfaces.py
+    python benches/scoring.py
 
 Times are the least CPU time of several runs, with Polars on one thread.
 """
