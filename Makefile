@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint test-data bench bench-width chart accuracy package needs-data
+.PHONY: build demo test lint test-data bench bench-width chart accuracy package test-package needs-data
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -68,5 +68,9 @@ accuracy: needs-data build
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready
+	rm -rf dist
 	$(BIN)/maturin build --release --strip --sdist --out dist
 	cargo package
+
+test-package: package
+	PYTHON=$(PYTHON) tests/packaging.sh

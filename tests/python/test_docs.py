@@ -1,6 +1,7 @@
 """Runs the Python blocks of each page in order. One that starts with `# needs DATA` needs the public data sets."""
 
 import re
+import runpy
 
 import pytest
 from recorded import DATA, TESTS
@@ -19,3 +20,16 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for block in PAGES[page]:
         if DATA or not block.startswith("# needs DATA"):
             exec(compile(block, page, "exec"), names)
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(str(TESTS.parent / "docs" / "api.py"))["page"]()
+    assert written == (TESTS.parent / "docs" / "api.md").read_text(encoding="utf-8"), "run python docs/api.py"
+
+
+def test_links_lead_somewhere():
+    for page in [TESTS.parent / "README.md", *(TESTS.parent / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            text = (page.parent / (file or page.name)).read_text(encoding="utf-8")
+            headings = {re.sub(r"[^\w -]", "", line).strip().lower() for line in re.findall("^#.*", text, re.MULTILINE)}
+            assert not anchor or anchor in {heading.replace(" ", "-") for heading in headings}, (page.name, anchor)

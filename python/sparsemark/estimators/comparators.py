@@ -53,4 +53,5 @@ class AUCClassifier(LinearScore):
 
     @property
     def raw_coef_(self) -> Floats:
+        """The coefficients before the largest was scaled to 1."""
         return float(self._fitted.details["largest_raw_coefficient"][0]) * self.coef_

@@ -40,6 +40,7 @@ class HuberScreen(SelectorMixin, BaseEstimator):
         self.k = k
 
     def fit(self, X: Table, y: Column) -> Self:
+        """Ranks the columns. `y` is values, since the next step could not find it by name."""
         if isinstance(y, str):
             raise ValueError(f"a pipeline needs the outcome apart from the markers: fit(X.drop({y!r}), X[{y!r}])")
         values, y = validate_data(
