@@ -21,13 +21,14 @@ demo: build
 lint: build
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --quiet -- --deny warnings
-	RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --quiet
+	RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps --quiet
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# With --workspace, dependencies have the features that they were built with for Python, and are not built again.
 test: lint
-	cargo test --release --quiet
+	cargo test --workspace --release --quiet
 	$(BIN)/pytest --quiet --numprocesses 2
 
 needs-data:

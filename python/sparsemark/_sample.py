@@ -79,8 +79,10 @@ class Arguments:
 
     def with_labels(self) -> "Arguments":
         """With an outcome of one 0/1 column for each class turned into labels: the columns' positions."""
+        if len(self.y) < 2:
+            return self
         marks = np.column_stack(list(self.y.values()))
-        if marks.shape[1] > 1 and np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all():
+        if np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all():
             return replace(self, y={"y": marks.argmax(axis=1)})
         return self
 

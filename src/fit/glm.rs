@@ -166,7 +166,7 @@ impl Method for Glm {
                     tracer.limit_markers(self.shrinkage.max_markers)?;
                     Ok(tracer)
                 };
-                Rotated::start(design, regulariser, true, &study.control, plain)
+                Rotated::start(design, regulariser, weights, &study.control, plain)
             };
             runs.push((vec![("l1_ratio", penalty.l1_ratio())], search.run(&start)?));
         }

@@ -100,6 +100,15 @@ impl Tracer for Plain<'_> {
         self.solver.regulariser.outputs
     }
 
+    fn markers(&self, solution: &Solution) -> usize {
+        let (regulariser, ids) = (&self.solver.regulariser, solution.terms.iter().map(|term| term.0));
+        regulariser
+            .blocks_of(&ids.collect::<Vec<_>>())
+            .into_iter()
+            .filter(|&block| block < regulariser.blocks())
+            .count()
+    }
+
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let (columns, outputs, ending) = (self.design.columns(), self.outputs(), &self.ending);
         let is_large =

@@ -13,8 +13,8 @@ use crate::penalty::Regulariser;
 use crate::solver::Solution;
 use crate::tuning::Tracer;
 
-/// Past this, the eigenvectors cost more than they save.
-const MOST_ROWS: usize = 3000;
+/// Past this, the eigenvectors take too long to go without a check for cancellation.
+const MOST_ROWS: usize = 1500;
 
 /// A tracer whose path, where that pays, is found in the rotation.
 pub(super) struct Rotated<T> {
@@ -31,15 +31,16 @@ struct Rotation<T> {
     to_rows: Vec<f64>,
 }
 
-/// `Σⱼ freedomⱼ · xⱼ xⱼᵀ`.
-fn products_of_rows(design: &Design, freedoms: &[f64], control: &Control) -> Result<Square> {
+/// `Σⱼ freedomⱼ · xⱼ xⱼᵀ`, and zero on rows of no weight.
+fn products_of_rows(design: &Design, weights: &[f64], freedoms: &[f64], control: &Control) -> Result<Square> {
     let (rows, mut products) = (design.rows(), Square::zeros(design.rows()));
     let used: Vec<usize> = (0..freedoms.len()).filter(|&j| freedoms[j] > 0.0).collect();
     for some in used.chunks(512) {
         control.check()?;
         let mut block = vec![0.0; rows * some.len()];
         for (&j, out) in some.iter().zip(block.chunks_mut(rows)) {
-            design.write(j, 0..rows, &vec![freedoms[j].sqrt(); rows], out);
+            let root = freedoms[j].sqrt();
+            design.write(j, 0..rows, &weights.iter().map(|&w| root * f64::from(w > 0.0)).collect::<Vec<_>>(), out);
         }
         let block = View::new(&block, rows, some.len());
         for (i, part) in block.times(block.transposed()).chunks(rows).enumerate() {
@@ -50,20 +51,24 @@ fn products_of_rows(design: &Design, freedoms: &[f64], control: &Control) -> Res
 }
 
 impl<T: Tracer> Rotated<T> {
-    /// `start` gives the method's tracer on any design. Only a method that `may_rotate` is rotated.
+    pub fn unrotated(tracer: T) -> Self {
+        Self { tracer, rotation: None }
+    }
+
+    /// `start` gives the method's tracer on any design, for the rows with these `weights`.
     pub fn start<'a>(
         design: Design<'a>,
         regulariser: Regulariser,
-        may_rotate: bool,
+        weights: &[f64],
         control: &Control,
         start: impl Fn(Design<'a>, Regulariser) -> Result<T>,
     ) -> Result<Self> {
         let rows = design.rows();
-        let is_wide = may_rotate && rows <= MOST_ROWS && 2 * design.columns() > 3 * rows.max(100);
+        let is_wide = rows <= MOST_ROWS && 2 * design.columns() > 3 * rows.max(100);
         let mut rotation = None;
         if let Some(ridges) = is_wide.then(|| regulariser.plain_ridges()).flatten() {
             let freedoms: Vec<f64> = ridges.iter().map(|ridge| 1.0 / ridge).collect();
-            let (values, vectors) = products_of_rows(&design, &freedoms, control)?.eigen().unwrap_or_default();
+            let (values, vectors) = products_of_rows(&design, weights, &freedoms, control)?.eigen().unwrap_or_default();
             let kept: Vec<usize> = (0..values.len()).filter(|&k| values[k] > 1e-13 * values[rows - 1]).collect();
             let scaled = |power: f64| -> Vec<f64> {
                 let column = |&k: &usize| {
@@ -72,7 +77,9 @@ impl<T: Tracer> Rotated<T> {
                 };
                 kept.iter().flat_map(column).collect()
             };
-            if !kept.is_empty() {
+            // If a few directions dwarf the rest, the rest have lost their digits.
+            let middle = rows - weights.iter().filter(|&&w| w > 0.0).count().div_ceil(2);
+            if !kept.is_empty() && values[middle] > 1e-8 * values[rows - 1] {
                 let columns = Design::new(Cow::Owned(scaled(0.5)), rows, &vec![1.0; rows], Scaling::AsGiven, control);
                 let level = Regulariser { factors: vec![1.0; kept.len()], units: Vec::new(), ..regulariser.clone() };
                 let (tracer, to_rows) = (start(columns, level)?, scaled(-0.5));

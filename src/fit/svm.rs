@@ -137,7 +137,7 @@ impl Method for Svm {
                 let shape = Shape::Separable(penalty);
                 let regulariser = regulariser(&design, shape, &factors, 1, self.shrinkage.standardize);
                 let regulariser = Regulariser { ridge: 2.0 * self.ridge, ..regulariser };
-                Rotated::start(design, regulariser, true, &study.control, |design, regulariser| {
+                Rotated::start(design, regulariser, weights, &study.control, |design, regulariser| {
                     let plain = |penalty: Penalty| {
                         let rows = Box::new(Rows::new(design.clone(), Box::new(loss.clone()), None));
                         let regulariser = Regulariser { shape: Shape::Separable(penalty), ..regulariser.clone() };

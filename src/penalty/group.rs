@@ -45,6 +45,19 @@ impl GroupPenalty {
         }
     }
 
+    /// How far `block` is from optimal under this `gradient` of the loss, in the gradient's units.
+    pub(crate) fn residual(self, block: &[f64], gradient: &[f64], lam: f64, scratch: &mut Vec<f64>) -> f64 {
+        // A ridge joins the gradient, since inside the operator it would shrink the residual too.
+        let (sparse, level, ridge) = match self {
+            Self::Norm { l1_ratio } => (Self::Norm { l1_ratio: 1.0 }, lam * l1_ratio, lam * (1.0 - l1_ratio)),
+            Self::Pliable { .. } => (self, lam, 0.0),
+        };
+        scratch.clear();
+        scratch.extend(block.iter().zip(gradient).map(|(b, g)| b - (g + ridge * b)));
+        sparse.prox(scratch, level);
+        block.iter().zip(scratch.iter()).map(|(b, moved)| (b - moved).abs()).fold(0.0, f64::max)
+    }
+
     /// At a `block` with no zero in it: adds the gradient, and tells `bend` each entry of the Hessian.
     pub(crate) fn differentiate(
         self,

@@ -252,10 +252,7 @@ impl Regulariser {
             }
             Shape::Grouped(penalty) => {
                 let (penalty, level) = self.group(penalty, block, lam);
-                scratch.clear();
-                scratch.extend(beta.iter().zip(gradient).map(|(b, g)| b - g));
-                penalty.prox(scratch, level);
-                beta.iter().zip(scratch.iter()).map(|(b, moved)| (b - moved).abs()).fold(0.0, f64::max)
+                penalty.residual(beta, gradient, level, scratch)
             }
         }
     }

@@ -104,6 +104,8 @@ impl Apg {
             |from: &[f64], anchor: &mut Anchor, frozen: Option<&[f64]>| -> std::result::Result<Option<Point>, E> {
                 let (level, slope) = (objective(from)?, gradient(from)?);
                 crate::error::require_length("the gradient", from.len(), slope.len())?;
+                let unusable = slope.iter().find(|g| !g.is_finite());
+                require(unusable.is_none(), "the gradient", "finite", unusable.unwrap_or(&0.0))?;
                 let mut length = anchor.as_ref().map_or(1.0, |(last, last_slope)| {
                     let (moved, turned) = (difference(from, last), difference(&slope, last_slope));
                     (dot(&moved, &moved) / dot(&moved, &turned)).abs()

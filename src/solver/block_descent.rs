@@ -173,14 +173,12 @@ impl Block {
         let [old, slope, new, spare] = scratch;
         old.extend(self.positions.iter().map(|&i| beta[i]));
         slope.extend(self.positions.iter().map(|&i| model.slope(i)));
-        new.extend(old.iter().zip(slope.iter()).map(|(b, g)| b - g));
+        new.extend_from_slice(old);
         let is_optimal = match self.rule {
             Rule::Single(coordinate) => coordinate.residual(old[0], slope[0]) <= tolerance,
-            Rule::Group(penalty, level) => {
-                penalty.prox(new, level);
-                new.iter().zip(old.iter()).all(|(new, old)| (new - old).abs() <= tolerance)
-            }
+            Rule::Group(penalty, level) => penalty.residual(old, slope, level, spare) <= tolerance,
         };
+        spare.clear();
         if is_optimal {
             return false;
         }

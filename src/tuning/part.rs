@@ -116,7 +116,7 @@ impl Part {
                 );
             }
         };
-        if judge.kept_share < 1.0 && !measure.is_gain() {
+        if judge.kept_share < 1.0 && !matches!(measure, Measure::Accuracy | Measure::Misclassification) {
             Mark::Losses(by_row)
         } else {
             Mark::Tally(tally(&by_row, weights))

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from recorded import case, reference
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 
 TABLE, EXPECTED = reference("youden/covariates")
@@ -111,13 +112,13 @@ def test_levels_are_matched_by_label():
         fit.predict(new)
 
 
-@pytest.mark.parametrize("tau", [None, 0])
-def test_a_classifier_that_memorises_its_rows_still_gets_a_useful_cutoff(tau):
+@pytest.mark.parametrize("settings", [{}, {"tau": 0}, {"cv": ShuffleSplit(2, random_state=0)}])
+def test_a_classifier_that_memorises_its_rows_still_gets_a_useful_cutoff(settings):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1500, 3))
     y = x[:, 0] > 1.5 * x[:, 2]
     forest = RandomForestClassifier(30, random_state=0)
-    fit = sm.AdjustedCutoff(forest, covariates=2, tau=tau).fit(x[:500], y[:500])
+    fit = sm.AdjustedCutoff(forest, covariates=2, **settings).fit(x[:500], y[:500])
     assert fit.score(x[500:], y[500:]) > 0.8
 
 
@@ -127,3 +128,9 @@ def test_tau_has_its_own_lam_max_and_is_not_the_ridge_of_a_small_panel():
     chosen = [model.set_params(tau=share * top).fit(table, "y").selected_covariates_ for share in (1, 0.98)]
     assert chosen == [[], ["sex"]]
     assert sm.YoudenClassifier(covariates="sex", max_markers=1).fit(table, "y").tau_ is None
+
+
+def test_a_fixed_tau_needs_no_folds():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    y = x[:, 0] > 0
+    assert sm.AdjustedCutoff(LogisticRegression(), covariates=1, tau=0.1).fit(x, y, groups=y).score(x, y) == 1

@@ -62,3 +62,10 @@ def test_folds_that_wait_for_memory_are_scored_like_the_rest():
     fit = sm.YoudenClassifier(cv=folds, n_lam=4).fit(x, y)
     together = sm.YoudenClassifier(cv=folds, lam=fit.cv_results_["lam"].to_list()).fit(x, y)
     assert_allclose(fit.cv_folds_["smoothed_youden"], together.cv_folds_["smoothed_youden"], atol=1e-3)
+
+
+def test_cosso_counts_components_and_a_trimmed_fit_counts_every_error():
+    fit = sm.CossoRegressor().fit(TABLE, "m1")
+    assert fit.cv_results_.filter("chosen")["n_markers"].item() == fit.components_.height
+    table = sm.TrimmedClassifier(scoring=["misclassification", "accuracy"], n_starts=20).fit(TABLE, "y").cv_results_
+    assert_allclose(table["misclassification"], 1 - table["accuracy"])

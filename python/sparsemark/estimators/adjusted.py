@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -172,26 +173,40 @@ class AdjustedCutoff(Smoothed):
         scores = fit.model_.predict(arguments.markers, unseen="null")["score"]
         return scores.fill_null(scores.median()).to_numpy()
 
+    def _scores_by_fold(self, candidate: Any, arguments: Arguments, folds: list[Codes]) -> list[Floats]:
+        with warnings.catch_warnings(action="ignore", category=DataNotice):
+            fits = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
+        return [self._fold_scores(fit, arguments) for fit in fits]
+
+    def _cross_fitted(self, candidate: Any, data: Prepared, folds: list[Codes], by_fold: list[Floats]) -> Floats | None:
+        """Each row's mean score from fits that did not train on it, on new folds if those given leave a row out."""
+        rows = np.arange(len(data.kept))
+        if not folds or np.all([np.isin(rows, train) for train in folds], axis=0).any():
+            try:
+                folds = fix_folds(self._settings(data, folds="auto"), data.sample, default=5)
+            except ValueError:
+                return None  # A class of one row or group cannot be held out.
+            by_fold = self._scores_by_fold(candidate, data.arguments, folds)
+        return np.asarray(np.mean(by_fold, axis=0, where=[~np.isin(rows, train) for train in folds]))
+
     def _tune_around(self, data: Prepared) -> Result:
         """Hands the crate the classifier's scores from each fold's own fit."""
         arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
         settings, candidates = self._settings(data), self._candidates(arguments)
         is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
-        is_own, is_case = isinstance(candidates[0], Estimator), arguments.single_outcome()[1] == self.positive_
-        fitted = [fit_on(clone(candidate), arguments) for candidate in candidates]
-        trained = [case_scores(fit, arguments.markers, self.positive_) for fit in fitted]
-        may_memorise = not is_own and metrics.auc(is_case, trained[0]) > 1 - _MEMORISED
-        folds = fix_folds(settings, data.sample, default=5) if is_tuned or may_memorise else []
-        results = []
-        for candidate, scores in zip(candidates, trained, strict=True):
-            with warnings.catch_warnings(action="ignore", category=DataNotice):
-                fits = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
-            by_fold = [self._fold_scores(fit, arguments) for fit in fits]
-            unseen = None if is_own else _cross_fitted(by_fold, folds)
-            if unseen is not None and metrics.auc(is_case, scores) - metrics.auc(is_case, unseen) > _MEMORISED:
-                scores, by_fold = unseen, [unseen] * len(folds)
+        folds = fix_folds(settings, data.sample, default=5) if is_tuned else []
+        auc = partial(metrics.auc, arguments.single_outcome()[1] == self.positive_)
+        results, fitted = [], []
+        for candidate in candidates:
+            fitted.append(fit_on(clone(candidate), arguments))
+            scores = case_scores(fitted[-1], arguments.markers, self.positive_)
+            by_fold = self._scores_by_fold(candidate, arguments, folds)
+            if not isinstance(candidate, Estimator) and (folds or auc(scores) > 1 - _MEMORISED):
+                unseen = self._cross_fitted(candidate, replace(data, arguments=arguments), folds, by_fold)
+                if unseen is not None and auc(scores) - auc(unseen) > _MEMORISED:
+                    scores, by_fold = unseen, [unseen] * len(folds)
             data.sample.matrix.values[:, 0] = scores
-            results.append(self._run(data, settings, by_fold if is_tuned else ()))
+            results.append(self._run(data, settings, by_fold))
         best = 0
         if len(results) > 1:
             searches = [result.search for result in results]
@@ -237,11 +252,3 @@ class AdjustedCutoff(Smoothed):
         """Each row's own cut-off, on the scale of the marker or of the classifier's score."""
         found: Predictions = self._predictions(X)
         return found.cutoffs if self.direction == "higher" else -found.cutoffs
-
-
-def _cross_fitted(by_fold: list[Floats], folds: list[Codes]) -> Floats | None:
-    """Each row's mean score from the fits that did not train on it, if every row has one."""
-    if not folds:
-        return None
-    is_unseen = np.array([~np.isin(np.arange(len(by_fold[0])), train) for train in folds])
-    return np.mean(by_fold, axis=0, where=is_unseen) if is_unseen.any(axis=0).all() else None

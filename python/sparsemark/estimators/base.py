@@ -123,7 +123,7 @@ class Estimator(BaseEstimator):
     def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
         arguments = Arguments.of(X, y, weights, groups, offset)
         if not self._takes_several_outcomes:
-            arguments = arguments.with_labels() if len(arguments.y) > 1 and is_classifier(self) else arguments
+            arguments = arguments.with_labels() if is_classifier(self) else arguments
             arguments.single_outcome()
             warn_if_column_vector(y)
         rule = _settings.pick("missing", self.missing, {"error": "error", "drop": "drop", "impute": "impute"})

@@ -32,10 +32,12 @@ class Simulation:
 
     @property
     def train(self) -> pl.DataFrame:
+        """The first `n` rows."""
         return self.table[: self.n_train]
 
     @property
     def test(self) -> pl.DataFrame:
+        """The `n_test` rows after those."""
         return self.table[self.n_train :]
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from sparsemark import _frames, _outcome, _settings, _text
 from sparsemark._frames import Matrix
@@ -89,6 +89,7 @@ def compare(
     threads(n_jobs)
     given, seed = list(estimators.values()), _settings.seed(random_state)
     arguments = Arguments.of(X, y, sample_weight, groups, offset)
+    arguments = arguments.with_labels() if is_classifier(given[0]) else arguments
     markers = arguments.markers
     table = markers if isinstance(markers, pl.DataFrame) else Matrix(markers)
     true_names = None if truth is None else _frames.resolve(truth, table)

@@ -95,7 +95,7 @@ impl<'a> Stages<'a> {
         Search { ends_grids: true, ..self.search(&tuning) }.run(&|_, fold| {
             let part = fold.map_or(0, |fold| fold + 1);
             let start = |design, regulariser| self.start(part, design, regulariser);
-            Rotated::start(self.parts[part].0.clone(), ridge.clone(), true, &self.study.control, start)
+            Rotated::start(self.parts[part].0.clone(), ridge.clone(), &self.parts[part].1, &self.study.control, start)
         })
     }
 

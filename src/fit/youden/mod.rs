@@ -129,8 +129,11 @@ impl<'a> Plan<'_, 'a> {
         for (&penalty, &tau) in penalties.iter().flat_map(|penalty| taus.iter().map(move |tau| (penalty, tau))) {
             let start = |weights: &[f64], fold| {
                 let problem = self.problem(penalty, tau, weights, fold)?;
+                if problem.start.is_some() {
+                    return Climber::new(problem).map(Rotated::unrotated);
+                }
                 let (design, regulariser) = (problem.design.clone(), problem.regulariser.clone());
-                Rotated::start(design, regulariser, problem.start.is_none(), &problem.control, |design, regulariser| {
+                Rotated::start(design, regulariser, weights, &problem.control, |design, regulariser| {
                     Climber::new(Problem { design, regulariser, ..problem.clone() })
                 })
             };
