@@ -9,11 +9,27 @@ from pathlib import Path
 
 import glm_cases
 import method_cases
-from harness import Peers
+from harness import Peers, milliseconds, print_table
 
 SUITES = {name: getattr(method_cases, name) for name in ("youden", "recorded", "elnglm", "measures", "threads")} | {
     name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]
 }
+
+
+def measured(suites, peers, data):
+    for suite in suites:
+        for row in SUITES[suite](peers, data):
+            times = row["times"]
+            peer = min(set(times) - {"sparsemark"}, key=times.get)
+            yield row | {"peer": peer, "ratio": times[peer] / times["sparsemark"]}
+
+
+def cells(row):
+    times, peer, target = row["times"], row["peer"], row["target"]
+    excess = " / ".join(f"{row['excess'][solver]:.0e}" for solver in ("sparsemark", peer)) if "excess" in row else ""
+    verdict = f"{target:,}{'' if row['ratio'] >= target else ', missed'}"
+    ratio = f"{row['ratio']:,.{0 if row['ratio'] >= 100 else 1 if row['ratio'] >= 3 else 2}f}"
+    return row["work"], milliseconds(times["sparsemark"]), f"{peer} {milliseconds(times[peer])}", ratio, verdict, excess
 
 
 def main():
@@ -26,27 +42,15 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     peers, rows = Peers(arguments.rscript, arguments.python), []
-    print(
-        "| Work | sparsemark, ms | Fastest peer, ms | Ratio | Target | Excess objective: ours / peer's |",
-        "| --- " * 6 + "|",
-        sep="\n",
-    )
-    for row in (row for suite in arguments.only for row in SUITES[suite](peers, arguments.data)):
-        times = row["times"]
-        peer = min(set(times) - {"sparsemark"}, key=times.get)
-        rows.append(row | {"ratio": (ratio := times[peer] / times["sparsemark"])})
-        excess = (
-            " / ".join(f"{row['excess'][solver]:.0e}" for solver in ("sparsemark", peer)) if "excess" in row else ""
-        )
-        cells = row["work"], f"{times['sparsemark'] * 1e3:.4g}", f"{peer} {times[peer] * 1e3:,.1f}", f"{ratio:,.1f}"
-        print(
-            "|",
-            " | ".join([*cells, f"{row['target']:,}{'' if ratio >= row['target'] else ', missed'}", excess]),
-            "|",
-            flush=True,
-        )
-        if arguments.output:
-            arguments.output.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+    def kept():
+        for row in measured(arguments.only, peers, arguments.data):
+            rows.append(row)
+            if arguments.output:
+                arguments.output.write_text("".join(json.dumps(row) + "\n" for row in rows))
+            yield cells(row)
+
+    print_table(["Work", "sparsemark, ms", "Fastest peer, ms", "Ratio", "Target", "Excess: ours / peer's"], kept())
     if paths := [row["ratio"] for row in rows if row["work"].removeprefix("GLM path, ") in glm_cases.MAIN]:
         print(f"\nGeometric mean of {len(paths)} main GLM paths: {statistics.geometric_mean(paths):.2f} (target 4)")
 

@@ -276,7 +276,7 @@ impl Method for Pliable {
         (judge.cut, judge.by_rows) = (rule.cut, true);
         let depth = if data.rows() > coded.columns() - terms.len() { 1e-3 } else { 1e-2 };
         let run = study
-            .search(&judge, (50, depth), Some(4))
+            .search(&judge, (50, depth), Some(2))
             .run(&|weights, fold| self.start(&study, &terms, weights, fold))?;
         let choice = study.choose(vec![(Vec::new(), run)], 0.0)?;
         let mut path: Vec<Step> =

@@ -215,7 +215,8 @@ impl<'a> Solver<'a> {
         // A model that is soon out of date, or is solved by sweeps, is not worth solving well.
         let precision = match (texture, self.regulariser.shape) {
             (Texture::Quadratic, _) => 0.0,
-            (Texture::Piecewise, _) | (_, Shape::Grouped(_)) => 0.1,
+            (Texture::Piecewise, _) => 0.25,
+            (_, Shape::Grouped(_)) => 0.1,
             _ => 0.01,
         };
         let (residual, stop) = loop {
@@ -247,7 +248,7 @@ impl<'a> Solver<'a> {
             let is_slow = iterations > 0
                 && match texture {
                     Texture::Quadratic => false,
-                    Texture::Piecewise => self.debt * 4.0 >= self.hessian_price(active as f64),
+                    Texture::Piecewise => self.debt * 8.0 >= self.hessian_price(active as f64),
                     _ if self.model.is_learnt => self.debt >= 12.0,
                     _ => self.debt >= self.hessian_price(active as f64),
                 };
