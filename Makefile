@@ -65,7 +65,9 @@ chart: build
 	$(BIN)/python benches/chart.py target/speed.jsonl docs/speed.svg
 
 accuracy: needs-data build
-	for settings in "" max_markers=10 max_markers=5; do $(BIN)/python benches/accuracy.py "$(DATA)" $$settings; done
+	for seed in 0 1; do for most in None 10 5; do \
+		$(BIN)/python benches/accuracy.py "$(DATA)" max_markers=$$most seed=$$seed || exit; \
+	done; done
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready

@@ -71,7 +71,7 @@ pub(super) fn solve(
             model.value(&difference(beta, &start)) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
         };
         // Sweeps that have cost as much as a factorisation are slow enough to be worth one.
-        if model.is_held() && sweeps >= 4 + beta.iter().filter(|&&b| b != 0.0).count() / 40 {
+        if model.is_held() && sweeps >= 8 + beta.iter().filter(|&&b| b != 0.0).count() / 40 {
             newton_step(model, blocks, beta, &total);
             sweeps = 0;
             history.clear();

@@ -17,7 +17,8 @@ pub(super) enum Step {
 impl Solver<'_> {
     /// What the model will miss of the gradient's change on the way to `lam`.
     pub(super) fn drift(&mut self, lam: f64) -> Option<Vec<f64>> {
-        if self.objective.texture() == Texture::Quadratic {
+        // A quadratic model misses nothing, and what a piecewise one missed does not recur.
+        if matches!(self.objective.texture(), Texture::Quadratic | Texture::Piecewise) {
             return None;
         }
         let course = self.trail.foresee(lam, &self.model.ids, &self.beta, &self.gradient);

@@ -88,7 +88,10 @@ impl<'a> Stages<'a> {
 
     /// A ridge is separable, which lets the pilot take exact Newton steps.
     fn pilot(&self, base: &[f64]) -> Result<Run<Rotated<Plain<'a>>>> {
-        let (starts, ridges) = (&self.basis.starts, (3..=22).map(|power| 2.0 * 0.5f64.powi(power) / self.unit));
+        // The other losses have their best ridge near the strong end of least squares' grid.
+        let first =
+            if self.study.response.family == Family::Gaussian && self.settings.quantile.is_none() { 6 } else { 3 };
+        let (starts, ridges) = (&self.basis.starts, (first..=22).map(|power| 2.0 * 0.5f64.powi(power) / self.unit));
         let factors = (0..base.len()).flat_map(|c| std::iter::repeat_n(base[c].powi(2), starts[c + 1] - starts[c]));
         let ridge = Regulariser::new(Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 }), factors.collect(), 1);
         let tuning = Tuning { lam: Lambda::Grid(ridges.collect()), ..self.settings.tuning.clone() };
