@@ -121,11 +121,9 @@ class Path:
     def _values(self, X: Table, terms: Codes) -> Floats:
         """These terms on each row, imputed as in the fit."""
         values = self._terms.read(X, terms.tolist(), self._model.below_limit)
-        return (
-            values
-            if self._fills is None
-            else np.where(np.isnan(values), self._fills[self._terms.columns[terms]], values)
-        )
+        if self._fills is None:
+            return values
+        return np.where(np.isnan(values), self._fills[self._terms.columns[terms]], values)
 
     def _linear(self, X: Table) -> Floats:
         used, share = np.unique(self._steps.terms), self._model.below_limit

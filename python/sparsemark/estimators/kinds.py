@@ -123,10 +123,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """The accuracy. `y` may name a column of `X`."""
-        observed, called = (
-            Arguments.of(X, y).with_labels().single_outcome()[1],
-            self._labels(self._predictions(X, offset)),
-        )
+        observed = Arguments.of(X, y).with_labels().single_outcome()[1]
+        called = self._labels(self._predictions(X, offset))
         return float(accuracy_score(observed, called, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:

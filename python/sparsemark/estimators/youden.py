@@ -116,9 +116,9 @@ class YoudenClassifier(Smoothed):
         if self.covariates is None:
             idle |= dict.fromkeys(("tau", "full_grid"), "without covariates")
         if self._is_size_search():
-            names = ["penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"] + ["tau"] * np.asarray(
-                self.tau
-            ).ndim
+            names = ["penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"]
+            if np.asarray(self.tau).ndim:
+                names.append("tau")
             idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
         return idle
 
