@@ -14,7 +14,7 @@ import polars as pl
 
 from sparsemark import _text, metrics
 
-__all__ = ["auc", "best_cutoff", "youden"]
+__all__ = ["auc", "best_cutoff", "trivial_weighted_youden", "weighted_youden", "youden"]
 
 
 def _measure(
@@ -33,15 +33,35 @@ def auc(y: str | pl.Expr, score: str | pl.Expr, **keywords: Any) -> pl.Expr:
     return _measure("auc", y, score, lambda labels, scores: metrics.auc(labels, scores, **keywords))
 
 
-def youden(y: str | pl.Expr, score: str | pl.Expr, cutoff: float | None = None, **keywords: Any) -> pl.Expr:
-    """The Youden index at `cutoff`; without one, at the group's own best cut-off, which flatters it."""
-
+def _index(measure: str, cutoff: float | None, **keywords: Any) -> Callable[[pl.Series, pl.Series], float | None]:
     def compute(labels: pl.Series, scores: pl.Series) -> float | None:
         if cutoff is None:
-            return metrics.best_cutoff(labels, scores, **keywords).youden
-        return float(metrics.evaluate(labels, scores, cutoff, **keywords)["estimate"][0])
+            index = getattr(metrics.best_cutoff(labels, scores, **keywords), measure)
+        else:
+            index = metrics.evaluate(labels, scores, cutoff, **keywords).filter(measure=measure)["estimate"].item()
+        return None if index is None else float(index)
 
-    return _measure("youden", y, score, compute)
+    return compute
+
+
+def youden(y: str | pl.Expr, score: str | pl.Expr, cutoff: float | None = None, **keywords: Any) -> pl.Expr:
+    """The plain Youden index at `cutoff`; without one, at the group's own best cut-off, which flatters it."""
+    return _measure("youden", y, score, _index("youden", cutoff, **keywords))
+
+
+def weighted_youden(
+    y: str | pl.Expr, score: str | pl.Expr, cutoff: float | None = None, *, weight: float, **keywords: Any
+) -> pl.Expr:
+    """As `youden`, with this `weight` on sensitivity. Read it beside `trivial_weighted_youden`."""
+    measure = "youden" if weight == 0.5 else "weighted_youden"
+    return _measure("weighted_youden", y, score, _index(measure, cutoff, weight=weight, **keywords))
+
+
+def trivial_weighted_youden(weight: float) -> pl.Expr:
+    """The weighted index of calling every row or none, whichever is better."""
+    if not 0 <= weight <= 1:
+        raise ValueError(f"weight must be from 0 to 1, not {weight!r}")
+    return pl.lit(abs(2.0 * weight - 1)).alias("trivial_weighted_youden")
 
 
 def best_cutoff(y: str | pl.Expr, score: str | pl.Expr, **keywords: Any) -> pl.Expr:

@@ -3,7 +3,7 @@
 A row is called a case when its score is at or above the cut-off. The direction is never chosen from the data:
 if low values point to a case, say `direction="lower"`, and rows at or below the cut-off are called.
 `positive` is the label of a case, and must be given unless the labels are 0 and 1, or False and True.
-A measure that is undefined is null, never 0.
+A measure that is undefined is null, never 0. With `sample_weight`, intervals are for Kish's effective size.
 """
 
 import json
@@ -65,13 +65,27 @@ def _scores(score: Column, direction: str = "higher") -> Floats:
     return values if _sign(direction) > 0 else -values
 
 
-def auc(y: Column, score: Column, *, positive: Label | None = None, direction: str = "higher") -> float:
+def _weights(sample_weight: Column, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = _outcome.to_floats("sample_weight", _outcome.to_values(sample_weight))
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must hold one number for each of {rows} rows, not the shape {weights.shape}")
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"sample_weight must be finite and at least 0, and is not in row {is_valid.argmin() + 1}")
+    return weights
+
+
+def auc(
+    y: Column, score: Column, *, sample_weight: Column = None, positive: Label | None = None, direction: str = "higher"
+) -> float:
     """The area under the ROC curve; a tied pair counts one half. `evaluate` gives its interval.
 
     >>> auc([0, 0, 1, 1], [0.1, 0.7, 0.7, 0.9])
     0.875
     """
-    return _core.auc(_cases(y, positive)[0], _scores(score, direction))
+    is_case = _cases(y, positive)[0]
+    return _core.auc(is_case, _scores(score, direction), _weights(sample_weight, len(is_case)))
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,11 @@ class BestCutoff:
     """The best cut-off, midway between two neighbouring scores."""
 
     cutoff: float
+    #: Sensitivity plus specificity, minus one, whatever the `weight`.
     youden: float
+    #: At a `weight` other than ½: the index that was maximised, and what calling every row or none would score.
+    weighted_youden: float | None
+    trivial_weighted_youden: float | None
     sensitivity: float
     specificity: float
     #: Every cut-off that does as well, this one included; `nearest_case` is the last score that it calls.
@@ -101,6 +119,7 @@ def best_cutoff(
     weight: float = 0.5,
     min_sensitivity: float | None = None,
     min_specificity: float | None = None,
+    sample_weight: Column = None,
     positive: Label | None = None,
     direction: str = "higher",
 ) -> BestCutoff:
@@ -116,16 +135,23 @@ def best_cutoff(
     if len(goal) > 1:
         raise ValueError("give min_sensitivity or min_specificity, not both")
     (is_case, label), sign = _cases(y, positive), _sign(direction)
-    chosen, youden, ties = _core.best_cutoff(is_case, _scores(score, direction), _settings.to_json(goal))
-    return BestCutoff(
-        sign * chosen[0], youden, chosen[2], chosen[3], _points(ties, sign), label, ">=" if sign > 0 else "<="
-    )
+    weights = _weights(sample_weight, len(is_case))
+    chosen, indices, ties = _core.best_cutoff(is_case, _scores(score, direction), _settings.to_json(goal), weights)
+    rule = ">=" if sign > 0 else "<="
+    return BestCutoff(sign * chosen[0], *indices, chosen[2], chosen[3], _points(ties, sign), label, rule)
 
 
 def _by_subgroup(
-    y: Column, score: Column, cutoff: Column, by: Column, positive: Label | None, direction: str, *rest: Any
+    y: Column,
+    score: Column,
+    cutoff: Column,
+    by: Column,
+    positive: Label | None,
+    direction: str,
+    sample_weight: Column,
+    settings: tuple[float, float | None, float],
 ) -> list[tuple[dict[str, Any], list[float], str]]:
-    """For each subgroup: its key, its 2 × 2 table and its measures."""
+    """For each subgroup: its key, its 2 × 2 table and its measures. `settings` are weight, prevalence and level."""
     if isinstance(by, str) or isinstance(cutoff, str):
         raise TypeError("cutoff and by take values, not names: pass table[name], or best_cutoff(y, score).cutoff")
     is_case, scores = _cases(y, positive)[0], _scores(score, direction)
@@ -136,13 +162,16 @@ def _by_subgroup(
             raise ValueError(f"{name} has {length} rows and y has {len(is_case)}")
     margins = np.clip(scores - cutoffs, -1e100, 1e100)
     ranked = margins if len(cutoffs) > 1 else scores
+    weights = _weights(sample_weight, len(is_case))
+
+    def measured(rows: Any) -> tuple[list[float], str]:
+        own_weights = None if weights is None else weights[rows]
+        return _core.estimates(is_case[rows], ranked[rows], margins[rows], *settings, own_weights)
+
     if keys is None:
-        return [({}, *_core.estimates(is_case, ranked, margins, *rest))]
+        return [({}, *measured(slice(None)))]
     members = pl.DataFrame({"key": keys}).with_row_index().group_by("key").agg("index").sort("key", nulls_last=True)
-    return [
-        ({keys.name: key}, *_core.estimates(is_case[rows], ranked[rows], margins[rows], *rest))
-        for key, rows in members.iter_rows()
-    ]
+    return [({keys.name: key}, *measured(rows)) for key, rows in members.iter_rows()]
 
 
 def evaluate(
@@ -151,6 +180,7 @@ def evaluate(
     cutoff: Column = None,
     *,
     by: Column = None,
+    sample_weight: Column = None,
     prevalence: float | None = None,
     weight: float = 0.5,
     level: float = 0.95,
@@ -162,12 +192,13 @@ def evaluate(
     `cutoff` is a number or one for each row; in that case the AUC is that of `score - cutoff`. Without one
     only the AUC is given, since a cut-off chosen on these rows would flatter the rest. Predictive values are
     those at `prevalence`, if given. The intervals hold for a rule that was fixed before these rows were seen.
+    A `weight` other than ½ adds `weighted_youden`, and `trivial_weighted_youden` for calling every row or none.
 
     >>> evaluate([0, 0, 1, 1], [0.1, 0.7, 0.6, 0.9], 0.5).row(2)[:2]
     ('sensitivity', 1.0)
     """
     groups = _by_subgroup(
-        y, score, 0.0 if cutoff is None else cutoff, by, positive, direction, weight, prevalence, level
+        y, score, 0.0 if cutoff is None else cutoff, by, positive, direction, sample_weight, (weight, prevalence, level)
     )
     rows = [key | row for key, _, found in groups for row in json.loads(found)]
     table = pl.DataFrame(rows, schema_overrides=_ESTIMATES, infer_schema_length=None)
@@ -180,12 +211,14 @@ def confusion(
     cutoff: Column,
     *,
     by: Column = None,
+    sample_weight: Column = None,
     positive: Label | None = None,
     direction: str = "higher",
 ) -> pl.DataFrame:
-    """The four counts of the 2 × 2 table, in one row for each subgroup in `by`."""
-    groups = _by_subgroup(y, score, cutoff, by, positive, direction, 0.5, None, 0.95)
-    return pl.DataFrame([key | dict(zip(_COUNTS, map(int, counts), strict=True)) for key, counts, _ in groups])
+    """The four counts of the 2 × 2 table, or sums of weights, in one row for each subgroup in `by`."""
+    groups = _by_subgroup(y, score, cutoff, by, positive, direction, sample_weight, (0.5, None, 0.95))
+    kind = int if sample_weight is None else float
+    return pl.DataFrame([key | dict(zip(_COUNTS, map(kind, counts), strict=True)) for key, counts, _ in groups])
 
 
 def _rates(grid: int | Sequence[float]) -> list[float]:
@@ -200,15 +233,18 @@ def roc_curve(
     score: Column,
     *,
     grid: int | Sequence[float] | None = None,
+    sample_weight: Column = None,
     positive: Label | None = None,
     direction: str = "higher",
 ) -> pl.DataFrame:
     """`false_positive_rate` and `sensitivity` at every cut-off, or at the rates of `grid`."""
     is_case, scores = _cases(y, positive)[0], _scores(score, direction)
+    weights = _weights(sample_weight, len(is_case))
     if grid is not None:
         rates = _rates(grid)
-        return pl.DataFrame({"false_positive_rate": rates, "sensitivity": _core.sensitivities(is_case, scores, rates)})
-    points = _points(_core.roc_points(is_case, scores), _sign(direction)).reverse()
+        sensitivities = _core.sensitivities(is_case, scores, rates, weights)
+        return pl.DataFrame({"false_positive_rate": rates, "sensitivity": sensitivities})
+    points = _points(_core.roc_points(is_case, scores, weights), _sign(direction)).reverse()
     return points.select(
         "cutoff", (1 - pl.col("specificity")).alias("false_positive_rate"), "sensitivity", "specificity"
     )
@@ -280,10 +316,10 @@ def adjusted_roc_curve(
     return pl.DataFrame({"false_positive_rate": rates, "sensitivity": pl.Series(curve, dtype=pl.Float64)})
 
 
-def concordance(time: Column, status: Column, risk: Column) -> float | None:
+def concordance(time: Column, status: Column, risk: Column, *, sample_weight: Column = None) -> float | None:
     """Harrell's concordance: the share of ordered pairs in which the earlier event has the higher risk."""
     times, events = _outcome.survival({"time": _outcome.to_values(time), "status": _outcome.to_values(status)})
-    return _core.concordance(times, events, _scores(risk))
+    return _core.concordance(times, events, _scores(risk), _weights(sample_weight, len(times)))
 
 
 def recovery(estimate: Column, truth: Column) -> dict[str, int]:

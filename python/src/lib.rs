@@ -17,7 +17,10 @@ mod _core {
     #[pymodule_export]
     use super::fit::{fit, folds, huber_correlations, smoothed_youden};
     #[pymodule_export]
-    use super::measure::{adjusted, auc, best_cutoff, compare_auc, concordance, estimates, roc_points, sensitivities};
+    use super::measure::{
+        adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates, roc_points,
+        sensitivities,
+    };
     #[pymodule_export]
     use super::model::Model;
     #[pymodule_export]

@@ -2,13 +2,17 @@
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use sparsemark::measure::{self, AdjustedRoc, Confusion, OperatingPoint, Roc};
+use sparsemark::measure::{self, AdjustedRoc, Confusion, OperatingPoint, Placement, Roc, WeightedConfusion};
 
 use crate::convert::{Checked, Flags, Floats, parse, to_json};
 
-fn roc(is_case: &Flags, scores: &Floats) -> Checked<Roc> {
+fn roc(is_case: &Flags, scores: &Floats, weights: Option<&Floats>) -> Checked<Roc> {
     let (py, is_case, scores) = (scores.py(), is_case.as_slice()?, scores.as_slice()?);
-    Ok(py.detach(|| Roc::new(is_case, scores))?)
+    let weights = weights.map(|weights| weights.as_slice()).transpose()?;
+    Ok(py.detach(|| match weights {
+        Some(weights) => Roc::with_weights(is_case, scores, weights),
+        None => Roc::new(is_case, scores),
+    })?)
 }
 
 fn fields(point: OperatingPoint) -> [f64; 4] {
@@ -16,29 +20,48 @@ fn fields(point: OperatingPoint) -> [f64; 4] {
 }
 
 #[pyfunction]
-pub fn auc(is_case: Flags, scores: Floats) -> Checked<f64> {
-    Ok(roc(&is_case, &scores)?.auc())
+#[pyo3(signature = (is_case, scores, weights=None))]
+pub fn auc(is_case: Flags, scores: Floats, weights: Option<Floats>) -> Checked<f64> {
+    Ok(roc(&is_case, &scores, weights.as_ref())?.auc())
 }
 
-/// The chosen point, its Youden index, and every tied point.
+/// The plain Youden index, the weighted one, and the weighted one of the trivial rule.
+type Indices = (f64, Option<f64>, Option<f64>);
+
+/// The chosen point, its Youden indices, and every tied point.
 #[pyfunction]
-pub fn best_cutoff(is_case: Flags, scores: Floats, goal: &str) -> Checked<([f64; 4], f64, Vec<[f64; 4]>)> {
-    let best = roc(&is_case, &scores)?.best_cutoff(parse(goal)?)?;
-    Ok((fields(best.chosen), best.youden, best.ties.into_iter().map(fields).collect()))
+#[pyo3(signature = (is_case, scores, goal, weights=None))]
+pub fn best_cutoff(
+    is_case: Flags,
+    scores: Floats,
+    goal: &str,
+    weights: Option<Floats>,
+) -> Checked<([f64; 4], Indices, Vec<[f64; 4]>)> {
+    let best = roc(&is_case, &scores, weights.as_ref())?.best_cutoff(parse(goal)?)?;
+    let indices = (best.youden, best.weighted_youden, best.trivial_weighted_youden);
+    Ok((fields(best.chosen), indices, best.ties.into_iter().map(fields).collect()))
 }
 
 #[pyfunction]
-pub fn roc_points<'py>(py: Python<'py>, is_case: Flags, scores: Floats) -> Checked<Bound<'py, PyArray1<f64>>> {
-    Ok(PyArray1::from_iter(py, roc(&is_case, &scores)?.points().flat_map(fields)))
+#[pyo3(signature = (is_case, scores, weights=None))]
+pub fn roc_points<'py>(
+    py: Python<'py>,
+    is_case: Flags,
+    scores: Floats,
+    weights: Option<Floats>,
+) -> Checked<Bound<'py, PyArray1<f64>>> {
+    Ok(PyArray1::from_iter(py, roc(&is_case, &scores, weights.as_ref())?.points().flat_map(fields)))
 }
 
 #[pyfunction]
-pub fn sensitivities(is_case: Flags, scores: Floats, rates: Vec<f64>) -> Checked<Vec<f64>> {
-    Ok(roc(&is_case, &scores)?.sensitivities(&rates))
+#[pyo3(signature = (is_case, scores, rates, weights=None))]
+pub fn sensitivities(is_case: Flags, scores: Floats, rates: Vec<f64>, weights: Option<Floats>) -> Checked<Vec<f64>> {
+    Ok(roc(&is_case, &scores, weights.as_ref())?.sensitivities(&rates))
 }
 
 /// The 2 × 2 table at a margin of zero, and every measure as JSON. One class alone has no AUC.
 #[pyfunction]
+#[pyo3(signature = (is_case, scores, margins, weight, prevalence, level, weights=None))]
 pub fn estimates(
     is_case: Flags,
     scores: Floats,
@@ -46,12 +69,23 @@ pub fn estimates(
     weight: f64,
     prevalence: Option<f64>,
     level: f64,
+    weights: Option<Floats>,
 ) -> Checked<([f64; 4], String)> {
-    let table = Confusion::at(is_case.as_slice()?, margins.as_slice()?, 0.0)?;
-    let mut estimates = table.estimates(weight, prevalence, level)?;
-    let undefined = measure::Estimate { measure: "auc", estimate: None, lower: None, upper: None };
-    estimates
-        .insert(1, if table.youden(0.5).is_some() { roc(&is_case, &scores)?.auc_estimate(level)? } else { undefined });
+    let (table, mut estimates) = match &weights {
+        Some(weights) => {
+            let weighted = WeightedConfusion::at(is_case.as_slice()?, margins.as_slice()?, 0.0, weights.as_slice()?)?;
+            (weighted.table(), weighted.estimates(weight, prevalence, level)?)
+        }
+        None => {
+            let table = Confusion::at(is_case.as_slice()?, margins.as_slice()?, 0.0)?;
+            (table, table.estimates(weight, prevalence, level)?)
+        }
+    };
+    let auc = match table.youden(0.5) {
+        Some(_) => roc(&is_case, &scores, weights.as_ref())?.auc_estimate(level)?,
+        None => measure::Estimate { measure: "auc", estimate: None, lower: None, upper: None },
+    };
+    estimates.insert(1, auc);
     Ok((
         [table.true_positives, table.false_positives, table.true_negatives, table.false_negatives],
         to_json(&estimates)?,
@@ -83,8 +117,32 @@ pub fn adjusted(
     Ok((to_json(&estimates)?, rates.iter().map(|&rate| curve.as_ref().map(|curve| curve.sensitivity(rate))).collect()))
 }
 
+/// The AUC and Youden index of weighted rows, adjusted for each row's own cut-off.
 #[pyfunction]
-pub fn concordance(time: Floats, event: Flags, risks: Floats) -> Checked<Option<f64>> {
+pub fn adjusted_for_cutoffs(
+    is_case: Flags,
+    scores: Floats,
+    cutoffs: Floats,
+    weights: Floats,
+) -> Checked<(Option<f64>, Option<f64>)> {
+    let covariates = [cutoffs.as_slice()?];
+    let curve = AdjustedRoc::with_weights(
+        is_case.as_slice()?,
+        scores.as_slice()?,
+        &covariates,
+        Placement::Normal,
+        weights.as_slice()?,
+    )?;
+    Ok(curve.map(|curve| (curve.auc(), curve.youden())).unzip())
+}
+
+#[pyfunction]
+#[pyo3(signature = (time, event, risks, weights=None))]
+pub fn concordance(time: Floats, event: Flags, risks: Floats, weights: Option<Floats>) -> Checked<Option<f64>> {
     let time = time.as_slice()?;
-    Ok(measure::concordance(time, event.as_slice()?, risks.as_slice()?, &vec![1.0; time.len()])?)
+    let weights = match weights {
+        Some(weights) => weights.as_slice()?.to_vec(),
+        None => vec![1.0; time.len()],
+    };
+    Ok(measure::concordance(time, event.as_slice()?, risks.as_slice()?, &weights)?)
 }

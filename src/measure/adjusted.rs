@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Estimate;
 use super::roc::{one_class, require_scores};
+use super::weighted::relative_weights;
 use crate::error::{Result, require_finite, require_length, require_share};
 use crate::numeric::order::quantile;
 use crate::numeric::random::Random;
@@ -24,8 +25,15 @@ pub enum Placement {
 /// For each case, the false-positive rate at which it is first called, given its covariates.
 #[derive(Debug, Clone)]
 pub struct AdjustedRoc {
-    /// Rising.
-    placements: Vec<f64>,
+    /// Each with its case's weight, by rising rate.
+    placements: Vec<(f64, f64)>,
+    /// The weight of all cases.
+    total: f64,
+}
+
+/// The controls, and then the cases, that have some weight.
+fn rows_by_class(is_case: &[bool], weights: &[f64]) -> [Vec<usize>; 2] {
+    [false, true].map(|case| (0..is_case.len()).filter(|&row| is_case[row] == case && weights[row] > 0.0).collect())
 }
 
 impl AdjustedRoc {
@@ -33,17 +41,32 @@ impl AdjustedRoc {
     ///
     /// `None` where the controls leave no residual spread.
     pub fn new(is_case: &[bool], scores: &[f64], covariates: &[&[f64]], placement: Placement) -> Result<Option<Self>> {
+        Self::with_weights(is_case, scores, covariates, placement, &vec![1.0; scores.len()])
+    }
+
+    /// As [`new`](Self::new), for weighted rows. Only the ratios of the weights matter.
+    pub fn with_weights(
+        is_case: &[bool],
+        scores: &[f64],
+        covariates: &[&[f64]],
+        placement: Placement,
+        weights: &[f64],
+    ) -> Result<Option<Self>> {
         require_scores(is_case, scores)?;
+        let weights = relative_weights(weights, scores.len())?;
         for covariate in covariates {
             require_length("a covariate", scores.len(), covariate.len())?;
             require_finite("covariate", covariate)?;
         }
-        let controls: Vec<usize> = (0..scores.len()).filter(|&row| !is_case[row]).collect();
-        if controls.is_empty() || controls.len() == scores.len() {
+        let [controls, cases] = rows_by_class(is_case, &weights);
+        if controls.is_empty() || cases.is_empty() {
             return Err(one_class());
         }
         // Gram-Schmidt on the controls, carried along to the cases.
-        let product = |a: &[f64], b: &[f64]| dot(&gather(a, &controls), &gather(b, &controls));
+        let product = |a: &[f64], b: &[f64]| {
+            let weighted: Vec<f64> = controls.iter().map(|&row| weights[row] * a[row]).collect();
+            dot(&weighted, &gather(b, &controls))
+        };
         let mut basis = vec![vec![1.0; scores.len()]];
         let residual_of = |column: &[f64], basis: &[Vec<f64>]| {
             let mut rest: Vec<f64> = column.iter().map(|v| v - column[controls[0]]).collect();
@@ -57,38 +80,56 @@ impl AdjustedRoc {
         for covariate in covariates {
             basis.extend(residual_of(covariate, &basis));
         }
-        let Some(residuals) = residual_of(scores, &basis).filter(|_| controls.len() > basis.len()) else {
+        let control_weights = gather(&weights, &controls);
+        let control_total: f64 = control_weights.iter().sum();
+        // Each coefficient uses up one of Kish's effective rows.
+        let freedom = control_total - basis.len() as f64 * dot(&control_weights, &control_weights) / control_total;
+        let Some(residuals) = residual_of(scores, &basis) else {
             return Ok(None);
         };
-        let sigma = (product(&residuals, &residuals) / (controls.len() - basis.len()) as f64).sqrt();
-        let mut sorted = gather(&residuals, &controls);
-        sorted.sort_unstable_by(f64::total_cmp);
+        if controls.len() <= basis.len() || freedom <= 0.0 {
+            return Ok(None);
+        }
+        let sigma = (product(&residuals, &residuals) / freedom).sqrt();
+        let mut falling = controls.clone();
+        falling.sort_unstable_by(|&a, &b| residuals[b].total_cmp(&residuals[a]));
+        let mut weight_above = vec![0.0];
+        for (at, &row) in falling.iter().enumerate() {
+            weight_above.push(weight_above[at] + weights[row]);
+        }
         let place = |residual: f64| match placement {
             Placement::Normal => normal(-residual / sigma).0,
             Placement::Empirical => {
-                (sorted.len() - sorted.partition_point(|&r| r <= residual)) as f64 / sorted.len() as f64
+                let above = falling.partition_point(|&row| residuals[row] > residual);
+                weight_above[above] / weight_above[falling.len()]
             }
         };
-        let mut placements: Vec<f64> =
-            residuals.iter().zip(is_case).filter(|row| *row.1).map(|row| place(*row.0)).collect();
-        placements.sort_unstable_by(f64::total_cmp);
-        Ok(Some(Self { placements }))
+        let mut placements: Vec<(f64, f64)> = cases.iter().map(|&row| (place(residuals[row]), weights[row])).collect();
+        placements.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let total = placements.iter().map(|(_, weight)| weight).sum();
+        Ok(Some(Self { placements, total }))
     }
 
     /// The adjusted AUC.
     pub fn auc(&self) -> f64 {
-        1.0 - self.placements.iter().sum::<f64>() / self.placements.len() as f64
+        1.0 - self.placements.iter().map(|(rate, weight)| rate * weight).sum::<f64>() / self.total
     }
 
     /// The adjusted Youden index: the curve's greatest height above the diagonal.
     pub fn youden(&self) -> f64 {
-        let cases = self.placements.len() as f64;
-        self.placements.iter().zip(1..).map(|(u, k)| f64::from(k) / cases - u).fold(0.0, f64::max)
+        let mut called = 0.0;
+        let mut height: f64 = 0.0;
+        for (rate, weight) in &self.placements {
+            called += weight;
+            height = height.max(called / self.total - rate);
+        }
+        height
     }
 
     /// The sensitivity at a false-positive rate that is the same whatever the covariates.
     pub fn sensitivity(&self, rate: f64) -> f64 {
-        self.placements.partition_point(|&u| u <= rate) as f64 / self.placements.len() as f64
+        let called = self.placements.iter().take_while(|case| case.0 <= rate);
+        called.fold(0.0, |sum, (_, weight)| sum + weight) / self.total
     }
 
     /// The adjusted AUC and Youden index, with percentile intervals from a bootstrap within classes.

@@ -18,6 +18,11 @@ pub(super) fn ratio(top: f64, bottom: f64) -> Option<f64> {
     (bottom > 0.0).then(|| top / bottom)
 }
 
+/// The weighted Youden index of calling every row or none, whichever is better.
+pub(super) fn trivial_weighted_youden(weight: f64) -> f64 {
+    (2.0 * weight - 1.0).abs()
+}
+
 impl Confusion {
     /// The table when each row with a score at or above `cutoff` is called.
     pub fn at(is_case: &[bool], scores: &[f64], cutoff: f64) -> Result<Self> {

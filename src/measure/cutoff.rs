@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Roc;
+use super::confusion::trivial_weighted_youden;
 use crate::error::{Result, require};
 
 /// What a cut-off is chosen for.
@@ -39,8 +40,12 @@ pub struct OperatingPoint {
 pub struct BestCutoff {
     /// The middle one of `ties`; the lower of the two middle ones. Never their average.
     pub chosen: OperatingPoint,
-    /// The Youden index there, weighted if the goal was.
+    /// Sensitivity plus specificity, minus one, whatever the goal.
     pub youden: f64,
+    /// The index that was maximised, if the goal's weight is not ½.
+    pub weighted_youden: Option<f64>,
+    /// The same index for calling every row or none, whichever is better.
+    pub trivial_weighted_youden: Option<f64>,
     /// Every best cut-off, rising.
     pub ties: Vec<OperatingPoint>,
 }
@@ -94,8 +99,17 @@ impl Roc {
             ties.remove(usize::from(cases > controls));
         }
         let chosen = ties[(ties.len() - 1) / 2];
-        let weight = if matches!(goal, Goal::Youden(_)) { level } else { 0.5 };
-        let youden = 2.0 * weight * chosen.sensitivity + 2.0 * (1.0 - weight) * chosen.specificity - 1.0;
-        Ok(BestCutoff { chosen, youden, ties })
+        let index = |weight: f64| 2.0 * weight * chosen.sensitivity + 2.0 * (1.0 - weight) * chosen.specificity - 1.0;
+        let weight = match goal {
+            Goal::Youden(weight) if weight != 0.5 => Some(weight),
+            _ => None,
+        };
+        Ok(BestCutoff {
+            chosen,
+            youden: index(0.5),
+            weighted_youden: weight.map(index),
+            trivial_weighted_youden: weight.map(trivial_weighted_youden),
+            ties,
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::confusion::ratio;
+use super::confusion::{ratio, trivial_weighted_youden};
 use super::{Confusion, Roc};
 use crate::error::{Result, require_share};
 use crate::numeric::distribution::{beta_quantile, normal_quantile};
@@ -61,7 +61,20 @@ impl Confusion {
     /// Every measure of the table, with intervals at `level`.
     ///
     /// Predictive values are those at `prevalence`, if given, and otherwise those of these rows.
+    /// `youden` is the plain index. At a `weight` other than ½ it is followed by `weighted_youden`, and by
+    /// `trivial_weighted_youden`, which is what calling every row or none would score.
     pub fn estimates(self, weight: f64, prevalence: Option<f64>, level: f64) -> Result<Vec<Estimate>> {
+        self.effective_estimates(self, weight, prevalence, level)
+    }
+
+    /// The measures of a table of weights, whose squares add up to `squares`. A table of counts is its own squares.
+    pub(super) fn effective_estimates(
+        self,
+        squares: Self,
+        weight: f64,
+        prevalence: Option<f64>,
+        level: f64,
+    ) -> Result<Vec<Estimate>> {
         require_share("level", level)?;
         crate::error::require((0.0..=1.0).contains(&weight), "weight", "from 0 to 1", weight)?;
         prevalence.map_or(Ok(()), |prevalence| require_share("prevalence", prevalence))?;
@@ -72,33 +85,57 @@ impl Confusion {
             "at least 0",
             self.cells(),
         )?;
-        let (sensitivity, specificity) = (proportion(tp, missed, level), proportion(tn, fp, level));
+        let share = |hits: f64, misses: f64, squares: f64| {
+            let rows_per_weight = ratio(hits + misses, squares)?;
+            proportion(hits * rows_per_weight, misses * rows_per_weight, level)
+        };
+        let sensitivity = share(tp, missed, squares.true_positives + squares.false_negatives);
+        let specificity = share(tn, fp, squares.true_negatives + squares.false_positives);
+        let all_squares: f64 = squares.cells().iter().sum();
+        let rows_per_weight = ratio(self.cells().iter().sum(), all_squares).unwrap_or(1.0);
+        let effective = Self::from(self.cells().map(|cell| cell * rows_per_weight));
         let both = sensitivity.zip(specificity);
-        let youden = both.map(|(se, sp)| add(se.map(|v| 2.0 * weight * v - 1.0), sp.map(|v| 2.0 * (1.0 - weight) * v)));
+        let youden = |weight: f64| {
+            both.map(|(se, sp)| add(se.map(|v| 2.0 * weight * v - 1.0), sp.map(|v| 2.0 * (1.0 - weight) * v)))
+        };
         let geometric_mean = both.map(|(se, sp)| add(se.map(f64::ln), sp.map(f64::ln)).map(|v| (v / 2.0).exp()));
         let positive_ratio = both.map(|(se, sp)| quotient(se, complement(sp)));
         let negative_ratio = both.map(|(se, sp)| quotient(complement(se), sp));
         let (ppv, npv) = match prevalence {
-            None => (proportion(tp, fp, level), proportion(tn, missed, level)),
+            None => (
+                share(tp, fp, squares.true_positives + squares.false_positives),
+                share(tn, missed, squares.true_negatives + squares.false_negatives),
+            ),
             Some(prevalence) => {
                 let posterior =
                     |ratios: Band| ratios.map(|ratio| 1.0 / (1.0 + (1.0 - prevalence) / (prevalence * ratio)));
                 (positive_ratio.map(posterior), negative_ratio.map(posterior).map(complement))
             }
         };
-        Ok(vec![
-            Estimate::new("youden", youden),
+        let mut estimates = vec![Estimate::new("youden", youden(0.5))];
+        if weight != 0.5 {
+            let trivial = Some(trivial_weighted_youden(weight));
+            estimates.push(Estimate::new("weighted_youden", youden(weight)));
+            estimates.push(Estimate {
+                measure: "trivial_weighted_youden",
+                estimate: trivial,
+                lower: None,
+                upper: None,
+            });
+        }
+        estimates.extend([
             Estimate::new("sensitivity", sensitivity),
             Estimate::new("specificity", specificity),
             Estimate::new("geometric_mean", geometric_mean),
-            Estimate::new("accuracy", proportion(tp + tn, fp + missed, level)),
-            Estimate::new("mcc", self.mcc().map(|mcc| self.mcc_band(mcc, level))),
+            Estimate::new("accuracy", share(tp + tn, fp + missed, all_squares)),
+            Estimate::new("mcc", self.mcc().map(|mcc| effective.mcc_band(mcc, level))),
             Estimate::new("fdr", ppv.map(complement)),
             Estimate::new("ppv", ppv),
             Estimate::new("npv", npv),
             Estimate::new("positive_likelihood_ratio", positive_ratio),
             Estimate::new("negative_likelihood_ratio", negative_ratio),
-        ])
+        ]);
+        Ok(estimates)
     }
 
     /// The delta method on Fisher's scale, with half a row added to each cell.

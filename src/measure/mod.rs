@@ -16,6 +16,7 @@ mod confusion;
 mod cutoff;
 mod interval;
 mod roc;
+mod weighted;
 
 pub use adjusted::{AdjustedRoc, Placement};
 pub use concordance::concordance;
@@ -23,3 +24,4 @@ pub use confusion::Confusion;
 pub use cutoff::{BestCutoff, Goal, OperatingPoint};
 pub use interval::{AucComparison, Estimate, compare_auc};
 pub use roc::Roc;
+pub use weighted::WeightedConfusion;
