@@ -1,11 +1,11 @@
 """One fit for each group of rows."""
 
-import warnings
 from typing import Any
 
 from sklearn.base import clone
 
 from sparsemark import _frames
+from sparsemark._notices import collecting, notify
 from sparsemark._sample import Arguments
 from sparsemark._types import Column, Columns, Table
 from sparsemark.estimators.foreign import fit_on
@@ -39,11 +39,11 @@ def fit_by(
     fits = {}
     for *key, rows in members.iter_rows():
         where = ", ".join(f"{name} = {value!r}" for name, value in zip(names, key, strict=True))
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with collecting() as notices:
             try:
                 fits[tuple(key) if len(key) > 1 else key[0]] = fit_on(clone(estimator), arguments.take(rows))
             except ValueError as error:
                 raise ValueError(f"among the {len(rows)} rows with {where}: {error}") from error
-        for each in caught:
-            warnings.warn(f"with {where}: {each.message}", each.category, stacklevel=2)
+        for notice in notices:
+            notify(f"with {where}: {notice}", type(notice), stacklevel=3)
     return fits

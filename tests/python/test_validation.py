@@ -35,13 +35,16 @@ def parts(check, table):
 def test_each_split_is_a_fresh_fit_measured_on_its_own_held_out_rows(estimator):
     table = case("null_and_nan") if estimator.missing == "impute" else BASE
     check, weight, by_hand = validate(estimator, table), getattr(estimator, "weight", 0.5), []
+    weighted = "youden" if weight == 0.5 else "weighted_youden"
     for train, test, said in parts(check, table):
         own = clone(estimator).fit(train, "y").model_.predict(test)
         assert_frame_equal(said[own.columns], own)
         specificity, sensitivity = metrics.recall_score(test["y"], own["prediction"], average=None)
         youden = 2 * (weight * sensitivity + (1 - weight) * specificity) - 1
-        by_hand.append((youden, metrics.roc_auc_score(test["y"], own["score"]), sensitivity, specificity))
-    assert check.summary["estimate"][:4].to_list() == pytest.approx(np.mean(by_hand, axis=0))
+        auc = metrics.roc_auc_score(test["y"], own["score"])
+        by_hand.append((sensitivity + specificity - 1, youden, auc, sensitivity, specificity))
+    found = [estimate(check.summary, name) for name in ("youden", weighted, "auc", "sensitivity", "specificity")]
+    assert found == pytest.approx(np.mean(by_hand, axis=0))
     assert sorted(check.predictions["row"]) == list(range(table.height))
     assert check.fitted.model_ == clone(estimator).fit(table, "y").model_
     assert not hasattr(estimator, "model_")

@@ -4,39 +4,22 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from sparsemark._sample import Arguments
 from sparsemark._types import Floats, Label, Table
 from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.routing import fit_with
 
 
-def last_step(estimator: Any) -> tuple[str, Any]:
-    """The estimator at the end of any pipelines, and the prefix of its parameters."""
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return prefix, estimator
-
-
-def fit_on(estimator: Any, arguments: Arguments) -> Any:
-    """Fits, passing on the weights and offsets, and the groups if the estimator has folds to keep them in."""
-    prefix, last = last_step(estimator)
+def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
+    """Fits in place, passing on the weights and offsets, and keeping groups whole in the folds of every part."""
     extras: dict[str, Any] = dict(zip(["sample_weight"], arguments.weights.values(), strict=False))
-    if has_fit_parameter(last, "groups") or hasattr(getattr(last, "cv", None), "split"):
-        extras |= dict(zip(["groups"], arguments.groups.values(), strict=False))
     if arguments.offsets:
         extras["offset"] = pl.DataFrame(arguments.offsets)
     y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
-    if (
-        estimator is last
-        and isinstance(last, Estimator)
-        and all(values.dtype != object for values in arguments.y.values())
-    ):
+    if isinstance(estimator, Estimator) and all(values.dtype != object for values in arguments.y.values()):
         y = pl.DataFrame(arguments.y)
-    estimator.fit(arguments.markers, y, **{prefix + name: value for name, value in extras.items()})
+    fit_with(estimator, arguments.markers, y, extras, next(iter(arguments.groups.values()), None), seed)
     return estimator
 
 

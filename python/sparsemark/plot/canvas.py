@@ -10,7 +10,14 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY, GREY = "#0072B2", "#D55E00", "#009E73", "#E
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, "#000000", "#882255", "#999933", "#332288")
 
 _LONGEST = 30
-_TITLES = {"youden": "Youden index", "smoothed_youden": "smoothed Youden index", "r2": "R²", "lam": "λ", "tau": "τ"}
+_TITLES = {
+    "youden": "Youden index",
+    "smoothed_youden": "smoothed Youden index",
+    "weighted_youden": "weighted Youden index",
+    "r2": "R²",
+    "lam": "λ",
+    "tau": "τ",
+}
 
 
 def axes(ax: Axes | None, x: str, y: str) -> Axes:

@@ -20,10 +20,12 @@ class _Scored:
     """Each row's score, cut-off and class under a binary rule."""
 
     def __init__(self, source: Any, X: Table, y: Column) -> None:
+        self.weights: Floats | None = None
         if isinstance(source, Validation):
             self.labels: list[Label] = source._binary().labels
             table = source.apparent_predictions
             observed, self.scores = table["observed"].to_numpy(), table["score"].to_numpy()
+            self.weights = source._task.weights_of(source._apparent.rows)
             self.cutoffs: Floats | None = table["cutoff"].to_numpy() if "cutoff" in table else None
         else:
             if X is None or y is None:
@@ -75,7 +77,8 @@ def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = Non
     else:
         scored, is_validated = _Scored(source, X, y), isinstance(source, Validation)
         values, cut = scored.margins()
-        curve, area = metrics.roc_curve(scored.is_case, values), metrics.auc(scored.is_case, values)
+        curve = metrics.roc_curve(scored.is_case, values, sample_weight=scored.weights)
+        area = metrics.auc(scored.is_case, values, sample_weight=scored.weights)
         style: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1} if is_validated else {"color": BLUE}
         label = f"{'apparent' if is_validated else 'these rows'} (AUC {area:.3f})"
         ax.plot(curve["false_positive_rate"], curve["sensitivity"], label=label, **style)
@@ -97,10 +100,13 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
     """
     scored = _Scored(source, X, y)
     values, cut = scored.margins()
+    # At a mean of one, the weights add up to the number of rows.
+    weights = np.ones(len(values)) if scored.weights is None else scored.weights / scored.weights.mean()
+    heights = "rows" if scored.weights is None else "weighted rows"
     ax = canvas.axes(
         ax,
         "score less the row's cut-off" if scored.is_moving else "score",
-        "share at or below" if cumulative else "rows",
+        "share at or below" if cumulative else heights,
     )
     edges = np.histogram_bin_edges(values, bins=int(np.clip(2 * np.sqrt(len(values)), 10, 60)))
     if cut is not None and edges[0] < cut < edges[-1]:
@@ -109,9 +115,9 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
         edges = np.r_[edges[0] - width, edges] + (cut - edges[0]) % width
     for rows, colour, label in scored.classes():
         if cumulative:
-            ax.ecdf(values[rows], color=colour, label=label)
+            ax.ecdf(values[rows], None if scored.weights is None else weights[rows], color=colour, label=label)
         else:
-            ax.hist(values[rows], edges.tolist(), color=colour, alpha=0.55, label=label)
+            ax.hist(values[rows], edges.tolist(), weights=weights[rows], color=colour, alpha=0.55, label=label)
     if cut is not None and np.isfinite(cut):
         ax.axvline(cut, color="black", linestyle="--", linewidth=1, label="cut-off")
     canvas.legend(ax)
@@ -148,7 +154,8 @@ def cutoff(fit: Any, X: Table, y: Column, covariate: str, *, ax: Axes | None = N
 
 def selection(check: Validation, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """How often the splits chose each of the commonest markers and covariates."""
-    table, ax = check.selection.head(top), canvas.axes(ax, "splits that chose it", "")
+    table = check.selection.drop_nulls("count").head(top)
+    ax = canvas.axes(ax, "splits that chose it", "")
     ax.barh(range(table.height), table["frequency"], color=[BLUE if kept else "#C8C8C8" for kept in table["in_model"]])
     names = [name + " (covariate)" * (role == "covariate") for name, role in table.select("marker", "role").iter_rows()]
     canvas.rows(ax, names)
@@ -156,11 +163,13 @@ def selection(check: Validation, *, top: int = 20, ax: Axes | None = None) -> Ax
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     keys = [Patch(color=BLUE, label="in the final model"), Patch(color="#C8C8C8", label="not in it")]
     canvas.legend(ax, keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    if not check._knows_markers:
+        return canvas.note(ax, "which markers were chosen is unknown")
     return ax if names else canvas.note(ax, "no marker was chosen")
 
 
 def calibration(check: Validation, *, bins: int = 10, ax: Axes | None = None) -> Axes:
-    """The share of cases against the held-out probability, in bins of equal size."""
+    """The share of cases against the held-out probability, in bins of equal size, with any weights."""
     if "probability" not in check.predictions:
         raise ValueError("calibration needs a binary model that gives probabilities, such as GLMClassifier")
     ax = canvas.axes(ax, "held-out probability", "share of cases")
@@ -168,12 +177,15 @@ def calibration(check: Validation, *, bins: int = 10, ax: Axes | None = None) ->
     by_row = by_row.sort("probability", "row")
     parts = np.array_split(np.arange(by_row.height), max(1, min(bins, by_row.height // 5)))
     chances, is_case = by_row["probability"].to_numpy(), by_row["observed"].to_numpy() == check.positive
-    shares = [
-        metrics.evaluate(np.ones(len(rows), int), is_case[rows], 0.5).filter(measure="sensitivity") for rows in parts
+    weights = check._task.weights_of(np.searchsorted(check._kept, by_row["row"].to_numpy()))
+    weights = np.ones(by_row.height) if weights is None else weights
+    tables = [
+        metrics.evaluate(np.ones(len(rows), int), is_case[rows], 0.5, sample_weight=weights[rows]) for rows in parts
     ]
+    shares = [table.filter(measure="sensitivity") for table in tables]
     share, lower, upper = pl.concat(shares).select("estimate", "lower", "upper").to_numpy().T
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
-    means = [chances[rows].mean() for rows in parts]
+    means = [np.average(chances[rows], weights=weights[rows]) for rows in parts]
     ax.errorbar(means, share, [share - lower, upper - share], fmt="o-", color=BLUE, elinewidth=0.8, clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
     return ax

@@ -9,7 +9,7 @@ import polars as pl
 
 from sparsemark.validation.results import Validation
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
-from sparsemark.validation.tasks import POOLED
+from sparsemark.validation.tasks import POOLED, TRIVIAL, WEIGHTED
 
 
 @dataclass(repr=False, eq=False)
@@ -64,7 +64,7 @@ class Comparison(Printed):
         rows = []
         for (name, first), (other, second) in combinations(self.results.items(), 2):
             for measure in first.summary["measure"]:
-                if measure in second.summary["measure"] and measure not in POOLED:
+                if measure in second.summary["measure"] and measure not in (*POOLED, TRIVIAL):
                     gaps, overlap = first._held_out(measure) - second._held_out(measure), first._overlap
                     limits = overlap.limits(gaps.mean(), gaps) if overlap.error(gaps) > 0 else (None, None)
                     rows.append((name, other, measure, gaps.mean(), *limits, overlap.p_value(gaps)))
@@ -74,11 +74,17 @@ class Comparison(Printed):
     def _overview(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         """The leading measures as text: by method, and by pair of methods."""
         shared = self.summary.filter(pl.len().over("measure") == len(self.results))
-        measures = shared["measure"].unique(maintain_order=True)[:4].to_list()
-        methods = {"method": list(self.results)} | {m: with_limits(shared.filter(measure=m)) for m in measures}
-        methods["markers"] = [f"{np.mean(result.fits['n_markers'].to_numpy()):.1f}" for result in self.results.values()]
+        names = shared["measure"].unique(maintain_order=True).to_list()
+        plain = [name for name in names if name not in WEIGHTED]
+        leading = [name for name in names if name in (*plain[:4], *WEIGHTED)]
+        paired = [name for name in names if name in (*plain[:2], "weighted_youden")]
+        methods = {"method": list(self.results)} | {m: with_limits(shared.filter(measure=m)) for m in leading}
+        methods["markers"] = [
+            f"{np.mean(result.fits['n_markers'].to_numpy()):.1f}" if result._knows_markers else "unknown"
+            for result in self.results.values()
+        ]
         pairs = {"difference": [f"{name} - {other}" for name, other in combinations(self.results, 2)]}
-        return methods, pairs | {m: with_limits(self.differences.filter(measure=m)) for m in measures[:2]}
+        return methods, pairs | {m: with_limits(self.differences.filter(measure=m)) for m in paired}
 
     def __repr__(self) -> str:
         first, (methods, pairs) = next(iter(self.results.values())), self._overview()

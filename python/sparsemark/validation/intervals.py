@@ -9,13 +9,32 @@ from sparsemark._types import Floats
 
 Limits = tuple[float, float]
 
-_RANGES = {"youden": (-1.0, 1.0), "mcc": (-1.0, 1.0), "r2": (-np.inf, 1.0)}
+_RANGES = {"youden": (-1.0, 1.0), "weighted_youden": (-1.0, 1.0), "mcc": (-1.0, 1.0), "r2": (-np.inf, 1.0)}
 _LOSSES = ("rmse", "mae", "log_loss", "poisson_deviance", "pinball_loss")
 
 
 def possible(measure: str) -> Limits:
     """The values that a measure can take."""
     return _RANGES.get(measure, (0.0, np.inf if measure in _LOSSES else 1.0))
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's: the number of equal rows that would give a mean the same variance."""
+    relative = weights / weights.max()
+    return float(relative.sum() ** 2 / (relative**2).sum())
+
+
+def linearised(values: Floats, masses: Floats) -> Floats:
+    """Values whose plain mean is the mean of `values` weighted by `masses`, and whose spread gives its error.
+
+    A split that happens to hold heavy rows must count for more, or small splits would all but ignore the weights.
+    """
+    is_known = ~np.isnan(values)
+    if not is_known.any() or np.ptp(masses[is_known]) == 0:
+        return values
+    shares = masses / masses[is_known].mean()
+    mean = np.mean((shares * values)[is_known])
+    return np.asarray(mean + shares * (values - mean))
 
 
 @dataclass(frozen=True)
@@ -30,7 +49,7 @@ class Overlap:
         """The standard error of the mean, or NaN from fewer than two values."""
         return float(np.sqrt((1 / len(values) + self.ratio) * values.var(ddof=1))) if len(values) > 1 else np.nan
 
-    def effective(self, units: int, splits: int) -> float:
+    def effective(self, units: float, splits: int) -> float:
         """The test rows that would give a fixed rule the error that `error` expects for these `units`."""
         return units * self.ratio / (1 + self.ratio) / (1 / splits + self.ratio)
 

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sparsemark import metrics
+from sparsemark import _core
 from sparsemark._types import Codes, Flags, Floats, Label
 from sparsemark.validation import intervals
 from sparsemark.validation.intervals import Limits, Overlap
+from sparsemark.validation.rule import Rule
 from sparsemark.validation.splits import Split
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
-from sparsemark.validation.tasks import POOLED, RATES, Binary, Task
+from sparsemark.validation.tasks import POOLED, RATES, TRIVIAL, Binary, Task
 from sparsemark.validation.trial import Trial
 
 _KEYS = {"repeat": pl.Int64, "fold": pl.Int64}
@@ -32,7 +33,9 @@ class Validation(Printed):
     scheme: str
     level: float
     random_state: int
+    #: The rows that were left out for a missing value, and for a weight of zero.
     n_dropped: int
+    n_weightless: int
     #: What the fit to all rows, and the repeats, had to say.
     notices: list[str]
     _task: Task
@@ -42,7 +45,7 @@ class Validation(Printed):
     _kept: Codes
     _groups: Codes | None
     _truth: list[str] | None
-    _n_columns: int
+    _columns: list[str]
 
     @property
     def n_rows(self) -> int:
@@ -52,7 +55,7 @@ class Validation(Printed):
     @property
     def n_groups(self) -> int | None:
         """The groups that were kept whole, if any."""
-        return None if self._groups is None else self._units(np.ones(self.n_rows, dtype=bool))
+        return None if self._groups is None else len(np.unique(self._groups))
 
     @property
     def positive(self) -> Label | None:
@@ -61,7 +64,7 @@ class Validation(Printed):
 
     @property
     def weight(self) -> float | None:
-        """The weight of sensitivity in `youden`."""
+        """The weight of sensitivity in `weighted_youden`."""
         return self._task.weight if isinstance(self._task, Binary) else None
 
     def _done(self) -> Iterator[tuple[tuple[int, int], Trial]]:
@@ -72,13 +75,40 @@ class Validation(Printed):
     def _overlap(self) -> Overlap:
         return Overlap(float(np.mean([len(split.test) / len(split.train) for split in self._splits])), self.level)
 
-    def _held_out(self, measure: str, stage: str = "final") -> Floats:
+    @property
+    def _is_weighted(self) -> bool:
+        return self._task.weights is not None
+
+    @property
+    def _knows_markers(self) -> bool:
+        """Whether every fit could say which markers it uses."""
+        trials = [self._apparent, *(trial for _, trial in self._done())]
+        return all(trial.selection.markers is not None for trial in trials)
+
+    def _masses(self, measure: str) -> Floats:
+        return np.array([self._task.mass(measure, trial.rows) for trial in self._trials])
+
+    def _by_split(self, measure: str, stage: str) -> Floats:
         """A value for each split; NaN where it is undefined or the fit failed."""
         values = [None if trial.error else trial.measures[stage][1][measure] for trial in self._trials]
         return np.array(values, dtype=float)
 
-    def _units(self, is_counted: Flags) -> int:
-        return int(is_counted.sum()) if self._groups is None else len(np.unique(self._groups[is_counted]))
+    def _held_out(self, measure: str, stage: str = "final") -> Floats:
+        """A value for each split, such that their plain mean and spread allow for the rows' weights."""
+        if self._is_weighted and measure in ("youden", "weighted_youden"):
+            weight = 0.5 if measure == "youden" else self._binary().weight
+            sensitivity, specificity = self._held_out("sensitivity", stage), self._held_out("specificity", stage)
+            return 2 * weight * sensitivity + 2 * (1 - weight) * specificity - 1
+        return intervals.linearised(self._by_split(measure, stage), self._masses(measure))
+
+    def _total_weight(self, is_counted: Flags) -> float:
+        return float(is_counted.sum() if self._task.weights is None else self._task.weights[is_counted].sum())
+
+    def _units(self, is_counted: Flags) -> float:
+        """The effective number of these rows, or of their groups, each of which has its rows' mean weight."""
+        rows = np.flatnonzero(is_counted)
+        units = np.unique(rows if self._groups is None else self._groups[rows], return_inverse=True)[1]
+        return intervals.effective_size(np.bincount(units, self._task.weights_of(rows)) / np.bincount(units))
 
     def _fixed_rule_limits(self, means: dict[str, float]) -> dict[str, Limits]:
         """Limits from the counts of rows or groups alone, for when the splits happen to agree too well."""
@@ -87,13 +117,17 @@ class Validation(Printed):
             units = effective(self._units(task.observed.get("status", np.ones(self.n_rows, dtype=bool))))
             shares = [name for name in means if intervals.possible(name) == (0, 1)]
             return {name: intervals.share_limits(means[name], units, self.level) for name in shares}
-        cases, controls = self._units(task.is_case), self._units(~task.is_case)
+        cases, controls = round(self._units(task.is_case)), round(self._units(~task.is_case))
         is_case = np.arange(cases + controls) < cases
         calls = np.r_[
             np.arange(cases) < round(means["sensitivity"] * cases),
             np.arange(controls) >= round(means["specificity"] * controls),
         ]
-        table = task.estimates(is_case, calls.astype(float), calls, self.level)
+        # These keep the prevalence, on which accuracy and the predictive values depend.
+        weights = np.where(
+            is_case, self._total_weight(task.is_case) / cases, self._total_weight(~task.is_case) / controls
+        )
+        table = task.estimates(is_case, calls.astype(float), calls, weights, self.level)
         limits = {name: (row["lower"], row["upper"]) for name, row in table.items() if row["lower"] is not None}
         return limits | {"auc": intervals.auc_limits(means["auc"], effective(cases), effective(controls), self.level)}
 
@@ -102,30 +136,31 @@ class Validation(Printed):
         means, fixed = {name: float(each.mean()) for name, each in values.items()}, {}
         if "rmse" in means:
             # A mean of roots would flatter it, the more so the fewer rows a split holds out.
-            means["rmse"] = float(np.sqrt(np.mean(values["rmse"] ** 2)))
+            means["rmse"] = float(np.sqrt(np.average(self._by_split("rmse", stage) ** 2, weights=self._masses("rmse"))))
         if not np.isnan(next(iter(means.values()))):
             if isinstance(self._task, Binary):
-                is_case, calls = self._calls(stage)
-                pooled = self._task.estimates(is_case, calls.astype(float), calls)
-                means |= {
-                    name: np.nan if pooled[name]["estimate"] is None else pooled[name]["estimate"] for name in POOLED
-                }
+                means |= self._pooled(stage)
             fixed = self._fixed_rule_limits(means)
         rows = []
         for name, mean in means.items():
             spread = self._overlap.limits(mean, values[name][~np.isnan(values[name])])
             floor = fixed.get(name, (np.nan, np.nan)) if not np.isnan(mean) else spread
             limits = np.clip([np.fmin(spread[0], floor[0]), np.fmax(spread[1], floor[1])], *intervals.possible(name))
-            rows.append(
-                (name, mean, *(limits.tolist() if limits[0] < limits[1] and len(self._splits) > 1 else (None, None)))
-            )
+            has_limits = limits[0] < limits[1] and len(self._splits) > 1 and name != TRIVIAL
+            rows.append((name, mean, *(limits.tolist() if has_limits else (None, None))))
         return table_of(rows, {"measure": pl.String} | ESTIMATES)
 
-    def _calls(self, stage: str = "final") -> tuple[Flags, Flags]:
-        """Every held-out call, and whether its row is a case."""
+    def _pooled(self, stage: str) -> dict[str, float]:
+        task = self._binary()
+        rows, calls = self._calls(stage)
+        table = task.estimates(task.is_case[rows], calls.astype(float), calls, task.weights_of(rows))
+        return {name: np.nan if table[name]["estimate"] is None else table[name]["estimate"] for name in POOLED}
+
+    def _calls(self, stage: str = "final") -> tuple[Codes, Flags]:
+        """The row of every held-out call, and that call."""
         task, trials = self._binary(), [trial for _, trial in self._done()]
         calls: Any = [t.found["prediction"] == task.labels[1] if stage == "final" else t.calls_before for t in trials]
-        return task.is_case[np.concatenate([trial.rows for trial in trials])], np.concatenate(calls)
+        return np.concatenate([trial.rows for trial in trials]), np.concatenate(calls)
 
     def _binary(self) -> Binary:
         if not isinstance(self._task, Binary):
@@ -164,7 +199,8 @@ class Validation(Printed):
         rows = np.concatenate([trial.rows for trial in trials])
         found = {name: np.concatenate([trial.found[name] for trial in trials]) for name in trials[0].found}
         observed = {name: values[rows] for name, values in self._task.observed.items()}
-        columns = {"row": self._kept[rows]} | observed | found
+        weights = {} if self._task.weights is None else {"sample_weight": self._task.weights[rows]}
+        columns = {"row": self._kept[rows]} | weights | observed | found
         return pl.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in columns.items()})
 
     @cached_property
@@ -181,15 +217,19 @@ class Validation(Printed):
 
     @property
     def confusion(self) -> pl.DataFrame:
-        """The 2 × 2 table: held-out calls scaled to one test of each row, and those of `fitted` on its own rows."""
+        """The 2 × 2 table: held-out calls scaled to one test of each row, and those of `fitted` on its own rows.
+
+        With `sample_weight`, the cells are sums of weights.
+        """
         task, own = self._binary(), self._apparent
-        parts = {
-            "validated": self._calls(),
-            "apparent": (task.is_case[own.rows], own.found["prediction"] == self.positive),
-        }
-        cases, controls, rows = int(task.is_case.sum()), int((~task.is_case).sum()), []
-        for name, (is_case, calls) in parts.items():
-            hits, alarms = (n * calls[own].sum() / own.sum() for n, own in ((cases, is_case), (controls, ~is_case)))
+        parts = {"validated": self._calls(), "apparent": (own.rows, own.found["prediction"] == self.positive)}
+        cases, controls = self._total_weight(task.is_case), self._total_weight(~task.is_case)
+        rows = []
+        for name, (called_rows, calls) in parts.items():
+            is_case = task.is_case[called_rows]
+            weights = np.ones(len(calls)) if task.weights is None else task.weights[called_rows]
+            hits = cases * weights[is_case & calls].sum() / weights[is_case].sum()
+            alarms = controls * weights[~is_case & calls].sum() / weights[~is_case].sum()
             rows.append((name, hits, alarms, controls - alarms, cases - hits))
         counts = "true_positives", "false_positives", "true_negatives", "false_negatives"
         return table_of(rows, {"rows": pl.String} | dict.fromkeys(counts, pl.Float64))
@@ -206,41 +246,58 @@ class Validation(Printed):
         """The mean held-out `sensitivity` at each `false_positive_rate`, with pointwise limits."""
         self._binary()
         curves = np.array([trial.curves[1] if trial.curves else [np.nan] * len(RATES) for trial in self._trials])
+        masses = self._masses("auc")
+        by_rate = [intervals.linearised(each, masses) for each in curves.T]
         rows = [
             (rate, each.mean(), *np.clip(self._overlap.limits(each.mean(), each), 0, 1))
-            for rate, each in zip(RATES, curves.T, strict=True)
+            for rate, each in zip(RATES, by_rate, strict=True)
         ]
         return table_of(rows, dict.fromkeys(("false_positive_rate", "sensitivity", "lower", "upper"), pl.Float64))
 
     @cached_property
     def coefficients(self) -> pl.DataFrame:
         """Each split's coefficients that are not zero. A covariate's belongs to the cut-off."""
-        rows = [(*key, *row) for key, trial in self._done() for row in trial.coefficients]
+        rows = [(*key, *row) for key, trial in self._done() for row in trial.selection.coefficients]
         return table_of(rows, _KEYS | {"term": pl.String, "role": pl.String, "coefficient": pl.Float64})
 
     @cached_property
     def selection(self) -> pl.DataFrame:
-        """How often each marker and covariate was chosen, and whether `fitted` has it."""
+        """How often each marker and covariate was chosen, and whether `fitted` has it; null where that is unknown."""
+        knows_markers = self._knows_markers
 
         def chosen(trial: Trial) -> list[tuple[str, str]]:
-            return [(name, "marker") for name in trial.markers] + [(name, "covariate") for name in trial.covariates]
+            markers = trial.selection.markers if knows_markers else None
+            covariates = trial.selection.covariates
+            return [(name, "marker") for name in markers or ()] + [(name, "covariate") for name in covariates]
 
         final, done = set(chosen(self._apparent)), [trial for _, trial in self._done()]
         counts = Counter(dict.fromkeys(final, 0))
         counts.update(key for trial in done for key in chosen(trial))
-        rows = [(*key, count, count / len(done), key in final) for key, count in counts.items()]
+        rows: list[Any] = [(*key, count, count / len(done), key in final) for key, count in counts.items()]
+        if not knows_markers:
+            rows += [(name, "marker", None, None, None) for name in self._columns if (name, "covariate") not in counts]
         schema = {"marker": pl.String, "role": pl.String, "count": pl.Int64, "frequency": pl.Float64}
-        return table_of(rows, schema | {"in_model": pl.Boolean}).sort("count", "marker", descending=[True, False])
+        table = table_of(rows, schema | {"in_model": pl.Boolean})
+        return table.sort("count", "marker", "role", descending=[True, False, False], nulls_last=True)
 
     @cached_property
     def recovery(self) -> pl.DataFrame:
         """For each split, how the chosen columns match those given as `truth`."""
         if self._truth is None:
             raise ValueError("recovery needs the true columns. Pass truth=… to validate")
-        rows, truth = [], set(self._truth)
+        rows: list[Any] = []
+        truth = set(self._truth)
         for key, trial in self._done():
-            chosen = {*trial.markers, *trial.covariates}
-            cells = len(chosen & truth), len(chosen - truth), len(truth - chosen), self._n_columns - len(chosen | truth)
+            if trial.selection.markers is None:
+                rows.append((*key, None, None, None, None))
+                continue
+            chosen = {*trial.selection.markers, *trial.selection.covariates}
+            cells = (
+                len(chosen & truth),
+                len(chosen - truth),
+                len(truth - chosen),
+                len(self._columns) - len(chosen | truth),
+            )
             rows.append((*key, *cells))
         return table_of(rows, _KEYS | dict.fromkeys(_RECOVERY, pl.Int64))
 
@@ -251,14 +308,16 @@ class Validation(Printed):
         if self.summary_before is None:
             raise ValueError("this needs a cut-off that depends on covariates")
         for key, trial in self._done():
-            found = metrics.adjusted_auc(task.is_case[trial.rows], trial.found["score"], trial.found["cutoff"], draws=0)
-            rows += [(*key, *row) for row in found.select("measure", "estimate").iter_rows()]
+            weights = np.ones(len(trial.rows)) if task.weights is None else task.weights[trial.rows]
+            scores, cutoffs = trial.found["score"], trial.found["cutoff"]
+            auc, youden = _core.adjusted_for_cutoffs(task.is_case[trial.rows], scores, cutoffs, weights)
+            rows += [(*key, "adjusted_auc", auc), (*key, "adjusted_youden", youden)]
         return table_of(rows, _KEYS | {"measure": pl.String, "test": pl.Float64})
 
     @cached_property
     def fits(self) -> pl.DataFrame:
         """Each split's `lam`, number of markers and fitting time."""
-        rows = [(*key, trial.lam, len(trial.markers), trial.seconds) for key, trial in self._done()]
+        rows = [(*key, trial.selection.lam, trial.selection.size, trial.seconds) for key, trial in self._done()]
         return table_of(rows, _KEYS | {"lam": pl.Float64, "n_markers": pl.Int64, "seconds": pl.Float64})
 
     @property
@@ -272,14 +331,20 @@ class Validation(Printed):
     def _heading(self) -> str:
         groups = "" if self._groups is None else f" in {self.n_groups} groups"
         case = "" if self.positive is None else f"; a case is {self.positive!r}"
-        weight = "" if self.weight in (None, 0.5) else f"; youden weights sensitivity by {self.weight:g}"
-        return f"Validated on {self.n_rows} rows{groups}, by {self.scheme}{case}{weight}"
+        weight = "" if self.weight in (None, 0.5) else f"; weighted_youden weights sensitivity by {self.weight:g}"
+        rows = "weighted rows" if self._is_weighted else "rows"
+        return f"Validated on {self.n_rows} {rows}{groups}, by {self.scheme}{case}{weight}"
 
     def __repr__(self) -> str:
         columns = {"measure": self.summary["measure"].to_list(), title(self.level): with_limits(self.summary)}
         if self.summary_before is not None:
             columns["without covariates"] = with_limits(self.summary_before)
-        failed = (
-            f"\n{self.failures.height} of {len(self._splits)} fits failed: see failures" if self.failures.height else ""
-        )
-        return f"{self._heading()}\n{aligned(columns)}{failed}"
+        lines = [self._heading(), aligned(columns)]
+        if self.failures.height:
+            lines.append(f"{self.failures.height} of {len(self._splits)} fits failed: see failures")
+        if not self._knows_markers:
+            lines.append("Which markers were chosen is unknown, since the estimator does not say")
+        rule = Rule.of(self.fitted, self._columns)
+        if len(rule.steps) > 1:
+            lines += ["These figures are for the whole rule:", *rule.numbered(), *filter(None, [rule.caveat])]
+        return "\n".join(lines)

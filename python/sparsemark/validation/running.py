@@ -1,32 +1,29 @@
-"""Setting a study up, and running it through joblib."""
+"""Setting a study up, and gathering its results."""
 
 import warnings
 from collections import Counter
 from collections.abc import Mapping
-from importlib import import_module
-from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from sklearn import get_config
 from sklearn.base import clone, is_classifier
 
 from sparsemark import _frames, _outcome, _settings, _text
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
-from sparsemark._progress import progress_bar, threads
+from sparsemark._progress import threads
 from sparsemark._sample import Arguments
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.adjusted import AdjustedCutoff
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.foreign import last_step
 from sparsemark.estimators.kinds import Classifier
-from sparsemark.validation import splits, trial
+from sparsemark.estimators.nesting import last_step
+from sparsemark.validation import splits, trial, workers
 from sparsemark.validation.comparison import Comparison
 from sparsemark.validation.results import Validation
-from sparsemark.validation.tasks import Binary, Task, task_for
+from sparsemark.validation.tasks import Binary, Task, row_weights, task_for
 from sparsemark.validation.trial import Study, Trial
 
 
@@ -70,13 +67,13 @@ def compare(
     groups
         Rows with the same value stay together, in the splits and in the folds that tune each fit.
     sample_weight, offset
-        Passed to each fit. Held-out rows all count alike.
+        Passed to each fit. The weights also weight every measure and interval; rows of weight zero are left out.
     repeats, cv, test_size
         By default, 25 repeats that each hold out the next fifth of a stratified shuffle. With `test_size`, each
         holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
         be a splitter, index pairs or fold labels.
     positive, weight
-        The label of a case, and the weight of sensitivity in `youden`; by default, the estimators' own.
+        The label of a case, and the weight of sensitivity in `weighted_youden`; by default, the estimators' own.
     truth
         The columns that really matter, for `recovery`.
     n_jobs
@@ -93,7 +90,8 @@ def compare(
     markers = arguments.markers
     table = markers if isinstance(markers, pl.DataFrame) else Matrix(markers)
     true_names = None if truth is None else _frames.resolve(truth, table)
-    rows, kept = len(markers), _complete_rows(given, arguments)
+    rows, complete = len(markers), _complete_rows(given, arguments)
+    kept = _rows_with_weight(arguments, complete)
     arguments = arguments if len(kept) == rows else arguments.take(kept)
     task = task_for(given, arguments, positive, weight)
     everyone = np.arange(len(kept))
@@ -102,20 +100,24 @@ def compare(
         arguments, sample, task.strata, kept, rows, repeats=repeats, cv=cv, test_size=test_size, seed=seed
     )
     ready = [_prepared(estimator, task, seed) for estimator in given]
-    study = Study([_with(each, n_jobs=1, progress=False) for each in ready], arguments, task, planned, kept, seed)
-    # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
-    fits = [trial.fit(study, each if n_jobs is None else _with(each, n_jobs=n_jobs)) for each in ready]
-    trials, results = _run(study, n_jobs, progress), {}
+    serial = [_with(each, n_jobs=1, progress=False) for each in ready]
+    study = Study(serial, arguments, task, planned, kept, seed, get_config())
+    with workers.without_fork():
+        # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
+        fits = [trial.fit(study, each if n_jobs is None else _with(each, n_jobs=n_jobs)) for each in ready]
+        trials = workers.run_all(study, n_jobs, progress)
+    results = {}
     for at, (name, fitted) in enumerate(zip(estimators, fits, strict=True)):
         own = trials[at * len(planned) : (at + 1) * len(planned)]
+        last = last_step(fitted)[1]
         notices = [
-            *getattr(last_step(fitted)[1], "notices_", ()),
+            *(last.notices_ if isinstance(last, Estimator) else ()),
             *_announce(f"{name}: " if name else "", own, planned),
         ]
         results[name] = Validation(
-            *(fitted, scheme, level, seed, rows - len(kept), notices),
+            *(fitted, scheme, level, seed, rows - len(complete), len(complete) - len(kept), notices),
             *(task, planned, own, trial.judge(study, fitted, everyone, everyone)),
-            *(kept, sample.groups, true_names, markers.shape[1]),
+            *(kept, sample.groups, true_names, study.columns),
         )
     return Comparison(results)
 
@@ -149,6 +151,21 @@ def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
     return np.flatnonzero(~is_missing)
 
 
+def _rows_with_weight(arguments: Arguments, rows: Codes) -> Codes:
+    """A row of weight zero stands for nobody, so it is neither split nor judged."""
+    weights = row_weights(arguments)
+    if weights is None:
+        return rows
+    weights = weights[rows]
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(
+            f"sample_weight must be finite and at least 0, and is not in row {rows[is_valid.argmin()] + 1}"
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row. Give some rows a weight")
+    return rows[weights > 0]
+
+
 def _with(estimator: Any, *, only_unset: bool = False, **values: Any) -> Any:
     """A copy with these keywords set wherever it, or a part of it, has them."""
     changes = {}
@@ -169,36 +186,15 @@ def _prepared(estimator: Any, task: Task, seed: int) -> Any:
     return estimator
 
 
-def _on_cluster(client: Any, study: Study) -> Any:
-    """The study as the result of a Dask task: sent once, and unlike scattered data restored if a worker dies."""
-    pickler = import_module("cloudpickle")
-    return client.submit(pickler.loads, pickler.dumps(study), pure=False)
-
-
-def _run(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]:
-    jobs = list(product(range(len(study.estimators)), range(len(study.splits))))
-    # sparsemark's fits release the GIL, so threads can share one table.
-    prefer = "threads" if all(isinstance(each, Estimator) for each in study.estimators) else "processes"
-    backend, configured = get_active_backend()
-    trials: list[Trial] = []
-    with progress_bar(progress, "validating") as show, warnings.catch_warnings(record=True):
-        shared = _on_cluster(backend.client, study) if hasattr(backend, "client") else study
-        pool = Parallel(n_jobs or configured or -1, prefer=prefer, return_as="generator")
-        for done in pool(delayed(trial.run)(shared, *job) for job in jobs):
-            trials.append(done)
-            if show:
-                show(len(trials), len(jobs))
-    return trials
-
-
 def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> list[str]:
     """Says what went wrong in the repeats, and returns what it said."""
-    errors, total = [each.error for each in trials if each.error], len(trials)
-    if len(errors) == total:
-        raise ValueError(f"{method}the fit to all rows works, but every split failed. The first gave {errors[0]}")
-    problems = (
-        [f"{len(errors)} of {total} fits failed, so there is no estimate. The first gave {errors[0]}"] if errors else []
-    )
+    failed, total = [each for each in trials if each.error], len(trials)
+    if len(failed) == total:
+        raise ValueError(f"{method}the fit to all rows works, but every split failed. The first gave {failed[0].error}")
+    problems = []
+    if failed:
+        first = failed[0].redacted_error
+        problems.append(f"{len(failed)} of {total} fits failed, so there is no estimate. The first gave {first}")
     if warned := Counter(each.warnings[0] for each in trials if each.warnings):
         problems.append(f"{warned.total()} of {total} fits warned, such as: {warned.most_common(1)[0][0]}")
     for problem in problems:

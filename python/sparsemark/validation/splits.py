@@ -1,6 +1,6 @@
 """Which rows each fit learns from, and which judge it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, islice
 from numbers import Integral
 from typing import Any
@@ -46,8 +46,6 @@ def plan(
     """The splits, and a phrase that describes them. Of the user's `rows`, those at `kept` are in the sample."""
     repeats = _settings.optional_count("repeats", repeats)
     seeds = (int(np.random.SeedSequence([seed, at]).generate_state(1)[0]) for at in count())
-    # A row of zero weight is still judged.
-    sample = replace(sample, weights=None)
     if test_size is not None:
         if cv is not None or not 0 < test_size < 1:
             raise ValueError(f"test_size must be a share between 0 and 1, given without cv, and is {test_size!r}")

@@ -13,8 +13,9 @@ from sklearn.base import is_classifier, is_regressor
 from sparsemark import _core, _outcome
 from sparsemark._sample import Arguments
 from sparsemark._types import Codes, Flags, Floats, Label, Table
-from sparsemark.estimators.foreign import case_scores, last_step
+from sparsemark.estimators.foreign import case_scores
 from sparsemark.estimators.kinds import Classifier, Survival
+from sparsemark.estimators.nesting import last_step
 
 Columns = dict[str, NDArray[Any]]
 Measures = dict[str, float | None]
@@ -23,7 +24,11 @@ Measures = dict[str, float | None]
 RATES: list[float] = np.linspace(0, 1, 21).tolist()
 #: These are undefined for a split that calls no case or no control, so they come from all held-out calls together.
 POOLED = ("ppv", "npv", "fdr", "mcc")
-_BINARY = ("youden", "auc", "sensitivity", "specificity", "geometric_mean", "accuracy", *POOLED)
+#: What calling every row or none would score. It is a constant, and no estimate.
+TRIVIAL = "trivial_weighted_youden"
+#: Two classes have these too, at a weight other than ½.
+WEIGHTED = ("weighted_youden", TRIVIAL)
+_BINARY = ("youden", "auc", *WEIGHTED, "sensitivity", "specificity", "geometric_mean", "accuracy", *POOLED)
 
 
 @dataclass
@@ -33,6 +38,17 @@ class Task(ABC):
     observed: Columns
     target: _outcome.Target
     strata: Codes
+    #: Each row's `sample_weight`, which is above zero.
+    weights: Floats | None
+
+    def weights_of(self, rows: Codes) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def mass(self, measure: str, rows: Codes) -> float:
+        """How much a split that holds out these rows counts in the mean of a measure: their mean weight."""
+        if self.weights is None or not len(rows):
+            return 1.0
+        return float(self.weights[rows].mean() / self.weights.max())
 
     @abstractmethod
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
@@ -74,21 +90,32 @@ class Binary(Task):
         is_moving = cutoffs is not None and (cutoffs != cutoffs[0]).any()
         return np.ascontiguousarray(found["score"] - found["cutoff"] if is_moving else found["score"])
 
-    def estimates(self, is_case: Flags, scores: Floats, calls: Flags, level: float = 0.95) -> dict[str, dict[str, Any]]:
+    def mass(self, measure: str, rows: Codes) -> float:
+        cases = super().mass(measure, rows[self.is_case[rows]])
+        controls = super().mass(measure, rows[~self.is_case[rows]])
+        pairs = cases * controls
+        masses = {"sensitivity": cases, "specificity": controls, "auc": pairs, "geometric_mean": pairs}
+        return masses.get(measure, super().mass(measure, rows))
+
+    def estimates(
+        self, is_case: Flags, scores: Floats, calls: Flags, weights: Floats | None, level: float = 0.95
+    ) -> dict[str, dict[str, Any]]:
         """The crate's measures, with the limits that would hold for a fixed rule."""
-        table = _core.estimates(is_case, scores, np.where(calls, 1.0, -1.0), self.weight, None, level)[1]
+        table = _core.estimates(is_case, scores, np.where(calls, 1.0, -1.0), self.weight, None, level, weights)[1]
         return {row["measure"]: row for row in json.loads(table)}
 
     def measure(self, rows: Codes, found: Columns) -> Measures:
-        table = self.estimates(self.is_case[rows], self.ranking(found), found["prediction"] == self.labels[1])
-        return {name: table[name]["estimate"] for name in _BINARY}
+        calls = found["prediction"] == self.labels[1]
+        table = self.estimates(self.is_case[rows], self.ranking(found), calls, self.weights_of(rows))
+        return {name: table[name]["estimate"] for name in _BINARY if name in table}
 
     def curve(self, rows: Codes, found: Columns) -> list[float]:
-        return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES)
+        return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES, self.weights_of(rows))
 
     def with_one_cutoff(self, rows: Codes, scores: Floats, new_scores: Floats) -> Columns:
         """Calls from the best single cut-off on the `scores` of `rows`, as if there were no covariates."""
-        cutoff = _core.best_cutoff(self.is_case[rows], scores, json.dumps({"youden": self.weight}))[0][0]
+        goal = json.dumps({"youden": self.weight})
+        cutoff = _core.best_cutoff(self.is_case[rows], scores, goal, self.weights_of(rows))[0][0]
         return {"score": new_scores, "prediction": np.array(self.labels)[(new_scores >= cutoff).astype(int)]}
 
 
@@ -103,14 +130,17 @@ class MultiClass(Task):
 
     def measure(self, rows: Codes, found: Columns) -> Measures:
         observed = self.observed["observed"][rows]
-        labels, is_right = np.unique(observed), found["prediction"] == observed
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        is_right = found["prediction"] == observed
+        classes = {label: observed == label for label in np.unique(observed)}
+        recalls = [np.average(is_right[own], weights=weights[own]) for own in classes.values()]
         measures: Measures = {
-            "accuracy": float(is_right.mean()),
-            "balanced_accuracy": float(np.mean([is_right[observed == label].mean() for label in labels])),
+            "accuracy": float(np.average(is_right, weights=weights)),
+            "balanced_accuracy": float(np.mean(recalls)),
         }
         if len(found) > 1:
-            chances = np.concatenate([found[f"probability_{label}"][observed == label] for label in labels])
-            measures["log_loss"] = float(-np.log(chances.clip(1e-15)).mean())
+            chances = np.select(list(classes.values()), [found[f"probability_{label}"] for label in classes])
+            measures["log_loss"] = float(np.average(-np.log(chances.clip(1e-15)), weights=weights))
         return measures
 
 
@@ -127,17 +157,25 @@ class Regression(Task):
 
     def measure(self, rows: Codes, found: Columns) -> Measures:
         y, means = np.array([values[rows] for values in self.observed.values()]), np.array(list(found.values()))
-        errors, spread = y - means, y.var(axis=1).mean()
+        weights = self.weights_of(rows)
+
+        def mean(values: NDArray[Any]) -> float:
+            return float(np.average(values, axis=1, weights=weights).mean())
+
+        errors = y - means
+        # Taken from the first row, a constant outcome has no spread even after rounding.
+        shifted = y - y[:, :1]
+        spread = mean((shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)) ** 2)
         measures: Measures = {
-            "rmse": float(np.sqrt(np.mean(errors**2))),
-            "mae": float(np.abs(errors).mean()),
-            "r2": float(1 - np.mean(errors**2) / spread) if spread else None,
+            "rmse": float(np.sqrt(mean(errors**2))),
+            "mae": mean(np.abs(errors)),
+            "r2": 1 - mean(errors**2) / spread if spread else None,
         }
         if self.is_poisson:
-            measures["poisson_deviance"] = float(2 * np.mean(xlogy(y, y / means) - errors))
+            measures["poisson_deviance"] = 2 * mean(xlogy(y, y / means) - errors)
         if self.quantile is not None:
-            measures["pinball_loss"] = float(np.mean(errors * (self.quantile - (errors < 0))))
-            measures["share_below"] = float(np.mean(errors <= 0))
+            measures["pinball_loss"] = mean(errors * (self.quantile - (errors < 0)))
+            measures["share_below"] = mean(errors <= 0)
         return measures
 
 
@@ -148,7 +186,11 @@ class TimeToEvent(Task):
 
     def measure(self, rows: Codes, found: Columns) -> Measures:
         time, status = self.observed["time"][rows], self.observed["status"][rows]
-        return {"concordance": _core.concordance(time, status, found["score"])}
+        return {"concordance": _core.concordance(time, status, found["score"], self.weights_of(rows))}
+
+    def mass(self, measure: str, rows: Codes) -> float:
+        # A pair is an event and any other row.
+        return super().mass(measure, rows[self.observed["status"][rows]]) * super().mass(measure, rows)
 
 
 def _kind(estimator: Any) -> str:
@@ -167,13 +209,18 @@ def _shared(estimators: list[Any], name: str) -> Any:
     return next(iter(values), None)
 
 
+def row_weights(arguments: Arguments) -> Floats | None:
+    return next((_outcome.to_floats(name, values) for name, values in arguments.weights.items()), None)
+
+
 def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
     kinds = sorted({_kind(estimator) for estimator in estimators})
     if len(kinds) > 1:
         raise ValueError(f"a {kinds[0]} and a {kinds[1]} have no measure in common. Compare models of one kind")
+    weights = row_weights(arguments)
     if kinds == ["survival model"]:
         time, status = _outcome.survival(arguments.y)
-        return TimeToEvent({"time": time, "status": status}, (time, status), status.astype(np.int64))
+        return TimeToEvent({"time": time, "status": status}, (time, status), status.astype(np.int64), weights)
     if kinds == ["regressor"]:
         responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
         names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
@@ -181,11 +228,12 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
         is_poisson = all(getattr(last, "family", None) == "poisson" for last in lasts)
         quantiles = {getattr(last, "quantile", None) for last in lasts}
         observed, strata = dict(zip(names, responses, strict=True)), np.zeros(len(responses[0]), dtype=np.int64)
-        return Regression(observed, responses, strata, is_poisson, quantiles.pop() if len(quantiles) == 1 else None)
+        quantile = quantiles.pop() if len(quantiles) == 1 else None
+        return Regression(observed, responses, strata, weights, is_poisson, quantile)
     classes = _outcome.Classes.of(*arguments.single_outcome())
     classes.require_several()
     labels = classes.labels.tolist()
-    parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes
+    parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes, weights
     if len(labels) > 2:
         return MultiClass(*parts)
     case = classes.case(_shared(estimators, "positive") if positive is None else positive, must_be_clear=True)

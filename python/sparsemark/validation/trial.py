@@ -1,24 +1,26 @@
 """One estimator, fitted and judged on one split."""
 
 import time
-import warnings
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from sparsemark import _frames, _text
 from sparsemark._frames import Matrix
-from sparsemark._notices import DataNotice
+from sparsemark._notices import collecting
 from sparsemark._sample import Arguments, Sample
 from sparsemark._types import Codes, Flags, Table
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.foreign import fit_on, last_step
-from sparsemark.validation.splits import Split, deal
+from sparsemark.estimators.foreign import fit_on
+from sparsemark.estimators.nesting import last_step
+from sparsemark.validation.redaction import redacted
+from sparsemark.validation.selection import Selection, selection_of
+from sparsemark.validation.splits import Split
 from sparsemark.validation.tasks import Binary, Columns, Measures, Task
 
 
@@ -33,6 +35,13 @@ class Study:
     #: The positions of the study's rows among the user's.
     kept: Codes
     seed: int
+    #: The caller's scikit-learn settings, which other threads and processes do not inherit.
+    config: dict[str, Any]
+
+    @property
+    def columns(self) -> list[str]:
+        markers = self.arguments.markers
+        return markers.columns if isinstance(markers, pl.DataFrame) else _frames.default_names(markers.shape[1])
 
 
 @dataclass
@@ -40,18 +49,17 @@ class Trial:
     """What one fit gave. Measures are by stage, and then for the training and the held-out rows."""
 
     error: str | None = None
+    #: The error without any value that it quotes, for notices and the report.
+    redacted_error: str | None = None
     seconds: float = 0.0
-    lam: float | None = None
     #: The held-out rows that the model could score, and what it said of them.
     rows: Codes = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     found: Columns = field(default_factory=dict)
     calls_before: Flags | None = None
     measures: dict[str, tuple[Measures, Measures]] = field(default_factory=dict)
     curves: tuple[list[float], list[float]] | None = None
-    markers: list[str] = field(default_factory=list)
-    covariates: list[str] = field(default_factory=list)
-    #: Each term's name, its role and its coefficient.
-    coefficients: list[tuple[str, str, float]] = field(default_factory=list)
+    selection: Selection = field(default_factory=Selection)
+    #: Why the fit stopped before it converged, if it did.
     warnings: list[str] = field(default_factory=list)
 
 
@@ -61,16 +69,11 @@ def fit(study: Study, estimator: Any, rows: Codes | None = None) -> Any:
     rows = np.arange(len(study.kept)) if rows is None else rows
     estimator = clone(estimator)
     last = last_step(estimator)[1]
-    cv = getattr(last, "cv", "absent")
-    if isinstance(last, Estimator):
-        if isinstance(cv, list | tuple | np.ndarray | pl.Series):
-            if isinstance(cv[0], list | tuple | np.ndarray):
-                raise ValueError("an estimator's cv cannot be index pairs here. Give it a count, labels or a splitter")
-            last.set_params(cv=np.asarray(cv)[study.kept[rows]])
-    elif arguments.groups and (cv is None or isinstance(cv, Integral)):
-        # scikit-learn's own folds would part a patient's rows.
-        last.set_params(cv=deal(blank_sample(arguments, study.task, rows), {"count": cv or 5}, study.seed)[0])
-    return fit_on(estimator, arguments)
+    if isinstance(last, Estimator) and isinstance(last.cv, list | tuple | np.ndarray | pl.Series):
+        if isinstance(last.cv[0], list | tuple | np.ndarray):
+            raise ValueError("an estimator's cv cannot be index pairs here. Give it a count, labels or a splitter")
+        last.set_params(cv=np.asarray(last.cv)[study.kept[rows]])
+    return fit_on(estimator, arguments, study.seed)
 
 
 def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
@@ -82,19 +85,14 @@ def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
     )
 
 
-def _final(fitted: Any, X: Table) -> tuple[Any, Table, list[str]]:
-    """The estimator inside any pipelines and searches, what it sees of `X`, and those columns' names."""
-    names = X.columns if isinstance(X, pl.DataFrame) else _frames.default_names(X.shape[1])
+def _final(fitted: Any, X: Table) -> tuple[Any, Table]:
+    """The estimator inside any pipelines and searches, and what it sees of `X`."""
     while isinstance(fitted := getattr(fitted, "best_estimator_", fitted), Pipeline):
-        for label, step in fitted.steps[:-1]:
+        for _, step in fitted.steps[:-1]:
             if step not in (None, "passthrough"):
                 X = step.transform(X)
-                is_known = hasattr(step, "get_feature_names_out")
-                names = (
-                    list(step.get_feature_names_out(names)) if is_known else [f"{label}{j}" for j in range(X.shape[1])]
-                )
         fitted = fitted.steps[-1][1]
-    return fitted, X, names
+    return fitted, X
 
 
 def _scorable(final: Any, X: Table) -> Flags:
@@ -108,33 +106,16 @@ def _scorable(final: Any, X: Table) -> Flags:
     return is_scorable
 
 
-def _describe(trial: Trial, final: Any, names: list[str]) -> None:
-    """Records which columns the fit uses, under the names that they had before any pipeline."""
-    if not isinstance(final, Estimator):
-        coef = getattr(final, "coef_", None)
-        if coef is None:
-            trial.markers = names
-            return
-        coef = np.atleast_2d(coef)
-        trial.markers = [names[j] for j in np.flatnonzero(coef.any(axis=0))]
-        trial.coefficients = [(names[j], "marker", float(coef[k, j])) for k, j in zip(*np.nonzero(coef), strict=True)]
-        return
-    is_unnamed = not hasattr(final, "feature_names_in_")
-    given = dict(zip(_frames.default_names(len(names)), names, strict=True)) if is_unnamed else {}
-    trial.lam = final.lam_
-    trial.markers = [given.get(name, name) for name in final.selected_]
-    trial.covariates = [given.get(name, name) for name in getattr(final, "selected_covariates_", ())]
-    tables = {"marker": getattr(final, "coefficients_", None)}
-    if has_covariates(final):
-        tables["covariate"] = final.cutoff_coefficients_
-        if not isinstance(getattr(final, "estimator_", None), Estimator) and hasattr(final, "estimator"):
-            del tables["marker"]
-    for role, table in tables.items():
-        if table is not None and "coefficient" in table:
-            outputs = [f" ({output})" for output in table["output"]] if "output" in table else [""] * table.height
-            rows = zip(table["term"].to_list(), outputs, table["coefficient"].to_list(), strict=True)
-            trial.coefficients += [(given.get(term, term) + output, role, value) for term, output, value in rows]
-    trial.warnings = [notice for is_short, notice in final._fitted.notices if is_short]
+def _shortfalls(final: Any) -> list[str]:
+    """Read from the fit, since catching another library's warnings would take the filters of every thread."""
+    if isinstance(final, Estimator):
+        return [notice for is_short, notice in final._fitted.notices if is_short]
+    limit, iterations = getattr(final, "max_iter", None), getattr(final, "n_iter_", None)
+    # Boosting, which has no coefficients, takes every iteration by design.
+    is_solver = hasattr(final, "coef_") or hasattr(final, "coefs_")
+    if is_solver and limit is not None and iterations is not None and 0 < limit <= np.max(iterations):
+        return [f"{type(final).__name__} stopped at max_iter before it converged. Raise max_iter"]
+    return []
 
 
 def has_covariates(final: Any) -> bool:
@@ -143,7 +124,7 @@ def has_covariates(final: Any) -> bool:
 
 def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
     task, trial = study.task, Trial()
-    final, X, names = _final(fitted, study.arguments.markers)
+    final, X = _final(fitted, study.arguments.markers)
     is_scorable = _scorable(final, X)
     offsets = [values[is_scorable] for values in study.arguments.offsets.values()]
     found = task.predict(
@@ -162,24 +143,23 @@ def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
             plain = [task.with_one_cutoff(parts[0], said[0]["score"], each["score"]) for each in said]
             trial.measures["before"] = task.measure(parts[0], plain[0]), task.measure(parts[1], plain[1])
             trial.calls_before = plain[1]["prediction"] == task.labels[1]
-    _describe(trial, final, names)
+    trial.selection = selection_of(fitted, study.columns)
+    trial.warnings = _shortfalls(final)
     return trial
 
 
 def run(study: Study, method: int, at: int) -> Trial:
     """An error is returned, not raised, so that the other repeats finish and every failure is seen."""
     split = study.splits[at]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    # The fit to all rows has given the notices about the data already.
+    with collecting(), config_context(**study.config):
         try:
             start = time.perf_counter()
             fitted = fit(study, study.estimators[method], split.train)
             seconds = time.perf_counter() - start
             trial = judge(study, fitted, split.train, split.test)
         except Exception as error:
-            return Trial(error=f"{type(error).__name__}: {error}")
+            kind = type(error).__name__
+            return Trial(f"{kind}: {error}", f"{kind}: {redacted(str(error), study.arguments)}")
     trial.seconds = seconds
-    # sparsemark's own warnings are read from the fit, since threads share the record of caught ones.
-    if not isinstance(last_step(fitted)[1], Estimator):
-        trial.warnings += [str(each.message) for each in caught if each.category is not DataNotice]
     return trial

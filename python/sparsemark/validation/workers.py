@@ -1,0 +1,72 @@
+"""Running a study's trials through joblib."""
+
+import multiprocessing
+import os
+import threading
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from itertools import product
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+from joblib.parallel import MultiprocessingBackend, get_active_backend
+
+from sparsemark._progress import progress_bar
+from sparsemark.estimators.base import Estimator
+from sparsemark.validation import trial
+from sparsemark.validation.trial import Study, Trial
+
+
+def without_fork() -> AbstractContextManager[Any]:
+    """joblib's `multiprocessing` backend forks, which Polars does not survive. loky's fresh processes stand in."""
+    backend, n_jobs = get_active_backend()
+    if isinstance(backend, MultiprocessingBackend):
+        context: AbstractContextManager[Any] = parallel_config(backend="loky", n_jobs=n_jobs)
+        return context
+    return nullcontext()
+
+
+def _on_cluster(client: Any, study: Study) -> Any:
+    """The study as the result of a Dask task: sent once, and unlike scattered data restored if a worker dies."""
+    pickler = import_module("cloudpickle")
+    return client.submit(pickler.loads, pickler.dumps(study), pure=False)
+
+
+def _is_alone(caller: int) -> bool:
+    """Whether this is the one thread of a worker process, whose warning filters nobody else reads."""
+    is_worker = os.getpid() != caller and multiprocessing.parent_process() is not None
+    return is_worker and threading.current_thread() is threading.main_thread()
+
+
+def _job(shared: Any, method: int, at: int, caller: int) -> tuple[Trial, list[tuple[str, type[Warning]]]]:
+    """A trial, and the warnings that could not reach the caller's own filters."""
+    # joblib runs the jobs of a cluster of one thread in the caller, where Dask does not fetch the study for them.
+    study = shared if isinstance(shared, Study) else shared.result()
+    if not _is_alone(caller):
+        return trial.run(study, method, at), []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        done = trial.run(study, method, at)
+    return done, [(str(each.message), each.category) for each in caught]
+
+
+def run_all(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]:
+    """The trials, by estimator and then by split."""
+    jobs = list(product(range(len(study.estimators)), range(len(study.splits))))
+    # sparsemark's fits release the GIL, so threads can share one table.
+    prefer = "threads" if all(isinstance(each, Estimator) for each in study.estimators) else "processes"
+    backend, configured = get_active_backend()
+    shared = _on_cluster(backend.client, study) if hasattr(backend, "client") else study
+    return_as = "generator" if backend.supports_return_generator else "list"
+    pool = Parallel(n_jobs or configured or -1, prefer=prefer, return_as=return_as)
+    trials: list[Trial] = []
+    relayed = []
+    with progress_bar(progress, "validating") as show:
+        for done, caught in pool(delayed(_job)(shared, *job, os.getpid()) for job in jobs):
+            trials.append(done)
+            relayed += caught
+            if show:
+                show(len(trials), len(jobs))
+    for message, category in dict.fromkeys(relayed):
+        warnings.warn(message, category, stacklevel=3)
+    return trials
