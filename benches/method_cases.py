@@ -40,8 +40,9 @@ def youden(peers, data):
 
 def recorded_cases():
     """The work, its workload, the estimator, the peer with its recorded time, and the target."""
-    yield "Youden at λ = 1", "colon", sm.YoudenClassifier(lam=1, winsorize=False), "pye", 193, 20_000
-    yield "Youden at λ = 1", "panel-small", sm.YoudenClassifier(lam=1), "pye", 7.1, 5000
+    published = sm.YoudenClassifier(lam=1, transform="none", winsorize=False)
+    yield "Youden at λ = 1", "colon", published, "pye", 193, 20_000
+    yield "Youden at λ = 1", "panel-small", published, "pye", 7.1, 5000
     for name, recorded in (("panel-small", 0.054), ("panel-wide", 0.21)):
         yield "Huberised SVM, tuned", name, sm.SVMClassifier(cv=5), "sparseSVM", recorded, 2
     yield "SCAD SVM at λ = 0.1", "panel-wide", sm.SVMClassifier(penalty="scad", lam=0.1), "penalizedSVM", 0.48, 10

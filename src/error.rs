@@ -54,6 +54,32 @@ pub enum Error {
         /// What to do.
         remedy: &'static str,
     },
+    /// A numeric column holds text that its rules cannot read.
+    #[error("column '{column}' holds numbers, but has text in {count} of {rows} rows ('{text}' in row {}). {fault}", row + 1)]
+    Text {
+        /// The column's name.
+        column: String,
+        /// The first such row, from 0.
+        row: usize,
+        /// Its text.
+        text: String,
+        /// How many cells cannot be read.
+        count: usize,
+        /// How many rows the table has.
+        rows: usize,
+        /// What is wrong with the first.
+        fault: TextFault,
+    },
+    /// A marker repeats the outcome.
+    #[error(
+        "column '{0}' is the outcome again, so it would predict perfectly. Leave it out (--exclude on the command line), or give the outcome by its name. If it is a true marker, name it in trust=… (--trust)"
+    )]
+    OutcomeAsMarker(String),
+    /// A marker numbers the rows.
+    #[error(
+        "column '{0}' holds whole numbers that are all distinct and nearly consecutive, so it is an identifier. Leave it out (--id on the command line). If it is a true marker, name it in trust=… (--trust)"
+    )]
+    IdentifierAsMarker(String),
     /// A column was asked for by a name that the table lacks.
     #[error("the table has no column '{0}'. Add it, or check its spelling")]
     UnknownColumn(String),
@@ -81,6 +107,26 @@ pub enum Error {
     Cancelled,
 }
 
+/// Why a cell of text cannot be read as a number.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TextFault {
+    /// It is a word.
+    #[error(
+        "Correct those cells, or declare words that mean missing with missing_values=… (--missing-values). If the column holds categories, cast it to pl.Categorical (--categorical)"
+    )]
+    NotANumber,
+    /// It is below a limit, and there is no rule for that.
+    #[error("Choose a rule for results below a detection limit, such as below_limit='half' (--below-limit half)")]
+    BelowLimit,
+    /// It is above a limit, and there is no rule for that.
+    #[error("Choose a rule for results above the range, such as above_limit='limit' (--above-limit limit)")]
+    AboveLimit,
+    /// Its limit is zero or negative, so that a multiple would be on the wrong side.
+    #[error("A multiple of a limit that is not positive would cross it. The rule 'limit' works on any scale")]
+    LimitNotPositive,
+}
+
 /// Refuses a setting unless `holds`. State the valid range, so that NaN fails too.
 pub(crate) fn require(holds: bool, name: &'static str, allowed: &'static str, found: impl fmt::Debug) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Setting { name, allowed, found: format!("{found:?}") }) }
@@ -100,7 +146,7 @@ pub(crate) fn require_non_negative(name: &'static str, value: f64) -> Result<()>
 
 /// Refuses NaN, infinities and numbers whose squares overflow.
 pub(crate) fn require_finite(column: &str, values: &[f64]) -> Result<()> {
-    let Some(row) = values.iter().position(|v| v.is_nan() || v.abs() > 1e150) else {
+    let Some(row) = values.iter().position(|v| v.is_nan() || v.abs() > crate::data::LARGEST_VALUE) else {
         return Ok(());
     };
     let (column, value) = (column.to_owned(), values[row]);
@@ -136,6 +182,8 @@ pub enum Notice {
     Unbounded,
     /// The folds chose the model without any marker.
     Empty,
+    /// The held-out measure was still improving at the end of an automatic path.
+    PathTooShort,
     /// This many fits along the paths stopped before they met the tolerance.
     StoppedShort(usize),
 }
@@ -169,6 +217,9 @@ impl fmt::Display for Notice {
                 "the markers separate the classes perfectly, so at lam = 0 the coefficients have no finite best. Give a positive lam",
             ),
             Self::Empty => f.write_str("no marker was selected: on held-out rows none did better than a constant"),
+            Self::PathTooShort => f.write_str(
+                "the best fit is the last of the path, and a weaker penalty may do better still. Lower lam_min_ratio",
+            ),
             Self::StoppedShort(count) => {
                 write!(
                     f,

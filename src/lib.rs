@@ -26,6 +26,7 @@
 
 mod control;
 mod data;
+mod draft;
 mod error;
 mod fit;
 mod loss;
@@ -38,8 +39,9 @@ mod solver;
 mod tuning;
 
 pub use control::Control;
-pub use data::{Dataset, Label, MAX_CELLS, MAX_LEVELS, Outcome, Table};
-pub use error::{Error, Notice, Result};
+pub use data::{Dataset, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale, Table, Transform, Transforms};
+pub use draft::Draft;
+pub use error::{Error, Notice, Result, TextFault};
 pub use fit::*;
 pub use loss::{Family, Ties};
 pub use model::{Model, Panel};

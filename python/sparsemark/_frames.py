@@ -1,7 +1,7 @@
 """Users' tables as the one checked matrix that the crate reads."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sparsemark import _text
+from sparsemark import _core, _text
 from sparsemark._core import MAX_CELLS
+from sparsemark._reading import Reading
 from sparsemark._types import Columns, Floats, Table
 
 
@@ -21,6 +22,28 @@ class Matrix:
     values: Floats
     names: list[str] | None = None
     levels: dict[int, list[str]] = field(default_factory=dict)
+    #: The categorical columns whose levels are in a declared order.
+    ordered: set[int] = field(default_factory=set)
+    #: The cells of numeric columns that are not plain numbers: each one's row and text.
+    text: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
+
+    def numbers(self, reading: Reading) -> Floats:
+        """`values` once the crate has read the text and the codes."""
+        if not (self.text or self.levels or reading.missing_numbers):
+            return self.values
+        return _core.read(self, reading.json()).reshape(self.values.shape, order="F")
+
+    def after(self, names: list[str], values: Floats) -> "Matrix":
+        """With these numeric columns put first."""
+        shift = len(names)
+        return replace(
+            self,
+            values=np.column_stack([values, self.values]),
+            names=[*names, *self.labels()],
+            levels={j + shift: levels for j, levels in self.levels.items()},
+            ordered={j + shift for j in self.ordered},
+            text={j + shift: cells for j, cells in self.text.items()},
+        )
 
     def labels(self) -> list[str]:
         return self.names if self.names is not None else default_names(self.values.shape[1])
@@ -69,7 +92,10 @@ def to_series(values: Any, name: str = "") -> pl.Series:
     if hasattr(values, "isna") and not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM"):
         items = values.astype(object).where(values.notna(), None).tolist()
         series = pl.Series(name, items, strict=False)
-        return series.cast(pl.String).cast(pl.Categorical) if values.dtype == "category" else series
+        if values.dtype != "category":
+            return series
+        levels = pl.Series(values.dtype.categories.tolist(), strict=False).cast(pl.String)
+        return series.cast(pl.String).cast(pl.Enum(levels))
     array = np.asarray(values)
     if array.ndim != 1:
         raise ValueError(f"{name or 'a column'} must have one dimension, not the shape {array.shape}")
@@ -126,38 +152,57 @@ def resolve(columns: Columns, table: pl.DataFrame | Matrix) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def to_matrix(frame: pl.DataFrame, share: float | None, is_categorical: Mapping[str, bool] | None = None) -> Matrix:
-    """A frame's columns as numbers. Their kinds come from `is_categorical`, or else from their types."""
+def to_matrix(
+    frame: pl.DataFrame, reading: Reading | None = None, is_categorical: Mapping[str, bool] | None = None
+) -> Matrix:
+    """A frame's columns for the crate. Their kinds come from `is_categorical`, or else from their types and cells."""
     require_cells(*frame.shape)
-    names, levels, recoded = frame.columns, {}, []
-    for j, dtype in enumerate(frame.dtypes):
-        declared = None if is_categorical is None else is_categorical[names[j]]
+    matrix, recoded = Matrix(np.empty((frame.height, 0)), frame.columns), []
+    for j, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+        declared = None if is_categorical is None else is_categorical[name]
         if isinstance(dtype, pl.Float64) and not declared:
             continue
         values = frame.to_series(j)
         is_number = dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
         if not (is_number or dtype in (pl.String, pl.Categorical, pl.Enum)):
-            raise TypeError(f"column {names[j]!r} has the type {dtype}. Turn it into a number, or leave it out")
+            raise TypeError(f"column {name!r} has the type {dtype}. Turn it into a number, or leave it out")
         if declared is None:
-            declared = not is_number and _is_category(values, share)
+            declared = not is_number and _is_category(values, reading or Reading())
         if declared:
-            codes, levels[j] = _text.level_codes(values)
-            recoded.append(codes)
+            values, matrix.levels[j] = _text.level_codes(values)
+            if dtype == pl.Enum:
+                matrix.ordered.add(j)
+        elif is_number:
+            values = values.cast(pl.Float64)
         else:
-            recoded.append(values.cast(pl.Float64) if is_number else _text.parse_numbers(values, share))
-    return Matrix((frame.with_columns(recoded) if recoded else frame).to_numpy(), names, levels)
+            values, matrix.text[j] = _text.split_numbers(values)
+        recoded.append(values)
+    if frame.width:
+        matrix.values = (frame.with_columns(recoded) if recoded else frame).to_numpy()
+    return matrix
 
 
-def as_matrix(markers: pl.DataFrame | Floats, share: float | None = None) -> Matrix:
-    return to_matrix(markers, share) if isinstance(markers, pl.DataFrame) else Matrix(markers)
+def as_matrix(markers: pl.DataFrame | Floats, reading: Reading | None = None) -> Matrix:
+    return to_matrix(markers, reading) if isinstance(markers, pl.DataFrame) else Matrix(markers)
 
 
-def _is_category(text: pl.Series, share: float | None) -> bool:
+def as_numbers(markers: pl.DataFrame | Floats) -> Matrix:
+    """For what takes no rules for reading cells, and so refuses text among numbers."""
+    matrix = as_matrix(markers)
+    return replace(matrix, values=matrix.numbers(Reading()), text={})
+
+
+def parse_numbers(text: pl.Series, reading: Reading) -> Floats:
+    """A column of text as numbers, or an error that names the first cell that is not one."""
+    return to_matrix(text.to_frame(), reading, {text.name: False}).numbers(reading)[:, 0]
+
+
+def _is_category(text: pl.Series, reading: Reading) -> bool:
     if text.dtype != pl.String:
         return True
-    if _text.looks_numeric(text):
-        _text.parse_numbers(text, share)
-        if share is None and text.null_count() < len(text):
+    if _text.looks_numeric(text, reading):
+        if reading == Reading() and text.null_count() < len(text):
+            parse_numbers(text, reading)
             raise TypeError(
                 f"column {text.name!r} holds numbers as text. Cast it to pl.Float64, or to pl.Categorical if they "
                 "are categories, or leave it out if it is an identifier"
@@ -171,13 +216,11 @@ def _is_category(text: pl.Series, share: float | None) -> bool:
     return True
 
 
-def select(
-    table: Table, is_categorical: Mapping[str, bool], share: float | None, names: Sequence[str] | None
-) -> Matrix:
+def select(table: Table, is_categorical: Mapping[str, bool], names: Sequence[str] | None) -> Matrix:
     """The columns that a model reads. An array's columns are called `names`, or x0, x1, …"""
     wanted = list(is_categorical)
     if has_names(table):
         frame = to_frame(table, wanted)
-        return to_matrix(frame, share, is_categorical) if wanted else Matrix(np.empty((frame.height, 0)), [])
+        return to_matrix(frame, None, is_categorical) if wanted else Matrix(np.empty((frame.height, 0)), [])
     whole = Matrix(to_array(table), None if names is None else list(names))
     return Matrix(whole.values[:, whole.positions(wanted)], wanted)

@@ -45,5 +45,5 @@ def fit_by(
             except ValueError as error:
                 raise ValueError(f"among the {len(rows)} rows with {where}: {error}") from error
         for notice in notices:
-            notify(f"with {where}: {notice}", type(notice), stacklevel=3)
+            notify(f"with {where}: {notice}", type(notice))
     return fits

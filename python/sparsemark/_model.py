@@ -13,7 +13,9 @@ import polars as pl
 from sparsemark import _core, _expressions, _frames
 from sparsemark._frames import Matrix
 from sparsemark._settings import pick
-from sparsemark._types import Codes, Floats, Label, Table
+from sparsemark._types import Codes, Flags, Floats, Label, Table
+
+_ALLOWS_UNSEEN = {"error": False, "null": True}
 
 
 class Predictions(NamedTuple):
@@ -21,16 +23,24 @@ class Predictions(NamedTuple):
     means: list[Floats]
     cutoffs: Floats
     classes: Codes
+    imputed: Codes | None
+
+    def is_given(self) -> Flags:
+        """Which rows have a result."""
+        cutoffs = [self.cutoffs] if len(self.cutoffs) else []
+        return np.asarray(~np.isnan([*self.scores, *cutoffs]).any(axis=0))
 
 
 class Model:
     """A fitted model. It needs only its own columns, and finds them by name.
 
-    Printing it gives its formula in the data's units, with every digit.
+    Printing it gives its formula, with every step from a cell to a call and every digit.
     """
 
-    def __init__(self, core: _core.Model) -> None:
+    def __init__(self, core: _core.Model, earlier_steps: Sequence[str] = ()) -> None:
         self._core = core
+        #: The steps of a pipeline whose output it reads.
+        self._earlier_steps = earlier_steps
 
     @cached_property
     def _content(self) -> dict[str, Any]:
@@ -45,12 +55,12 @@ class Model:
     @property
     def columns(self) -> list[str]:
         """The columns that it reads."""
-        return [name for name, *_ in self._core.inputs()]
+        return [name for name, _ in self._core.inputs()]
 
     @property
     def levels(self) -> dict[str, list[str]]:
         """The levels of each categorical column."""
-        return {name: levels for name, levels, _ in self._core.inputs() if levels is not None}
+        return {name: levels for name, levels in self._core.inputs() if levels is not None}
 
     @property
     def below_limit(self) -> float | None:
@@ -58,34 +68,45 @@ class Model:
         return self._core.below_limit()
 
     @property
+    def missing_values(self) -> list[str | float]:
+        """The words and numbers that mean missing."""
+        readings = [source["reading"] for source in self._content["inputs"]]
+        return list(
+            dict.fromkeys(code for each in readings for code in each["missing_numbers"] + each["missing_words"])
+        )
+
+    @property
     def labels(self) -> list[Label]:
         """A classifier's labels. Of two, the second is the case."""
         return list(self._content["output"].get("labels", []))
 
     def predict(self, table: Table, *, prefix: str = "", unseen: str = "error") -> pl.DataFrame:
-        """`score` and `prediction` for each row, and `probability` or `cutoff` where they apply.
+        """`score` and `prediction` for each row, and `probability`, `cutoff` or `n_imputed` where they apply.
 
-        A row that lacks one of the model's columns gets nulls. A level that the model has not seen is an
-        error, or gives nulls with `unseen="null"`.
+        A row gets nulls if it lacks a column that the model does not impute, or over half of the markers. A level
+        that the model has not seen is an error, or gives nulls with `unseen="null"`.
         """
-        matrix = self._read(table)
-        if pick("unseen", unseen, {"error": False, "null": True}):
-            matrix = self._without_unseen(matrix)
-        scores, means, cutoffs, classes = self._predict(matrix)
-        calls = pl.Series(self.labels).gather(pl.Series(classes).replace(-1, None)) if self.labels else None
+        found = self._predict(self._read(table), allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
 
         def column(values: Floats) -> pl.Series:
             return pl.Series(values, nan_to_null=True)
 
-        named = _expressions.name_outputs(
-            self._content, [*map(column, scores)], [*map(column, means)], column(cutoffs), calls
-        )
-        return pl.DataFrame({prefix + name: values for name, values in named.items()})
+        outputs = _expressions.Outputs([*map(column, found.scores)], [*map(column, found.means)], column(found.cutoffs))
+        if self.labels:
+            outputs.calls = pl.Series(self.labels).gather(pl.Series(found.classes).replace(-1, None))
+        if found.imputed is not None:
+            outputs.imputed = pl.Series(found.imputed)
+        return pl.DataFrame({prefix + name: values for name, values in outputs.named(self._content).items()})
 
     def expr(self, prefix: str = "", *, unseen: str = "error") -> list[pl.Expr]:
         """The columns of `predict` as native Polars expressions, for `with_columns` or `select`."""
-        named = _expressions.outputs(self._content, strict=pick("unseen", unseen, {"error": True, "null": False}))
+        named = _expressions.outputs(self._content, allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
         return [value.alias(prefix + name) for name, value in named.items()]
+
+    def transform(self, table: Table) -> pl.DataFrame:
+        """Its numeric columns after their limits, fills and logarithms: what the coefficients multiply."""
+        columns = zip(self._core.inputs(), self._core.transform(self._read(table)), strict=True)
+        return pl.DataFrame({name: values for (name, levels), values in columns if levels is None}, nan_to_null=True)
 
     def survival(self, table: Table, times: Sequence[float]) -> pl.DataFrame:
         """A Cox model's survival curves: `row`, `time` and `survival`."""
@@ -93,31 +114,58 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes versioned JSON, which `sparsemark.load` and the Rust crate read."""
+        if self._earlier_steps:
+            raise ValueError(
+                f"this model reads {self._source()}, so alone it is another rule. Pickle the whole pipeline, or fit "
+                "without those steps: sparsemark scales, logs and imputes for itself. A step that only selects "
+                "columns may stay if they keep their names, as with set_output(transform='polars')"
+            )
         self._core.save(path)
 
     def with_cutoff(self, cutoff: float) -> Self:
         """The same binary rule with another cut-off on its score."""
-        return type(self)(self._core.with_cutoff(cutoff))
+        return type(self)(self._core.with_cutoff(cutoff), self._earlier_steps)
+
+    def _source(self) -> str:
+        return f"the output of a pipeline's earlier steps ({', '.join(self._earlier_steps)})"
+
+    @property
+    def _sign(self) -> float:
+        """What makes a binary rule's score higher in cases."""
+        return -1.0 if self._core.low_is_positive() else 1.0
 
     def _read(self, table: Table, names: Sequence[str] | None = None) -> Matrix:
-        is_categorical = {name: levels is not None for name, levels, _ in self._core.inputs()}
-        return _frames.select(table, is_categorical, self.below_limit, names)
+        if names is None and not _frames.has_names(table):
+            table = _frames.to_array(table)
+            self._core.require_width(table.shape[1])
+        return _frames.select(table, {name: levels is not None for name, levels in self._core.inputs()}, names)
 
-    def _predict(self, matrix: Matrix) -> Predictions:
-        return Predictions(*self._core.predict(matrix))
+    def _predict(self, matrix: Matrix, *, allows_unseen: bool = False) -> Predictions:
+        return Predictions(**self._core.predict(matrix, allows_unseen))
+
+    def _predict_all(self, matrix: Matrix) -> Predictions:
+        """NumPy has no null for a class, so a row without a result is refused."""
+        found = self._predict(matrix)
+        is_given = found.is_given()
+        if is_given.all():
+            return found
+        remedy = "Drop those rows, or use model_.predict, which gives them nulls"
+        for name, values in zip(self.columns, self._core.transform(matrix), strict=True):
+            if (is_missing := np.isnan(values)).any():
+                raise ValueError(
+                    f"column {name!r} has {is_missing.sum()} missing values (null or NaN; first in row "
+                    f"{is_missing.argmax() + 1}). {remedy}"
+                )
+        raise ValueError(
+            f"{(~is_given).sum()} rows lack over half of the model's markers, which is too many to impute (first in "
+            f"row {is_given.argmin() + 1}). {remedy}"
+        )
 
     def _survival(self, matrix: Matrix, times: Sequence[float]) -> pl.DataFrame:
         times, rows = [float(time) for time in times], len(matrix.values)
         curves = np.array(self._core.survival(matrix, times)).T.ravel()
         columns = {"row": np.repeat(np.arange(rows), len(times)), "time": np.tile(times, rows), "survival": curves}
         return pl.DataFrame(columns, nan_to_null=True)
-
-    def _without_unseen(self, matrix: Matrix) -> Matrix:
-        values, known = np.array(matrix.values), self.levels
-        for j, found in matrix.levels.items():
-            unseen = [code for code, level in enumerate(found) if level not in known[matrix.labels()[j]]]
-            values[np.isin(values[:, j], unseen), j] = np.nan
-        return Matrix(values, matrix.names, matrix.levels)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._core.content() == other._core.content()
@@ -126,14 +174,14 @@ class Model:
         return hash(self._core.content())
 
     def __repr__(self) -> str:
-        return str(self._core)
+        return f"{self._core}\nits columns are {self._source()}" if self._earlier_steps else str(self._core)
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
 
 
 class Panel(Model):
-    """A weighted sum of markers, and the cut-off at or above which a row is a case."""
+    """A weighted sum of markers, and the cut-off at or past which a row is a case."""
 
     @property
     def positive(self) -> Label:
@@ -152,8 +200,8 @@ class Panel(Model):
         return float(self._content["output"]["cutoff"]["intercept"])
 
 
-def wrap(core: _core.Model) -> Model:
-    return Panel(core) if core.is_panel() else Model(core)
+def wrap(core: _core.Model, earlier_steps: Sequence[str] = ()) -> Model:
+    return (Panel if core.is_panel() else Model)(core, earlier_steps)
 
 
 def load(path: str | PathLike[str]) -> Model:

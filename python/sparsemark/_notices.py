@@ -1,5 +1,6 @@
 """What a fit wants its user to know."""
 
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +14,21 @@ class DataNotice(UserWarning):
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
-def notify(message: str, category: type[Warning] = DataNotice, stacklevel: int = 4) -> None:
+def notify(message: str, category: type[Warning] = DataNotice) -> None:
     """Warns, unless this thread is `collecting`."""
     collected = _collected.get()
     if collected is None:
-        warnings.warn(message, category, stacklevel=stacklevel)
+        warnings.warn(message, category, stacklevel=_depth_in_package())
     else:
         collected.append(category(message))
+
+
+def _depth_in_package() -> int:
+    """The stack level of the user's own call."""
+    frame, depth = inspect.currentframe(), 0
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "sparsemark":
+        frame, depth = frame.f_back, depth + 1
+    return depth
 
 
 @contextmanager

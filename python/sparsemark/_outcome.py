@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sparsemark import _text
 from sparsemark._core import MAX_LEVELS
-from sparsemark._frames import to_series
+from sparsemark._frames import parse_numbers, to_series
+from sparsemark._reading import Reading
 from sparsemark._types import Codes, Flags, Floats, Label
 
 #: Class codes with their labels as JSON, times with events, or a list of responses.
@@ -42,7 +42,7 @@ def to_values(values: Any) -> NDArray[Any]:
 
 def to_floats(name: str, values: NDArray[Any]) -> Floats:
     if values.dtype.kind in "OUS":
-        values = _text.parse_numbers(to_series(values, name), None).to_numpy()
+        values = parse_numbers(to_series(values, name), Reading())
     elif values.dtype.kind not in "biuf":
         raise ValueError(f"column {name!r} must hold real numbers, not {values.dtype}. Complex data not supported")
     return np.require(values, np.float64, ["C", "A", "E"])
@@ -92,12 +92,16 @@ class Classes:
                 f"{len(self.labels)} classes ({self.describe()}). Merge or drop classes, or use GLMClassifier"
             )
 
+    def is_case_clear(self) -> bool:
+        """Whether the labels themselves say which is the case."""
+        return self.labels.tolist() in ([0, 1], [-1, 1])
+
     def case(self, positive: Label | None, *, must_be_clear: bool) -> int:
         """The position of the case's label among two: `positive`, or else the last."""
         self.require_two()
         labels = self.labels.tolist()
         if positive is None:
-            if must_be_clear and labels not in ([0, 1], [-1, 1]):
+            if must_be_clear and not self.is_case_clear():
                 raise ValueError(
                     f"the outcome {self.name!r} has the labels {self.describe()}. "
                     "Say which is the case with positive=… (--positive on the command line)"

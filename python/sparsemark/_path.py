@@ -7,35 +7,33 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
-from sparsemark import _frames
-from sparsemark._model import Model
+from sparsemark import _core, _frames
+from sparsemark._model import Model, Predictions, wrap
 from sparsemark._settings import pick
 from sparsemark._steps import Steps, Terms
-from sparsemark._types import Codes, Floats, Table
+from sparsemark._types import Floats, Table
+
+#: A λ this near, in ratio, to one of the grid is that one.
+_SAME_LAM = 1e-9
 
 
 @dataclass(repr=False)
 class Path:
-    """The fits at each λ, from the sparsest, in the data's own units.
+    """The fits at each λ, from the sparsest, in the units of each column's scale.
 
     For two classes, coefficients point to the `positive` label.
     """
 
     _steps: Steps
     _terms: Terms
-    _model: Model
+    _blueprint: _core.Blueprint
     #: What each linear predictor is called, if there are several.
     _outputs: Sequence[str]
-    _offsets: Sequence[str]
-    #: What stands for a missing value in each column, if the fit imputed.
-    _fills: Floats | None
     #: What the columns of an array are called.
     _names: Sequence[str] | None
-    #: A method that is not linear in its columns predicts from the model at each λ.
-    _is_linear: bool = True
-    _models: Sequence[Model] = ()
+    #: The pipeline steps that fed the fit.
+    _earlier_steps: Sequence[str] = ()
     #: Further columns of the summary.
     _extras: Mapping[str, Any] = field(default_factory=dict)
 
@@ -63,7 +61,7 @@ class Path:
     def summary(self) -> pl.DataFrame:
         """A row for each λ: its number of markers, its objective, and how the solver ended."""
         steps = self._steps
-        columns: dict[str, Any] = {"lam": steps.lams, "n_markers": steps.distinct(self._terms.columns[steps.terms])}
+        columns: dict[str, Any] = {"lam": steps.lams, "n_markers": steps.markers}
         if not np.isnan(steps.explained).all():
             columns["deviance_explained"] = steps.explained
         return pl.DataFrame(columns | dict(self._extras) | steps.evidence())
@@ -74,63 +72,49 @@ class Path:
         lams = pl.Series("lam", self.lams[self._steps.owners()])
         return coefficient_table(self._steps, self._terms, self._outputs).insert_column(0, lams)
 
+    def model(self, step: int) -> Model:
+        """The model at this position of the path. A Cox model from here has no survival curves."""
+        return wrap(self._blueprint.model(self._steps.step(range(len(self.lams))[step])), self._earlier_steps)
+
     def predict(self, X: Table, lam: float | None = None, *, kind: str = "link") -> NDArray[Any]:
         """Predictions by row and λ, and then by linear predictor if there are several.
 
         `kind` is `"link"`, `"probability"` (or `"mean"`) or `"class"`. With `lam` the λ axis is dropped,
         and between two values of the grid the fits are interpolated linearly.
         """
-        output = self._model._content["output"]
-        link, cutoffs = self._link(X), self._steps.cutoffs
-        if lam is not None:
-            if (np.diff(self.lams) >= 0).any():
-                raise ValueError("these fits are listed by panel size and not by lam. Leave lam out, and take a column")
-            if not self.lams[-1] * (1 - 1e-9) <= lam:
-                raise ValueError(f"lam={lam!r} is below the path, which ends at {self.lams[-1]:.6g}. Fit at that lam")
-            place = float(np.interp(-lam, -self.lams, np.arange(len(self.lams))))
-            at, share = int(place), place % 1
-            link, cutoffs = (
-                v[..., at, :] * (1 - share) + share * v[..., at + 1, :] if share else v[..., at, :]
-                for v in (link, cutoffs[:, None])
-            )
-            cutoffs = cutoffs[0]
         wanted = pick("kind", kind, {"link": "link", "probability": "mean", "mean": "mean", "class": "class"})
-        if wanted == "link":
-            return self._squeeze(link)
-        if wanted == "mean" and output.get("log_odds", True):
-            inverse = {"binary": expit, "classes": lambda eta: softmax(eta, axis=-1)}
-            return self._squeeze(inverse.get(output["kind"], np.exp if output.get("log", True) else np.asarray)(link))
-        if wanted == "class" and output["kind"] == "classes":
-            return np.asarray(np.take(output["labels"], link.argmax(axis=-1)))
-        if wanted == "class" and not np.isnan(cutoffs).any():
-            return np.asarray(np.take(output["labels"], (link[..., 0] >= cutoffs).astype(int)))
-        raise ValueError(f"this path gives no {kind}. For a Youden cut-off at every lam, use the estimator's path()")
-
-    def _link(self, X: Table) -> Floats:
-        if self._models:
-            scores = [model._predict(model._read(X, self._names)).scores for model in self._models]
-            link = np.array(scores).transpose(2, 0, 1)
-        elif self._is_linear:
-            link = self._linear(X)
+        if lam is None:
+            models = [self.model(step) for step in range(len(self.lams))]
+            # One conversion of the columns serves every step.
+            if self._names is None and not _frames.has_names(X):
+                models[0]._core.require_width(np.shape(X)[-1])
+            matrix = _frames.select(X, dict(self._blueprint.inputs()), self._names)
         else:
-            raise ValueError("this method predicts along a path only from the estimator's path()")
-        if np.isnan(link).any():
-            raise ValueError(f"row {np.isnan(link).any(axis=(1, 2)).argmax() + 1} lacks a marker of the path. Drop it")
-        return link
+            models = [self._model_at(lam)]
+            matrix = models[0]._read(X, self._names)
+        values = np.stack([self._of_kind(model, model._predict_all(matrix), wanted) for model in models], axis=1)
+        return values if lam is None else values[:, 0]
 
-    def _values(self, X: Table, terms: Codes) -> Floats:
-        """These terms on each row, imputed as in the fit."""
-        values = self._terms.read(X, terms.tolist(), self._model.below_limit)
-        if self._fills is None:
-            return values
-        return np.where(np.isnan(values), self._fills[self._terms.columns[terms]], values)
+    def _model_at(self, lam: float) -> Model:
+        lams = self.lams
+        if len(on_grid := np.flatnonzero(np.isclose(lams, lam, rtol=_SAME_LAM, atol=0))) == 1:
+            return self.model(on_grid[0])
+        if (np.diff(lams) >= 0).any():
+            raise ValueError("these fits are listed by panel size and not by lam. Leave lam out, and take a column")
+        if not lams[-1] <= lam:
+            raise ValueError(f"lam={lam!r} is below the path, which ends at {lams[-1]:.6g}. Fit at that lam")
+        at, share = divmod(float(np.interp(-lam, -lams, np.arange(len(lams)))), 1)
+        model = self.model(int(at))
+        return wrap(model._core.blended(self.model(int(at) + 1)._core, share)) if share else model
 
-    def _linear(self, X: Table) -> Floats:
-        used, share = np.unique(self._steps.terms), self._model.below_limit
-        link: Floats = np.tensordot(self._values(X, used), self._steps.dense(len(self._terms))[:, used], axes=(1, 1))
-        if self._offsets:
-            link += _frames.select(X, dict.fromkeys(self._offsets, False), share, self._names).values[:, None]
-        return link + self._steps.intercepts
+    def _of_kind(self, model: Model, found: Predictions, kind: str) -> NDArray[Any]:
+        if kind == "link":
+            return self._squeeze(np.column_stack(found.scores))
+        if kind == "mean" and found.means:
+            return self._squeeze(np.column_stack(found.means))
+        if kind == "class" and model.labels:
+            return np.asarray(np.take(model.labels, found.classes))
+        raise ValueError(f"this method gives no {'class' if kind == 'class' else 'probability'}")
 
     @staticmethod
     def _squeeze(values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The arguments of `fit`, sorted into markers, outcome, weights, groups and offsets."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from sparsemark import _frames, _outcome
 from sparsemark._frames import Matrix
+from sparsemark._notices import notify
 from sparsemark._types import Codes, Column, Floats, Table
 
 Named = dict[str, NDArray[Any]]
@@ -40,7 +40,7 @@ class Arguments:
         def columns(given: Column, role: str) -> Named:
             if given is None:
                 return {}
-            if _names_columns(given):
+            if _names_columns(given, markers):
                 if frame is None:
                     raise ValueError(f"{role} names a column, but X has no column names. Pass a frame, or the values")
                 names = _frames.resolve(given, frame)
@@ -55,7 +55,7 @@ class Arguments:
         parts = columns(y, "y"), columns(weights, "sample_weight"), columns(groups, "groups"), columns(offset, "offset")
         if len(parts[1]) > 1 or len(parts[2]) > 1:
             raise ValueError("sample_weight and groups are one column each")
-        if frame is not None and not _names_columns(y):
+        if frame is not None and not _names_columns(y, frame):
             # An outcome that was taken from the table would be a perfect marker.
             named += [name for name, values in parts[0].items() if name in frame and _is_same(frame[name], values)]
         if frame is not None and named:
@@ -96,12 +96,15 @@ def _is_same(column: pl.Series, values: NDArray[Any]) -> bool:
     return bool(((column.to_numpy() == values) | _outcome.missing_rows(values)).all())
 
 
-def _names_columns(given: Column) -> bool:
-    """A name, a selector, or a tuple or short list of distinct names; a longer list of text is labels."""
+def _names_columns(given: Column, table: pl.DataFrame | Floats) -> bool:
+    """A name, a selector, or a list of distinct names. Text with an item for each row is values, if it can be."""
     if isinstance(given, str | pl.Expr):
         return True
-    is_text = isinstance(given, tuple | list) and 0 < len(given) <= 50 and all(isinstance(item, str) for item in given)
-    return is_text and len(set(given)) == len(given)
+    if not (isinstance(given, tuple | list) and given and all(isinstance(item, str) for item in given)):
+        return False
+    if len(given) == len(table) and not (isinstance(table, pl.DataFrame) and set(given) <= set(table.columns)):
+        return False
+    return len(set(given)) == len(given)
 
 
 def _split(given: Column, role: str) -> Named:
@@ -128,15 +131,10 @@ def _array_like(given: Column) -> Any:
 
 
 def warn_if_column_vector(y: Column) -> None:
-    if (
-        not _frames.has_names(y)
-        and not _names_columns(y)
-        and not isinstance(y, tuple)
-        and _array_like(y).shape[1:] == (1,)
-    ):
+    if not (_frames.has_names(y) or isinstance(y, tuple | pl.Expr)) and _array_like(y).shape[1:] == (1,):
         from sklearn.exceptions import DataConversionWarning
 
-        warnings.warn("A column-vector y was passed when a 1d array was expected", DataConversionWarning, stacklevel=4)
+        notify("A column-vector y was passed when a 1d array was expected", DataConversionWarning)
 
 
 @dataclass
@@ -149,6 +147,10 @@ class Sample:
     groups: Codes | None = None
     offsets: list[tuple[str, Floats]] = field(default_factory=list)
     impute: bool = False
+    #: A `Reading`, as JSON.
+    reading: str = "{}"
+    trusted: list[int] = field(default_factory=list)
+    is_case_assumed: bool = False
 
     @classmethod
     def of(cls, arguments: Arguments, matrix: Matrix, target: _outcome.Target) -> "Sample":

@@ -3,10 +3,13 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+
+from sparsemark._types import Floats
 
 T = TypeVar("T")
 
@@ -49,12 +52,22 @@ def optional_count(name: str, value: Any) -> int | None:
     return None if value is None else count(name, value)
 
 
+def numbers(name: str, value: Any) -> Floats:
+    """A number or a list of them, as an array of as many dimensions."""
+    with suppress(TypeError, ValueError):
+        if (values := np.asarray(value, dtype=float)).ndim <= 1:
+            return values
+    raise ValueError(f"{name} must be a number or a list of numbers, not {value!r}")
+
+
+def without_infinity(values: Floats) -> list[float | None]:
+    """JSON has none, so the crate reads null as infinity."""
+    return [None if value == np.inf else value for value in values.tolist()]
+
+
 def grid(name: str, value: Any) -> float | list[float] | None:
     """None, one number, or a list of numbers."""
-    try:
-        return None if value is None else np.asarray(value, dtype=float).tolist()
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be None, a number or a list of numbers, not {value!r}") from None
+    return None if value is None else numbers(name, value).tolist()
 
 
 def seed(random_state: Any) -> int:

@@ -48,7 +48,7 @@ def smoothed_youden(
     """
     arguments = Arguments.of(X, y, sample_weight)
     markers, classes = arguments.markers, Classes.of(*arguments.single_outcome())
-    matrix = _frames.as_matrix(markers)
+    matrix = _frames.as_numbers(markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical. Code it as numbers")
     weights, width = np.array(coef, dtype=float).ravel(), matrix.values.shape[1]

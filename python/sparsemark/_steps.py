@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sparsemark import _frames
-from sparsemark._types import Codes, Floats, Table
+from sparsemark._types import Codes, Floats
 
 
 @dataclass
@@ -35,20 +34,27 @@ class Terms:
         names = [self.column(t) + ("" if self.level(t) is None else f"={self.level(t)}") for t in used.tolist()]
         return pl.Series("term", names, dtype=pl.String).gather(places)
 
-    def read(self, table: Table, terms: list[int], share: float | None) -> Floats:
-        """The values of these terms on each row of `table`."""
-        is_categorical = {self.column(term): self.level(term) is not None for term in terms}
-        matrix = _frames.select(table, is_categorical, share, self.names)
-        places, out = {name: j for j, name in enumerate(is_categorical)}, np.empty((len(matrix.values), len(terms)))
-        for at, term in enumerate(terms):
-            name, level = self.column(term), self.level(term)
-            out[:, at] = values = matrix.values[:, places[name]]
-            if level is not None:
-                found = matrix.levels.get(places[name], [])
-                if unseen := set(found) - set(self.levels[int(self.columns[term])]):
-                    raise ValueError(f"column {name!r} has the level {min(unseen)!r}, which the fit has not seen")
-                out[:, at] = np.where(np.isnan(values), np.nan, values == [*found, level].index(level))
+    def by_column(self, coef: Floats, width: int) -> Floats:
+        """A value for each column from one for each term, along the last axis. Of several levels, the largest."""
+        if not self.levels:
+            return coef
+        out = np.zeros((len(coef), width))
+        for output, values in zip(out, coef, strict=True):
+            by_size = np.argsort(np.abs(values), kind="stable")
+            output[self.columns[by_size]] = values[by_size]
         return out
+
+
+@dataclass
+class Step:
+    """One fit of a path, as the crate needs it to give its model."""
+
+    at: int
+    intercepts: list[float]
+    cutoff: float | None
+    terms: Codes
+    outputs: Codes
+    values: Floats
 
 
 @dataclass
@@ -63,6 +69,7 @@ class Steps:
     residuals: Floats
     stops: str
     intercepts: Floats
+    markers: Codes
     counts: Codes
     terms: Codes
     outputs: Codes
@@ -71,6 +78,12 @@ class Steps:
 
     def __post_init__(self) -> None:
         self.intercepts = self.intercepts.reshape(len(self.lams), -1)
+
+    def step(self, at: int) -> Step:
+        start = int(self.counts[:at].sum())
+        own = slice(start, start + self.counts[at])
+        cutoff = None if np.isnan(self.cutoffs[at]) else float(self.cutoffs[at])
+        return Step(at, self.intercepts[at].tolist(), cutoff, self.terms[own], self.outputs[own], self.values[own])
 
     def owners(self) -> Codes:
         """The fit that each coefficient belongs to."""

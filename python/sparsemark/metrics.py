@@ -269,7 +269,7 @@ def _covariate_columns(covariates: Table) -> list[Floats]:
     if not _frames.has_names(covariates) and np.ndim(covariates) == 1:
         covariates = _frames.to_series(covariates, "covariate").to_frame()
     is_named = _frames.has_names(covariates)
-    matrix = _frames.as_matrix(_frames.to_frame(covariates) if is_named else _frames.to_array(covariates))
+    matrix = _frames.as_numbers(_frames.to_frame(covariates) if is_named else _frames.to_array(covariates))
     columns: list[Floats] = []
     for j, (name, values) in enumerate(zip(matrix.labels(), matrix.values.T, strict=True)):
         _outcome.require_complete(name, np.isnan(values))

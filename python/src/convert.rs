@@ -1,5 +1,7 @@
 //! Arguments and errors across the boundary.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
@@ -48,9 +50,35 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> Checked<T> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
         let (path, text) = (error.path().to_string(), error.inner().to_string());
         let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |parts| parts.0);
-        let name = path.split(['.', '[']).rfind(|part| part.starts_with(char::is_alphabetic)).unwrap_or("a setting");
-        PyValueError::new_err(format!("{name}: {}", cause.replace("unknown variant", "there is no"))).into()
+        PyValueError::new_err(in_python_words(&path, cause)).into()
     })
+}
+
+/// Serde's complaint about the setting at `path`, with Python's keyword and types.
+fn in_python_words(path: &str, cause: &str) -> String {
+    let is_keyword = |part: &&str| part.starts_with(char::is_alphabetic) && !["fixed", "given", "value"].contains(part);
+    let name = match path.split(['.', '[']).rfind(is_keyword).unwrap_or("a setting") {
+        "exponent" => "bandwidth_exponent",
+        "intercept" => "fit_intercept",
+        "range" => "input_range",
+        "weights" => "component_weights",
+        name => name,
+    };
+    let wanted = match cause.rsplit_once(", expected ").map(|parts| parts.1) {
+        Some("f64") => "a number",
+        Some("usize" | "u64") => "a whole number of at least 0",
+        Some("a boolean") => "True or False",
+        Some("a sequence") => "a list",
+        Some("a tuple of size 2") => "a pair of numbers",
+        _ if cause.starts_with("unknown") => {
+            return format!(
+                "{name}: {}",
+                cause.replace("unknown variant", "there is no").replace("unknown field", "there is no")
+            );
+        }
+        _ => "the name of one of its choices",
+    };
+    format!("{name} must be {wanted}")
 }
 
 pub fn to_json(value: &impl Serialize) -> Checked<String> {
@@ -66,7 +94,9 @@ pub fn positions(codes: &Codes) -> Vec<usize> {
 pub struct Matrix<'py> {
     values: PyReadonlyArray2<'py, f64>,
     names: Option<Vec<String>>,
-    levels: std::collections::BTreeMap<usize, Vec<String>>,
+    levels: BTreeMap<usize, Vec<String>>,
+    ordered: BTreeSet<usize>,
+    text: BTreeMap<usize, Vec<(usize, String)>>,
 }
 
 impl Matrix<'_> {
@@ -75,9 +105,17 @@ impl Matrix<'_> {
         if let Some(names) = self.names.take() {
             table = table.with_names(names)?;
         }
-        Ok(std::mem::take(&mut self.levels)
-            .into_iter()
-            .try_fold(table, |table, (column, levels)| table.with_levels(column, levels))?)
+        for (column, levels) in std::mem::take(&mut self.levels) {
+            table = if self.ordered.contains(&column) {
+                table.with_levels(column, levels)?
+            } else {
+                table.with_unordered_levels(column, levels)?
+            };
+        }
+        for (column, cells) in std::mem::take(&mut self.text) {
+            table = table.with_text(column, cells)?;
+        }
+        Ok(table)
     }
 }
 
@@ -110,6 +148,9 @@ pub struct Sample<'py> {
     pub groups: Option<Codes<'py>>,
     offsets: Vec<(String, Floats<'py>)>,
     impute: bool,
+    reading: String,
+    trusted: Vec<usize>,
+    is_case_assumed: bool,
 }
 
 impl Sample<'_> {
@@ -119,6 +160,10 @@ impl Sample<'_> {
 
     pub fn dataset(&mut self) -> Checked<Dataset<'_>> {
         let mut data = Dataset::new(self.matrix.table()?, self.target.outcome()?)?;
+        data = data.with_reading(parse(&self.reading)?)?.trusting(self.trusted.iter().copied());
+        if self.is_case_assumed {
+            data = data.with_assumed_case();
+        }
         if let Some(weights) = &self.weights {
             data = data.with_weights(weights.as_array().to_vec())?;
         }

@@ -12,7 +12,7 @@ use sparsemark::{
 };
 
 use crate::convert::{Checked, Floats, Matrix, Sample, parse, positions, to_json};
-use crate::model::Model;
+use crate::model::{Blueprint, Model};
 
 fn method(name: &str, settings: &str, by_fold: Vec<Vec<f64>>) -> Checked<Box<dyn Method + Sync>> {
     Ok(match name {
@@ -67,6 +67,7 @@ fn describe(py: Python<'_>, fit: Fit) -> Checked<Bound<'_, PyDict>> {
     out.set_item("chosen", steps(py, &[fit.chosen])?)?;
     out.set_item("path", steps(py, &fit.path)?)?;
     out.set_item("model", Model(fit.model))?;
+    out.set_item("blueprint", Blueprint(fit.blueprint))?;
     out.set_item("other_models", fit.other_models.into_iter().map(Model).collect::<Vec<_>>())?;
     let sources = fit.terms.iter().map(|term| term.0 as i64);
     let levels = fit.terms.iter().map(|term| term.1.map_or(-1, |level| level as i64));
@@ -107,6 +108,7 @@ fn steps<'py>(py: Python<'py>, steps: &[Step]) -> Checked<Bound<'py, PyDict>> {
     by_step("residuals", &|step| step.evidence.residual)?;
     out.set_item("stops", to_json(&steps.iter().map(|step| step.evidence.stop).collect::<Vec<_>>())?)?;
     out.set_item("intercepts", PyArray1::from_iter(py, steps.iter().flat_map(|step| step.intercepts.iter().copied())))?;
+    out.set_item("markers", PyArray1::from_iter(py, steps.iter().map(|step| step.markers as i64)))?;
     out.set_item("counts", PyArray1::from_iter(py, steps.iter().map(|step| step.coefficients.len() as i64)))?;
     let coefficients = || steps.iter().flat_map(|step| &step.coefficients);
     out.set_item("terms", PyArray1::from_iter(py, coefficients().map(|c| c.term as i64)))?;
@@ -126,6 +128,16 @@ pub fn folds(folds: &str, sample: Sample, seed: u64) -> Checked<(Vec<Split>, Opt
     let (splits, notice) =
         parse::<Folds>(folds)?.splits(&sample.target.outcome()?, &weights, groups.as_deref(), seed)?;
     Ok((splits.into_iter().map(|split| (split.train, split.test)).collect(), notice.map(|notice| notice.to_string())))
+}
+
+#[pyfunction]
+pub fn coded_modifiers<'py>(
+    py: Python<'py>,
+    settings: &str,
+    mut sample: Sample,
+) -> Checked<Vec<Bound<'py, PyArray1<f64>>>> {
+    let modifiers = parse::<Pliable>(settings)?.coded_modifiers(&sample.dataset()?)?;
+    Ok(modifiers.into_iter().map(|values| values.into_pyarray(py)).collect())
 }
 
 #[pyfunction]

@@ -1,6 +1,7 @@
 //! Python bindings: convert, detach, call, convert back.
 
 mod convert;
+mod files;
 mod fit;
 mod measure;
 mod model;
@@ -15,14 +16,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::fit::{fit, folds, huber_correlations, smoothed_youden};
+    use super::files::{Draft, read};
+    #[pymodule_export]
+    use super::fit::{coded_modifiers, fit, folds, huber_correlations, smoothed_youden};
     #[pymodule_export]
     use super::measure::{
         adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates, roc_points,
         sensitivities,
     };
     #[pymodule_export]
-    use super::model::Model;
+    use super::model::{Blueprint, Model};
     #[pymodule_export]
     use super::optimise::{apg, penalty_prox, penalty_value};
 

@@ -1,49 +1,86 @@
-//! A table as numbers alone: categories as 0/1 columns, missing values filled.
+//! A table as numbers alone: each column on its scale, categories as 0/1 columns, missing values filled.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
+use super::leaks::refuse_leaks;
 use super::sketch::Sketch;
-use super::{Dataset, Design, Scaling, Table, require_cells};
+use super::{Budget, Dataset, Design, LARGEST_VALUE, Scale, Scaling, Table, Transform, Transforms, require_cells};
 use crate::control::Control;
-use crate::error::{Error, Result, require_finite};
+use crate::error::{Error, Result, require, require_finite};
 use crate::numeric::order::quantile;
+use crate::numeric::shape::Extent;
+
+/// What a column is to a model.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// It is measured for the test, and counts towards the size of a panel.
+    Marker,
+    /// It moves the cut-off, or modifies the markers' effects.
+    Covariate,
+    /// It is a known term of the linear predictor.
+    Offset,
+}
+
+/// What a method asks of the columns.
+#[derive(Default)]
+pub(crate) struct Coding<'s> {
+    pub transforms: Option<&'s Transforms>,
+    /// Whether a marker's wild values are pulled in.
+    pub winsorize: bool,
+    pub covariates: &'s [usize],
+    /// The penalty factors, if any. A column that they force in or leave out is not checked for leaks.
+    pub factors: &'s [f64],
+}
+
+/// About this many cells are worth a task of their own.
+const CELLS_PER_TASK: usize = 1 << 17;
 
 /// The columns that a linear model has coefficients for.
 ///
-/// A categorical column gives one for each level after its first.
+/// A categorical column gives one for each level but its reference. Scales and reference levels
+/// use no outcome, so all folds share them.
 pub(crate) struct Coded<'a> {
     pub data: &'a Dataset<'a>,
     values: Cow<'a, [f64]>,
     /// For each coded column, its column of the table and the level that it marks.
     pub sources: Vec<(usize, Option<usize>)>,
+    /// For each column of the table.
+    pub roles: Vec<Role>,
+    pub scales: Vec<Scale>,
     incomplete: Vec<usize>,
     sketch: Arc<OnceLock<Sketch>>,
 }
 
 impl<'a> Coded<'a> {
-    pub fn new(data: &'a Dataset<'a>) -> Result<Self> {
+    pub fn new(data: &'a Dataset<'a>, coding: &Coding, control: &Control) -> Result<Self> {
         let table = &data.table;
-        let mut sources = Vec::with_capacity(table.columns());
-        for j in 0..table.columns() {
-            match table.levels(j) {
-                Some(levels) => {
-                    if let Some(row) = table.column(j).iter().position(|code| code.is_nan()) {
-                        let remedy =
-                            "A missing category is never imputed: give it a level of its own, or drop those rows";
-                        return Err(Error::Value { column: table.name(j), row, value: f64::NAN, remedy });
-                    }
-                    sources.extend((usize::from(levels.len() > 1)..levels.len()).map(|level| (j, Some(level))));
-                }
-                None => sources.push((j, None)),
-            }
+        table.require_no_text()?;
+        let mut roles = vec![Role::Marker; table.columns()];
+        for &column in coding.covariates {
+            table.require_column(column)?;
+            roles[column] = Role::Covariate;
         }
+        if table.has_names() {
+            let is_free_choice = |column: usize| coding.factors.get(column).is_none_or(|&f| f > 0.0 && f.is_finite());
+            let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j) && !data.trusted.contains(&j);
+            refuse_leaks(data, &(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
+        }
+        let sources = sources(data)?;
         require_cells(table.rows(), sources.len())?;
-        let values =
-            if table.has_levels() { Cow::Owned(expand(table, &sources)) } else { Cow::Borrowed(table.values()) };
+        let scales = learn_scales(data, coding, &roles, control)?;
+        let values = if table.has_levels() || !scales.iter().all(Scale::is_identity) {
+            Cow::Owned(expand(table, &sources, &scales, control))
+        } else {
+            Cow::Borrowed(table.values())
+        };
         let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
         let incomplete = if data.impute { (0..sources.len()).filter(has_gaps).collect() } else { Vec::new() };
-        Ok(Self { data, values, sources, incomplete, sketch: Arc::default() })
+        Ok(Self { data, values, sources, roles, scales, incomplete, sketch: Arc::default() })
     }
 
     pub fn columns(&self) -> usize {
@@ -63,6 +100,12 @@ impl<'a> Coded<'a> {
         }
     }
 
+    /// Counts the markers among the coded columns, with no limit yet.
+    pub fn budget(&self) -> Budget {
+        let owner = |&(source, _): &(usize, _)| (self.roles[source] == Role::Marker).then_some(source);
+        Budget::unlimited(self.sources.iter().map(owner))
+    }
+
     /// A value for each coded column from one for each column of the table.
     pub fn spread<T: Copy>(&self, by_source: &[T]) -> Vec<T> {
         self.sources.iter().map(|&(source, _)| by_source[source]).collect()
@@ -78,9 +121,14 @@ impl<'a> Coded<'a> {
         Ok(self.spread(&flags))
     }
 
-    /// The median of a column of the table over the weighted rows that have it.
-    pub fn median(&self, source: usize, weights: &[f64]) -> Option<f64> {
-        let column = self.data.table.column(source).iter().zip(weights);
+    /// What stands for a missing value in a column of the table, learnt from the weighted rows that
+    /// have one: its median in its own units, or the position of its commonest level.
+    pub fn fill(&self, source: usize, weights: &[f64]) -> Option<f64> {
+        let table = &self.data.table;
+        if table.levels(source).is_some() {
+            return table.commonest_level(source, weights).map(|level| level as f64);
+        }
+        let column = table.column(source).iter().zip(weights);
         let mut known: Vec<f64> = column.filter(|&(v, &w)| w > 0.0 && !v.is_nan()).map(|(&v, _)| v).collect();
         (!known.is_empty()).then(|| quantile(&mut known, 0.5))
     }
@@ -91,9 +139,11 @@ impl<'a> Coded<'a> {
         let rows = self.data.rows();
         let mut values = Cow::Borrowed(&*self.values);
         for &j in &self.incomplete {
+            let (source, level) = self.sources[j];
             // A column that these rows never have is constant in them, whatever fills it.
-            let fill = self.median(self.sources[j].0, weights).unwrap_or(0.0);
-            values.to_mut()[j * rows..][..rows].iter_mut().filter(|v| v.is_nan()).for_each(|v| *v = fill);
+            let mut fill = [self.fill(source, weights).unwrap_or(0.0)];
+            code(&mut fill, level, &self.scales[source]);
+            values.to_mut()[j * rows..][..rows].iter_mut().filter(|v| v.is_nan()).for_each(|v| *v = fill[0]);
         }
         let design = Design::new(values, rows, weights, scaling, control);
         match design.first_unusable() {
@@ -105,15 +155,108 @@ impl<'a> Coded<'a> {
             }
         }
     }
-}
 
-fn expand(table: &Table, sources: &[(usize, Option<usize>)]) -> Vec<f64> {
-    let mut values = Vec::with_capacity(table.rows() * sources.len());
-    for &(source, level) in sources {
-        match level {
-            Some(level) => values.extend(table.column(source).iter().map(|&code| f64::from(code == level as f64))),
-            None => values.extend_from_slice(table.column(source)),
+    /// Refuses a column that varies, but by too little for `design` to square.
+    pub fn require_resolved(&self, design: &Design) -> Result<()> {
+        let used = self.data.used_rows();
+        let varies = |&j: &usize| used.iter().any(|&row| design.raw(j)[row] != design.raw(j)[used[0]]);
+        match (0..self.columns()).filter(|&j| design.factor(j) == 0.0).find(varies) {
+            Some(j) => {
+                Err(Error::Unsupported(format!("column '{}' is too small to standardise. Rescale it", self.name(j))))
+            }
+            None => Ok(()),
         }
     }
+}
+
+fn sources(data: &Dataset) -> Result<Vec<(usize, Option<usize>)>> {
+    let table = &data.table;
+    let mut sources = Vec::with_capacity(table.columns());
+    for column in 0..table.columns() {
+        let Some(levels) = table.levels(column) else {
+            sources.push((column, None));
+            continue;
+        };
+        if !data.impute {
+            require_finite(&table.name(column), table.column(column))?;
+        }
+        let reference = table.reference_level(column, &data.weights);
+        let coded = (0..levels.len()).filter(|&level| level != reference || levels.len() == 1);
+        sources.extend(coded.map(|level| (column, Some(level))));
+    }
+    Ok(sources)
+}
+
+fn learn_scales(data: &Dataset, coding: &Coding, roles: &[Role], control: &Control) -> Result<Vec<Scale>> {
+    let table = &data.table;
+    let none = Transforms::default();
+    let Transforms { markers, by_column } = coding.transforms.unwrap_or(&none);
+    for (&column, &transform) in by_column {
+        table.require_column(column)?;
+        let suits = transform != Transform::Log || table.levels(column).is_none();
+        require(suits, "a column to log", "numeric", table.name(column))?;
+    }
+    let are_all_used = data.weights.iter().all(|&weight| weight > 0.0);
+    let learn = |column: usize, scratch: &mut Vec<f64>| {
+        let is_marker = roles[column] == Role::Marker;
+        let usual = if is_marker { *markers } else { Transform::None };
+        let transform = by_column.get(&column).copied().unwrap_or(usual);
+        let winsorize = coding.winsorize && is_marker;
+        if table.levels(column).is_some() || (transform == Transform::None && !winsorize) {
+            return Ok(Scale::default());
+        }
+        let mut values = Cow::Borrowed(table.column(column));
+        let mut weights = Cow::Borrowed(data.weights.as_slice());
+        let mut extent = Extent::of(&values);
+        // Such a column is refused when it is standardised, which a limit or a logarithm would hide.
+        if extent.least < -LARGEST_VALUE || extent.greatest > LARGEST_VALUE {
+            return Ok(Scale::default());
+        }
+        if extent.has_nan || !are_all_used {
+            let known = values.iter().zip(weights.iter()).filter(|&(value, &weight)| weight > 0.0 && !value.is_nan());
+            let (known_values, known_weights): (Vec<f64>, Vec<f64>) = known.unzip();
+            (values, weights) = (known_values.into(), known_weights.into());
+            extent = Extent::of(&values);
+        }
+        if values.is_empty() {
+            return Ok(Scale::default());
+        }
+        if transform == Transform::Log && extent.least < 0.0 {
+            let row = table.column(column).iter().position(|&value| value == extent.least).unwrap_or_default();
+            let remedy = "A negative value has no logarithm. Use the transform 'auto', or 'none' for this column";
+            return Err(Error::Value { column: table.name(column), row, value: extent.least, remedy });
+        }
+        Ok(Scale::learn(&values, &weights, extent, transform, winsorize, scratch))
+    };
+    let columns: Vec<usize> = (0..table.columns()).collect();
+    let parts = control.try_map(columns.chunks(CELLS_PER_TASK.div_ceil(table.rows())).collect(), |some| {
+        let mut scratch = Vec::new();
+        some.iter().map(|&column| learn(column, &mut scratch)).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(parts.concat())
+}
+
+/// Turns values of a column of the table into those of a coded column. NaN stays NaN.
+fn code(values: &mut [f64], level: Option<usize>, scale: &Scale) {
+    match level {
+        Some(level) => {
+            let known = values.iter_mut().filter(|value| !value.is_nan());
+            known.for_each(|value| *value = f64::from(*value == level as f64));
+        }
+        None if scale.is_identity() => {}
+        None => scale.apply(values),
+    }
+}
+
+fn expand(table: &Table, sources: &[(usize, Option<usize>)], scales: &[Scale], control: &Control) -> Vec<f64> {
+    let rows = table.rows();
+    let width = CELLS_PER_TASK.div_ceil(rows);
+    let mut values = vec![0.0; rows * sources.len()];
+    control.map(values.chunks_mut(rows * width).zip(sources.chunks(width)).collect(), |(block, sources)| {
+        for (out, &(source, level)) in block.chunks_mut(rows).zip(sources) {
+            out.copy_from_slice(table.column(source));
+            code(out, level, &scales[source]);
+        }
+    });
     values
 }

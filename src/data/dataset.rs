@@ -1,6 +1,8 @@
 //! Everything that a fit learns from.
 
-use super::{Outcome, Table};
+use std::collections::BTreeSet;
+
+use super::{Outcome, Reading, Table};
 use crate::error::{Error, Result, require_finite, require_length};
 
 /// A table with its outcome and, optionally, weights, groups and an offset.
@@ -12,6 +14,10 @@ pub struct Dataset<'a> {
     pub(crate) groups: Option<Vec<usize>>,
     pub(crate) offsets: Vec<(String, Vec<f64>)>,
     pub(crate) impute: bool,
+    /// The rules by which `table` has been read.
+    pub(crate) reading: Reading,
+    pub(crate) trusted: BTreeSet<usize>,
+    pub(crate) is_case_assumed: bool,
 }
 
 impl<'a> Dataset<'a> {
@@ -24,7 +30,17 @@ impl<'a> Dataset<'a> {
             )));
         }
         outcome.check(rows)?;
-        Ok(Self { table, outcome, weights: vec![1.0; rows], groups: None, offsets: Vec::new(), impute: false })
+        Ok(Self {
+            table,
+            outcome,
+            weights: vec![1.0; rows],
+            groups: None,
+            offsets: Vec::new(),
+            impute: false,
+            reading: Reading::default(),
+            trusted: BTreeSet::new(),
+            is_case_assumed: false,
+        })
     }
 
     /// Weights the rows. A row of weight zero takes no part.
@@ -60,7 +76,26 @@ impl<'a> Dataset<'a> {
         Ok(self)
     }
 
-    /// Fills missing numbers with the median of the training rows, anew in each fold.
+    /// Reads the table's text and codes by these rules, which the fitted model then applies to new rows.
+    pub fn with_reading(self, reading: Reading) -> Result<Self> {
+        Ok(Self { table: reading.apply(self.table)?, reading, ..self })
+    }
+
+    /// Vouches for these columns. In a table with names, a fit otherwise refuses a marker that repeats
+    /// the outcome or numbers the rows.
+    pub fn trusting(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.trusted.extend(columns);
+        self
+    }
+
+    /// Records that nobody said which of two classes is the case, so that results name the class that they are of.
+    pub fn with_assumed_case(mut self) -> Self {
+        self.is_case_assumed = true;
+        self
+    }
+
+    /// Fills missing numbers with the median of the training rows, and missing categories with the
+    /// commonest, anew in each fold.
     pub fn with_median_imputation(mut self) -> Self {
         self.impute = true;
         self

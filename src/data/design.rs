@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::sketch::Sketch;
-use super::winsor::Winsoriser;
 use crate::control::Control;
-use crate::numeric::columns::{NO_LIMITS, Strip, add_cross, add_strips, held, moments, strip_dots};
+use crate::numeric::columns::{Strip, add_cross, add_strips, moments, strip_dots};
 use crate::numeric::dense::{Precision, View};
 use crate::numeric::order::{ascending, median_and_spread};
 use crate::numeric::random::Random;
@@ -15,6 +14,8 @@ use crate::numeric::vector::{normalised, sum, vectorised};
 
 /// Rows handled at once, so that the vectors beside the columns stay in cache.
 const ROW_BLOCK: usize = 4096;
+/// A column that varies by less counts as constant, since products of such values underflow.
+const LEAST_SD: f64 = 1e-100;
 
 /// How columns are centred and scaled.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,8 +28,6 @@ pub(crate) enum Scaling {
     Unscaled,
     /// Not at all.
     AsGiven,
-    /// As `Standard`, once any wild values have been pulled in.
-    Winsorised,
     /// By the median and MAD.
     Robust,
 }
@@ -40,8 +39,6 @@ pub(crate) struct Design<'a> {
     ones: Arc<[f64]>,
     rows: usize,
     columns: Arc<[Column]>,
-    /// What each column is held to before it is standardised. Empty if none is.
-    limits: Arc<[Option<[f64; 2]>]>,
     /// The matrix in single precision, which all designs on a wide matrix share.
     sketch: Option<Arc<OnceLock<Sketch>>>,
 }
@@ -64,7 +61,6 @@ impl<'a> Design<'a> {
         let mut random = Random::new(0, 0);
         let probe: Vec<f64> = weights.iter().map(|w| w * random.uniform()).collect();
         let probe_total = sum(&probe);
-        let winsoriser = (scaling == Scaling::Winsorised).then(|| Winsoriser::new(&weights));
         // Shifting by one of its own values gives a constant column a variance of exactly zero.
         let summarise = |strips: &[Strip; 4]| {
             let sums = moments(strips, &weights, &probe);
@@ -76,8 +72,8 @@ impl<'a> Design<'a> {
         let column = |x: &[f64], mean: f64, sd: f64, fingerprint: f64| {
             let (centre, scale) = match scaling {
                 Scaling::AsGiven => (0.0, 1.0),
-                _ if !(sd > 0.0 && sd.is_finite()) => (mean + sd, 0.0),
-                Scaling::Standard | Scaling::Winsorised => (mean, sd),
+                _ if !(sd > LEAST_SD && sd.is_finite()) => (mean + sd, 0.0),
+                Scaling::Standard => (mean, sd),
                 Scaling::Uncentred => (0.0, sd),
                 Scaling::Unscaled => (mean, 1.0),
                 Scaling::Robust => {
@@ -88,51 +84,41 @@ impl<'a> Design<'a> {
             Column { centre, factor: if scale > 0.0 { 1.0 / scale } else { 0.0 }, fingerprint }
         };
         let describe = |some: &[f64]| {
-            let mut strips: [Strip; 4] = std::array::from_fn(|c| {
+            let strips: [Strip; 4] = std::array::from_fn(|c| {
                 let values = &some[(c * rows).min(some.len() - rows)..][..rows];
-                Strip { values, centre: values[used], limits: None }
+                Strip { values, centre: values[used] }
             });
-            let plain = summarise(&strips);
-            for (strip, &(mean, sd, _)) in strips.iter_mut().zip(&plain) {
-                let rule = winsoriser.as_ref().filter(|_| sd > 0.0 && sd.is_finite());
-                strip.limits = rule.and_then(|rule| rule.limits(strip.values, mean, sd));
-                strip.centre = held(strip.centre, strip.limits.unwrap_or(NO_LIMITS));
-            }
-            let limited = if strips.iter().any(|strip| strip.limits.is_some()) { summarise(&strips) } else { plain };
+            let summaries = summarise(&strips);
             let each = |c: usize| {
-                let (mean, sd, _) = if strips[c].limits.is_some() { limited[c] } else { plain[c] };
-                (column(strips[c].values, mean, sd, (plain[c].2 / plain[c].1).abs()), strips[c].limits)
+                let (mean, sd, probed) = summaries[c];
+                column(strips[c].values, mean, sd, (probed / sd).abs())
             };
             std::array::from_fn::<_, 4, _>(each).into_iter().take(some.len() / rows)
         };
         let chunks = values.chunks(4 * rows * (1usize << 17).div_ceil(rows)).collect();
         let described =
             control.map(chunks, |chunk: &[f64]| chunk.chunks(4 * rows).flat_map(describe).collect::<Vec<_>>());
-        let columns = described.iter().flatten().map(|pair| pair.0).chain([AS_GIVEN]).collect();
-        let limits = described.iter().flatten().filter(|_| winsoriser.is_some()).map(|pair| pair.1).collect();
-        Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns, limits, sketch: None }
+        let columns = described.into_iter().flatten().chain([AS_GIVEN]).collect();
+        Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns, sketch: None }
     }
 
     /// Lets checks of every column read a shared copy at half the size, where that pays.
     pub fn sharing(self, sketch: &Arc<OnceLock<Sketch>>) -> Self {
         let is_wide = 4 * self.columns() > self.rows && self.values.len() > 100_000;
-        let is_plain = 8 * self.limits.iter().flatten().count() < self.columns();
-        Self { sketch: (is_wide && is_plain).then(|| sketch.clone()), ..self }
+        Self { sketch: is_wide.then(|| sketch.clone()), ..self }
     }
 
     /// A copy of some rows of some standardised columns, as a design of its own.
     pub fn subset(&self, columns: &[usize], rows: &[usize]) -> Design<'static> {
         let mut values = Vec::with_capacity(rows.len() * columns.len());
         for &j in columns {
-            let strip = self.strip(j, 0..self.rows);
-            values.extend(rows.iter().map(|&i| strip.read(strip.values[i]) * self.factor(j)));
+            values.extend(rows.iter().map(|&i| (self.raw(j)[i] - self.centre(j)) * self.factor(j)));
         }
         Design {
             values: Arc::new(values.into()),
             ones: vec![1.0; rows.len()].into(),
             rows: rows.len(),
             columns: vec![AS_GIVEN; columns.len() + 1].into(),
-            limits: [].into(),
             sketch: None,
         }
     }
@@ -152,14 +138,9 @@ impl<'a> Design<'a> {
         View::new(&self.values, self.rows, self.columns())
     }
 
-    /// The same standardisation without any limits, which is how a fitted model reads rows.
-    pub fn unlimited(&self) -> Self {
-        Self { limits: [].into(), ..self.clone() }
-    }
-
     #[inline]
     fn strip(&self, j: usize, rows: Range<usize>) -> Strip<'_> {
-        Strip { values: &self.raw(j)[rows], centre: self.centre(j), limits: self.limits.get(j).copied().flatten() }
+        Strip { values: &self.raw(j)[rows], centre: self.centre(j) }
     }
 
     pub fn rows(&self) -> usize {
@@ -197,13 +178,13 @@ impl<'a> Design<'a> {
     /// Writes these rows of column `j`, each times its multiplier.
     pub fn write<T: Precision>(&self, j: usize, rows: Range<usize>, multipliers: &[f64], out: &mut [T]) {
         let Column { centre, factor, .. } = self.columns[j];
-        let (Strip { values: x, limits, .. }, multipliers) = (self.strip(j, rows.clone()), &multipliers[rows]);
-        let limits = limits.unwrap_or(NO_LIMITS);
+        let x = &self.raw(j)[rows.clone()];
+        let multipliers = &multipliers[rows];
         vectorised(
             #[inline(always)]
             || {
                 for ((out, x), m) in out.iter_mut().zip(x).zip(multipliers) {
-                    *out = T::narrow((held(*x, limits) - centre) * factor * m);
+                    *out = T::narrow((x - centre) * factor * m);
                 }
             },
         );
@@ -252,18 +233,13 @@ impl<'a> Design<'a> {
         };
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
         sketch.get_or_init(|| Sketch::new(self)).correlate(self, vectors, &mut out);
-        let held: Vec<usize> = (0..self.limits.len()).filter(|&j| self.limits[j].is_some()).collect();
-        vectors
-            .chunks(self.rows)
-            .zip(out.chunks_mut(self.columns()))
-            .for_each(|(run, out)| self.correlate(&held, run, out));
         out
     }
 
     /// As `correlate_all`, in double precision.
     pub fn correlate_exactly(&self, vectors: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        add_cross(&self.values, &self.limits, vectors, self.rows, &mut out);
+        add_cross(&self.values, vectors, self.rows, &mut out);
         for (out, vector) in out.chunks_mut(self.columns()).zip(vectors.chunks(self.rows)) {
             let total = sum(vector);
             for (out, column) in out.iter_mut().zip(self.columns.iter()) {

@@ -1,16 +1,23 @@
 //! Tables, outcomes, and the standardised view of them that solvers read.
 
+mod budget;
 mod coding;
 mod dataset;
 mod design;
+mod leaks;
 mod outcome;
+mod reading;
+mod scale;
 mod sketch;
 mod table;
-mod winsor;
 
-pub(crate) use coding::Coded;
+pub(crate) use budget::Budget;
+pub use coding::Role;
+pub(crate) use coding::{Coded, Coding};
 pub use dataset::Dataset;
 pub(crate) use design::{Design, Scaling};
 pub use outcome::{Label, Outcome};
-pub(crate) use table::require_cells;
+pub use reading::Reading;
+pub use scale::{Scale, Transform, Transforms};
+pub(crate) use table::{LARGEST_VALUE, require_cells};
 pub use table::{MAX_CELLS, MAX_LEVELS, Table};

@@ -1,16 +1,20 @@
 //! A table of markers, held by columns.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ndarray::ArrayView2;
 
-use crate::error::{Error, Result, require_length};
+use super::Reading;
+use crate::error::{Error, Result, require, require_length};
 
 /// The most cells that a table, or a matrix derived from one, may have.
 pub const MAX_CELLS: usize = 2_000_000_000;
 /// The most levels of a categorical column, and the most classes.
 pub const MAX_LEVELS: usize = 1000;
+
+/// The square of a larger value could overflow.
+pub(crate) const LARGEST_VALUE: f64 = 1e150;
 
 pub(crate) fn require_cells(rows: usize, columns: usize) -> Result<()> {
     if rows.checked_mul(columns).is_some_and(|cells| cells <= MAX_CELLS) {
@@ -27,8 +31,12 @@ pub struct Table<'a> {
     values: Cow<'a, [f64]>,
     rows: usize,
     columns: usize,
-    names: Vec<String>,
+    names: Option<Vec<String>>,
     levels: BTreeMap<usize, Vec<String>>,
+    /// The categorical columns whose levels are in no declared order.
+    unordered: BTreeSet<usize>,
+    /// The cells of numeric columns that hold text, each with its row.
+    text: BTreeMap<usize, Vec<(usize, String)>>,
 }
 
 impl<'a> Table<'a> {
@@ -40,21 +48,30 @@ impl<'a> Table<'a> {
             Some(by_column) => Cow::Borrowed(by_column),
             None => Cow::Owned(by_columns(values)),
         };
-        Ok(Self { values, rows, columns, names: Vec::new(), levels: BTreeMap::new() })
+        Ok(Self {
+            values,
+            rows,
+            columns,
+            names: None,
+            levels: BTreeMap::new(),
+            unordered: BTreeSet::new(),
+            text: BTreeMap::new(),
+        })
     }
 
     /// Names the columns. Names must differ.
     pub fn with_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
-        self.names = names.into_iter().map(Into::into).collect();
-        require_length("the list of column names", self.columns, self.names.len())?;
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        require_length("the list of column names", self.columns, names.len())?;
         let mut seen = HashSet::with_capacity(self.columns);
-        if let Some(name) = self.names.iter().find(|name| !seen.insert(name.as_str())) {
+        if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
             return Err(Error::Unsupported(format!("two columns are called '{name}'. Rename one")));
         }
+        self.names = Some(names);
         Ok(self)
     }
 
-    /// Declares a column categorical: its values are positions in `levels`.
+    /// Declares a column categorical: its values are positions in `levels`, and the first is the reference.
     pub fn with_levels(mut self, column: usize, levels: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         self.require_column(column)?;
         let levels: Vec<String> = levels.into_iter().map(Into::into).collect();
@@ -70,7 +87,37 @@ impl<'a> Table<'a> {
             let (value, remedy) = (self.column(column)[row], "Code its levels as 0, 1, 2, …");
             return Err(Error::Value { column: self.name(column), row, value, remedy });
         }
+        let distinct: HashSet<&String> = levels.iter().collect();
+        require(distinct.len() == levels.len(), "the levels of a column", "distinct", &levels)?;
         self.levels.insert(column, levels);
+        Ok(self)
+    }
+
+    /// As [`Table::with_levels`], for levels whose order means nothing. Of three or more, the
+    /// commonest is the reference, so that no fit depends on how they are spelt.
+    pub fn with_unordered_levels(
+        mut self,
+        column: usize,
+        levels: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
+        self.unordered.insert(column);
+        self.with_levels(column, levels)
+    }
+
+    /// Gives a numeric column cells of text, such as `<0.05`, each with its row. They take the place
+    /// of the numbers there, and are read by the [`Reading`] of the dataset or the model.
+    pub fn with_text(
+        mut self,
+        column: usize,
+        cells: impl IntoIterator<Item = (usize, impl Into<String>)>,
+    ) -> Result<Self> {
+        self.require_column(column)?;
+        require(self.levels(column).is_none(), "a column with text", "numeric", self.name(column))?;
+        let cells: Vec<(usize, String)> = cells.into_iter().map(|(row, text)| (row, text.into())).collect();
+        for (row, _) in &cells {
+            require(*row < self.rows, "the row of a cell", "a row of the table", row)?;
+        }
+        self.text.insert(column, cells);
         Ok(self)
     }
 
@@ -98,18 +145,80 @@ impl<'a> Table<'a> {
     }
 
     pub(crate) fn name(&self, column: usize) -> String {
-        self.names.get(column).cloned().unwrap_or_else(|| format!("x{column}"))
+        self.names.as_ref().map_or_else(|| format!("x{column}"), |names| names[column].clone())
     }
 
     pub(crate) fn levels(&self, column: usize) -> Option<&[String]> {
         self.levels.get(&column).map(Vec::as_slice)
     }
 
+    /// The level with the most weight; of several, the one that comes first in the rows.
+    pub(crate) fn commonest_level(&self, column: usize, weights: &[f64]) -> Option<usize> {
+        let mut totals = vec![0.0; self.levels(column)?.len()];
+        let rows = || self.column(column).iter().zip(weights).filter(|&(code, &weight)| !code.is_nan() && weight > 0.0);
+        rows().for_each(|(&code, weight)| totals[code as usize] += weight);
+        let most = totals.iter().copied().fold(0.0, f64::max);
+        rows().map(|(&code, _)| code as usize).find(|&level| totals[level] == most)
+    }
+
+    /// The level that the others are compared with. Of two, either gives the same fit.
+    pub(crate) fn reference_level(&self, column: usize, weights: &[f64]) -> usize {
+        let has_choice = self.unordered.contains(&column) && self.levels(column).is_some_and(|levels| levels.len() > 2);
+        if has_choice { self.commonest_level(column, weights).unwrap_or(0) } else { 0 }
+    }
+
+    /// Makes the cells of these levels missing.
+    pub(crate) fn remove_levels(&mut self, column: usize, is_removed: impl Fn(&str) -> bool) {
+        let Some(levels) = self.levels.get_mut(&column).filter(|levels| levels.iter().any(|level| is_removed(level)))
+        else {
+            return;
+        };
+        let mut new_codes = Vec::new();
+        for level in std::mem::take(levels) {
+            if is_removed(&level) {
+                new_codes.push(f64::NAN);
+            } else {
+                new_codes.push(levels.len() as f64);
+                levels.push(level);
+            }
+        }
+        let codes = self.values.to_mut()[column * self.rows..][..self.rows].iter_mut();
+        codes.filter(|code| !code.is_nan()).for_each(|code| *code = new_codes[*code as usize]);
+    }
+
+    pub(crate) fn text(&self, column: usize) -> &[(usize, String)] {
+        self.text.get(&column).map_or(&[], Vec::as_slice)
+    }
+
+    /// Refuses text that no [`Reading`] has turned into numbers.
+    pub(crate) fn require_no_text(&self) -> Result<()> {
+        for &column in self.text.keys() {
+            Reading::default().numbers(self, column)?;
+            require(
+                self.text(column).is_empty(),
+                "a column with text",
+                "read by Dataset::with_reading",
+                self.name(column),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn replace_column(&mut self, column: usize, numbers: &[f64]) {
+        self.values.to_mut()[column * self.rows..][..self.rows].copy_from_slice(numbers);
+        self.text.remove(&column);
+    }
+
+    pub(crate) fn has_names(&self) -> bool {
+        self.names.is_some()
+    }
+
     pub(crate) fn has_levels(&self) -> bool {
         !self.levels.is_empty()
     }
 
-    pub(crate) fn values(&self) -> &[f64] {
+    /// The cells, column after column.
+    pub fn values(&self) -> &[f64] {
         &self.values
     }
 

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::plain::Plain;
 use super::report::Rule;
-use super::study::Study;
+use super::study::{Study, within_budget};
 use super::{Cutoff, Fit, Method, Shrinkage, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::data::{Coded, Dataset, Design, Scaling, Transforms};
 use crate::error::{Error, Result, require};
 use crate::loss::{Family, Gaussian, Response, Ties};
 use crate::numeric::dense::{Square, View, gram};
@@ -32,6 +32,8 @@ pub struct PenalisedAuc {
     pub shrinkage: Shrinkage,
     /// How λ is chosen.
     pub tuning: Tuning,
+    /// Which columns enter as logarithms; none by default.
+    pub transform: Transforms,
     /// Youden's by default.
     pub cutoff: Option<Cutoff>,
 }
@@ -46,6 +48,8 @@ struct System {
     means: Vec<f64>,
     /// A column that differs between the classes and is constant within each.
     perfect: Option<usize>,
+    /// What the columns were divided by, so that `S` is the true one over its square.
+    unit: f64,
 }
 
 impl System {
@@ -80,6 +84,9 @@ impl System {
         }
         let largest = largest_magnitude(&means).max(f64::MIN_POSITIVE);
         means.iter_mut().for_each(|mean| *mean /= largest);
+        // S is squared again below, so unstandardised columns are brought near 1 by a common factor.
+        let unit = largest_magnitude(&within).max(f64::MIN_POSITIVE);
+        within.iter_mut().for_each(|u| *u /= unit);
         let u = View::new(&within, count, width);
         let totals = u.transposed().times(View::new(&u.times(View::new(&vec![1.0; width], width, 1)), count, 1));
         let (columns, target) = if width <= count {
@@ -92,7 +99,11 @@ impl System {
                 block.times(block.transposed())
             });
             let outer = Square::from_fn(count, |i, j| outer.iter().map(|part| part[j * count + i]).sum());
-            let (values, vectors) = outer.eigen().ok_or(Error::Cancelled)?;
+            let (values, vectors) = outer.eigen().ok_or_else(|| {
+                Error::Unsupported(
+                    "the columns differ too much in size for the penalised AUC. Standardise them".to_owned(),
+                )
+            })?;
             let floor = count as f64 * f64::EPSILON * values[count - 1];
             let roots: Vec<f64> = values.iter().map(|&value| if value > floor { value.sqrt() } else { 0.0 }).collect();
             let projected = u.times(View::new(&means, width, 1));
@@ -114,7 +125,7 @@ impl System {
             f64::sqrt(if variance > 1e-12 * squares { variance } else { squares })
         };
         let spreads = columns.chunks(Vec::len(&target)).zip(totals).map(spread).collect();
-        Ok(Self { columns, target, spreads, means, perfect })
+        Ok(Self { columns, target, spreads, means, perfect, unit })
     }
 }
 
@@ -185,7 +196,7 @@ impl PenalisedAuc {
     ) -> Result<Reduced<'a>> {
         let mut factors = super::study::regulariser(&design, Shape::Separable(penalty), factors, 1, true).factors;
         let system = System::new(&design, &study.data.outcome.cases()?, weights, &factors, &study.control)?;
-        let System { mut columns, target, spreads, means, perfect } = system;
+        let System { mut columns, target, spreads, means, perfect, unit } = system;
         let (rows, equations) =
             (target.len(), factors.iter().filter(|factor| factor.is_finite()).count().max(1) as f64);
         let size = (dot(&means, &means) / equations).sqrt().max(1e-150);
@@ -200,10 +211,15 @@ impl PenalisedAuc {
         let loss = Gaussian { y: target.iter().map(|t| t * shrink / size).collect(), weights };
         let regulariser = Regulariser { intercepts: 0..0, ..Regulariser::new(Shape::Separable(penalty), factors, 1) };
         let objective = Box::new(Rows::new(reduced.clone(), Box::new(loss), None));
+        let budget = study.budget.with_most(self.shrinkage.max_markers);
+        let regulariser = within_budget(regulariser, &budget);
         let mut regression = Plain::start(reduced, objective, regulariser, study.convergence, &study.control)?;
-        regression.limit_markers(self.shrinkage.max_markers)?;
+        regression.limit_markers(budget)?;
         Ok(Reduced {
-            scales: spreads.iter().map(|spread| size / spread).collect(),
+            scales: spreads
+                .iter()
+                .map(|&spread| if spread > 0.0 { size / spread / unit / unit } else { 0.0 })
+                .collect(),
             gain: size * size,
             floor: (dot(&means, &means) - dot(&target, &target)) / (2.0 * equations),
             perfect: perfect.map(|j| (j, means[j])),
@@ -216,7 +232,8 @@ impl PenalisedAuc {
 
 impl Method for PenalisedAuc {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
+        let response = Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?;
         let (penalties, rule) = (self.shrinkage.penalties()?, Rule::new(self.cutoff, false)?);
         let scaling = if self.shrinkage.standardize { Scaling::Standard } else { Scaling::Unscaled };
         let study = Study::new(&coded, &response, &self.tuning, scaling, (5, penalties.len() > 1), control)?;

@@ -8,18 +8,20 @@ use super::report::centre_classes;
 use super::rotated::Rotated;
 use super::shrinkage::null_as_infinity;
 use super::squares::{objective, suits_moments};
-use super::study::{Study, regulariser};
+use super::study::{Study, regulariser, within_budget};
 use super::{Cutoff, Fit, Method, Shrinkage, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::data::{Coded, Dataset, Design, Scaling, Transforms};
 use crate::error::{Result, require, require_length};
 use crate::loss::{Family, Response, Ties};
+use crate::numeric::vector::{difference, mean_and_sd};
 use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
 use crate::solver::{Moments, Rows, Solution};
-use crate::tuning::{Judge, Measure, Tuning};
+use crate::tuning::{End, Judge, Measure, Tuning};
 
 /// Minimises `L(η) + λ Σⱼ vⱼ P(|bⱼ|)`, where `L` is the family's weighted mean negative
-/// log-likelihood and `b` the coefficients of standardised columns (divisor n).
+/// log-likelihood and `b` the coefficients of standardised columns (divisor n). For one gaussian
+/// response the ridge part of `P` is divided by its standard deviation, so that its units do not matter.
 ///
 /// By default λ has 100 values down to 10⁻⁴ λ_max (10⁻² when p > n), and ten folds choose the
 /// least deviance.
@@ -32,6 +34,8 @@ pub struct Glm {
     pub shrinkage: Shrinkage,
     /// How λ is chosen.
     pub tuning: Tuning,
+    /// Which columns enter as logarithms; none by default.
+    pub transform: Transforms,
     /// Keeps or drops a column for all classes together. Several responses always are.
     pub grouped: bool,
     /// For Cox's model.
@@ -57,6 +61,7 @@ impl Default for Glm {
             family: None,
             shrinkage,
             tuning,
+            transform: Transforms::default(),
             grouped: false,
             ties,
             intercept: true,
@@ -68,7 +73,21 @@ impl Default for Glm {
     }
 }
 
+/// A grid that ends this far below its start is not lengthened, since doubles resolve little more.
+const DEEPEST_GRID: f64 = 1e-12;
+
 impl Glm {
+    /// What the ridge term is divided by: as in glmnet, the spread of a single gaussian response.
+    fn outcome_scale(&self, response: &Response, offset: Option<&[f64]>, weights: &[f64]) -> f64 {
+        if response.family != Family::Gaussian || response.outputs() > 1 {
+            return 1.0;
+        }
+        let residuals = offset.map_or_else(|| response.y.clone(), |offset| difference(&response.y, offset));
+        let (mean, sd) = mean_and_sd(&residuals, weights);
+        let spread = if self.intercept { sd } else { sd.hypot(mean) };
+        if spread > 0.0 { spread } else { 1.0 }
+    }
+
     /// Each coded column's limits, in its own units; empty if there are none.
     fn limits(&self, coded: &Coded) -> Result<Vec<(f64, f64)>> {
         if self.room_below.is_empty() && self.room_above.is_empty() {
@@ -108,7 +127,8 @@ impl Glm {
 
 impl Method for Glm {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, self.family, self.ties)?);
+        let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
+        let response = Response::new(&data.outcome, self.family, self.ties)?;
         let (family, outputs, penalties) = (response.family, response.outputs(), self.shrinkage.penalties()?);
         let intercepts = if self.intercept && family != Family::Cox { outputs } else { 0 };
         let scaling = if intercepts > 0 || family == Family::Cox { Scaling::Standard } else { Scaling::Uncentred };
@@ -127,7 +147,8 @@ impl Method for Glm {
         judge.cut = rule.cut;
         let moments = (offset.is_none() && suits_moments(&study, coded.columns()))
             .then(|| Moments::new(study.design.clone(), &response.y, &data.weights, intercepts > 0, &study.control));
-        let search = study.search(&judge, (100, if study.is_wide() { 1e-2 } else { 1e-4 }), None);
+        let grid = (100, if study.is_wide() { 1e-2 } else { 1e-4 });
+        let budget = study.budget.with_most(self.shrinkage.max_markers);
         let mut runs = Vec::new();
         for penalty in penalties {
             let shape = self.shape(&response, penalty)?;
@@ -140,6 +161,7 @@ impl Method for Glm {
                 let design = study.design_for(weights, fold)?;
                 let mut regulariser = Regulariser {
                     intercepts: 0..intercepts,
+                    ridge_rate: 1.0 / self.outcome_scale(&response, offset.as_deref(), weights),
                     ..regulariser(&design, shape, &factors, outputs, self.shrinkage.standardize)
                 };
                 let scaled = |(j, &(lower, upper)): (usize, &(f64, f64))| {
@@ -163,12 +185,20 @@ impl Method for Glm {
                     tracer.ending.plateau = is_steady.then_some(family);
                     tracer.ending.is_fragile = !tracer.solver.regulariser.stretches.is_empty();
                     tracer.offset = offset.as_deref();
-                    tracer.limit_markers(self.shrinkage.max_markers)?;
+                    tracer.limit_markers(budget.clone())?;
                     Ok(tracer)
                 };
-                Rotated::start(design, regulariser, weights, &study.control, plain)
+                Rotated::start(design, within_budget(regulariser, &budget), weights, &study.control, plain)
             };
-            runs.push((vec![("l1_ratio", penalty.l1_ratio())], search.run(&start)?));
+            let mut search = study.search(&judge, grid, None);
+            let mut run = search.run(&start)?;
+            // Nothing ties the start of a ridge's path to its best λ, so the grid is doubled until it holds that.
+            let may_go_on = penalty.l1_ratio() < 1.0 && self.tuning.lam_min_ratio.is_none();
+            while may_go_on && run.end != End::Enough && search.grid.1 > DEEPEST_GRID {
+                search.grid = (2 * search.grid.0 - 1, search.grid.1.powi(2));
+                run = search.run(&start)?;
+            }
+            runs.push((vec![("l1_ratio", penalty.l1_ratio())], run));
         }
         let finish = |Rotated { tracer, .. }: &Rotated<Plain>, solution: &Solution, step: &mut Step| {
             step.deviance_explained = Some(tracer.ending.explained(solution));
@@ -177,7 +207,9 @@ impl Method for Glm {
                 step.objective = solution.loss + regulariser.plain_value(&solution.terms, solution.lam);
             }
             if family == Family::Multinomial {
-                centre_classes(step, |term| regulariser.factors[term] == 0.0 && limits.is_empty());
+                centre_classes(step, |term| {
+                    regulariser.factors[regulariser.block_of(term * outputs)] == 0.0 && limits.is_empty()
+                });
             }
         };
         study.linear_fit("glm", study.choose(runs, 0.0)?, rule, finish)

@@ -1,6 +1,7 @@
 //! One module a method. Each adds a loss or a penalty to the shared solver and search.
 
 mod auc;
+mod blueprint;
 mod cosso;
 mod glm;
 mod notices;
@@ -17,6 +18,7 @@ mod trimmed;
 mod youden;
 
 pub use auc::PenalisedAuc;
+pub use blueprint::Blueprint;
 pub use cosso::Cosso;
 pub use glm::Glm;
 pub use pliable::Pliable;

@@ -1,8 +1,8 @@
 //! The tracer of any method that is one loss and one penalty.
 
 use crate::control::Control;
-use crate::data::Design;
-use crate::error::{Error, Result};
+use crate::data::{Budget, Design};
+use crate::error::Result;
 use crate::loss::Family;
 use crate::penalty::Regulariser;
 use crate::solver::{Convergence, Objective, Solution, Solver};
@@ -17,7 +17,7 @@ pub(super) struct Ending {
     pub plateau: Option<Family>,
     /// Whether fits swing without settling once the classes all but separate, as rescaled ones do.
     pub is_fragile: bool,
-    pub max_markers: Option<usize>,
+    pub budget: Budget,
     /// The most coefficients beyond each column's first.
     pub max_interactions: Option<usize>,
 }
@@ -33,15 +33,18 @@ impl Ending {
     }
 
     fn is_saturated(&self, path: &[Solution], outputs: usize) -> bool {
-        let [.., fifth, _, _, second, last] = path else {
+        let [.., fifth, _, third, second, last] = path else {
             return false;
         };
         let now = self.explained(last);
         let (gain, longer_gain) = (now - self.explained(second), now - self.explained(fifth));
+        // Under a strong ridge the first gains are tiny too, but they grow.
+        let is_gathering_pace = gain > self.explained(second) - self.explained(third) && now < 0.01;
         self.is_swinging(last)
             || now > if self.is_fragile { 0.98 } else { 0.999 }
             || match self.plateau {
                 None => false,
+                Some(_) if is_gathering_pace => false,
                 Some(Family::Gaussian) => gain < 1e-5 * if outputs > 1 { 1.0 - now } else { now },
                 Some(Family::Binomial | Family::Multinomial) => gain < 1e-5,
                 Some(Family::Poisson) => longer_gain < 1e-4 * now,
@@ -73,18 +76,16 @@ impl<'a> Plain<'a> {
         Ok(Self { solver, design, null, ending, offset: None })
     }
 
-    pub fn limit_markers(&mut self, max_markers: Option<usize>) -> Result<()> {
-        self.ending.max_markers = max_markers;
-        require_room(self.markers(&self.null), max_markers)
+    /// Ends the path before it is over `budget`.
+    pub fn limit_markers(&mut self, budget: Budget) -> Result<()> {
+        budget.require_room(self.null.support(self.design.columns(), self.outputs()))?;
+        self.ending.budget = budget;
+        Ok(())
     }
-}
 
-pub(super) fn require_room(forced: usize, max_markers: Option<usize>) -> Result<()> {
-    max_markers.filter(|&most| forced > most).map_or(Ok(()), |most| {
-        Err(Error::Unsupported(format!(
-            "{forced} markers are forced in, and max_markers is {most}. Raise it, or force fewer"
-        )))
-    })
+    pub fn is_over_budget(&self, fit: &Solution) -> bool {
+        !self.ending.budget.allows(fit.support(self.design.columns(), self.outputs()))
+    }
 }
 
 impl Tracer for Plain<'_> {
@@ -100,19 +101,10 @@ impl Tracer for Plain<'_> {
         self.solver.regulariser.outputs
     }
 
-    fn markers(&self, solution: &Solution) -> usize {
-        let (regulariser, ids) = (&self.solver.regulariser, solution.terms.iter().map(|term| term.0));
-        regulariser
-            .blocks_of(&ids.collect::<Vec<_>>())
-            .into_iter()
-            .filter(|&block| block < regulariser.blocks())
-            .count()
-    }
-
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let (columns, outputs, ending) = (self.design.columns(), self.outputs(), &self.ending);
         let is_large =
-            |fit: &Solution| ending.max_markers.is_some_and(|most| fit.support(columns, outputs).len() > most);
+            |fit: &Solution| ending.budget.most.is_some() && !ending.budget.allows(fit.support(columns, outputs));
         let interactions =
             |fit: &Solution| fit.terms.iter().filter(|term| term.0 % outputs > 0 && term.0 / outputs < columns).count();
         let is_full = |fit: &Solution| ending.max_interactions.is_some_and(|most| interactions(fit) >= most);
@@ -133,12 +125,11 @@ impl Tracer for Plain<'_> {
     fn finish(&mut self, rough: &Solution) -> Result<Solution> {
         let tight = self.solver.polish(rough)?;
         // A marker that enters within the path's tolerance must not break the limit.
-        let is_large = self.ending.max_markers.is_some_and(|most| self.markers(&tight) > most);
-        Ok(if is_large { rough.clone() } else { tight })
+        Ok(if self.is_over_budget(&tight) { rough.clone() } else { tight })
     }
 
     fn single(&mut self, lam: f64) -> Result<Solution> {
-        let is_coarse = self.ending.max_markers.is_none() && self.solver.regulariser.is_convex();
+        let is_coarse = self.ending.budget.most.is_none() && self.solver.regulariser.is_convex();
         let (mut path, most) = (Vec::new(), self.ending.max_interactions.take());
         self.extend(&mut path, &descend_to(self.lam_max(), lam, if is_coarse { 0.6 } else { 0.93 }), false)?;
         self.ending.max_interactions = most;

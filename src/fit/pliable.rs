@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blueprint::{Blueprint, Layout};
 use super::plain::Plain;
-use super::report::Rule;
+use super::report::{Rule, terms_of};
 use super::shrinkage::null_as_infinity;
 use super::study::{Study, regulariser};
 use super::{Coefficient, Cutoff, Fit, Method, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::data::{Coded, Coding, Dataset, Design, Scaling, Transforms};
 use crate::error::{Result, require};
 use crate::loss::{Family, Modified, Response, Ties, combine};
-use crate::model::{Formula, Model, Term};
 use crate::numeric::order::quantile;
 use crate::numeric::vector::{add_scaled, gather, mean_and_sd, normalised};
 use crate::penalty::{GroupPenalty, Shape};
 use crate::solver::{Rows, Solution};
-use crate::tuning::{Cut, Judge, Measure, Tracer, Tuning};
+use crate::tuning::{Judge, Measure, Tracer, Tuning};
 
 /// Fits `η = β₀ + zᵀγ + Σⱼ xⱼ(βⱼ + zᵀθⱼ)`, minimising the family's mean loss plus
 /// `λ Σⱼ vⱼ [(1 − α)(‖(βⱼ, θⱼ)‖ + ‖θⱼ‖) + α‖θⱼ‖₁]` on centred columns.
@@ -45,6 +45,8 @@ pub struct Pliable {
     pub screen: Option<f64>,
     /// How λ is chosen.
     pub tuning: Tuning,
+    /// Which columns enter as logarithms; none by default.
+    pub transform: Transforms,
     /// For Cox's model.
     pub ties: Ties,
     /// For two classes; a probability of ½ by default.
@@ -67,6 +69,7 @@ impl Default for Pliable {
             max_interactions: 500,
             screen: None,
             tuning: Tuning::default(),
+            transform: Transforms::default(),
             ties: Ties::Efron,
             cutoff: None,
             fold_modifiers: Vec::new(),
@@ -232,21 +235,24 @@ impl Pliable {
         step
     }
 
-    fn model(&self, study: &Study, terms: &[usize], step: &mut Step, rule: Rule) -> Result<Model> {
-        let modifier = |output: usize| output.checked_sub(1).map(|k| study.factor(terms[k]));
-        let mut formula = Formula::constant(step.intercepts[0]);
-        let linear = step.intercepts.iter().enumerate().skip(1).filter(|pair| *pair.1 != 0.0);
-        formula.terms.extend(
-            linear.map(|(output, &coefficient)| Term { coefficient, factors: modifier(output).into_iter().collect() }),
-        );
-        let product = |c: &Coefficient| Term {
-            coefficient: c.value,
-            factors: [study.factor(c.term)].into_iter().chain(modifier(c.output)).collect(),
-        };
-        formula.terms.extend(step.coefficients.iter().map(product));
-        let model = study.formula_model("pliable", formula, rule)?;
-        step.cutoff = model.constant_cutoff();
-        Ok(model)
+    fn code<'a>(&self, data: &'a Dataset<'a>, control: &Control) -> Result<Coded<'a>> {
+        let covariates = if self.modifiers_as_markers { &[] } else { self.modifiers.as_slice() };
+        let coding =
+            Coding { transforms: Some(&self.transform), covariates, factors: &self.factors, ..Coding::default() };
+        Coded::new(data, &coding, control)
+    }
+
+    fn modifier_terms(&self, coded: &Coded) -> Result<Vec<usize>> {
+        let is_modifier = coded.flags(&self.modifiers)?;
+        Ok((0..is_modifier.len()).filter(|&term| is_modifier[term]).collect())
+    }
+
+    /// Each coded modifier on the rows of `data`: what a predictor of the modifiers must learn.
+    pub fn coded_modifiers(&self, data: &Dataset) -> Result<Vec<Vec<f64>>> {
+        let control = Control::with_threads(1);
+        let coded = self.code(data, &control)?;
+        let design = coded.design(&data.weights, Scaling::Standard, &control)?;
+        Ok(self.modifier_terms(&coded)?.into_iter().map(|term| design.raw(term).to_vec()).collect())
     }
 }
 
@@ -259,13 +265,13 @@ impl Method for Pliable {
             "at least 0 and below 1",
             self.screen,
         )?;
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, self.ties)?);
+        let coded = self.code(data, control)?;
+        let response = Response::new(&data.outcome, None, self.ties)?;
         response.require_one_output()?;
         let mut study = Study::new(&coded, &response, &self.tuning, Scaling::Standard, (10, false), control)?;
         study.refuse_offsets()?;
         study.default_tol(3e-4);
-        let terms: Vec<usize> =
-            coded.flags(&self.modifiers)?.into_iter().zip(0..).filter_map(|(is, term)| is.then_some(term)).collect();
+        let terms = self.modifier_terms(&coded)?;
         crate::data::require_cells(coded.columns().max(data.rows()) * 16, terms.len() + 1)?;
         for runs in &self.fold_modifiers {
             crate::error::require_length("the predicted modifiers", terms.len() * data.rows(), runs.len())?;
@@ -281,14 +287,16 @@ impl Method for Pliable {
         let choice = study.choose(vec![(Vec::new(), run)], 0.0)?;
         let mut path: Vec<Step> =
             choice.run.path.iter().map(|solution| self.step(&choice.run.tracer, &terms, solution)).collect();
-        if let (Cut::At(cutoff), Family::Binomial) = (rule.cut, response.family) {
-            path.iter_mut().for_each(|step| step.cutoff = Some(cutoff));
+        let layout = Layout::Modified { modifiers: terms.clone() };
+        let blueprint = study.blueprint("pliable", rule, layout, terms_of(&path).chain(terms.iter().copied()));
+        for step in &mut path {
+            let formula = blueprint.modified(step, &terms)?;
+            step.cutoff = study.cutoff(rule, || study.formula_scores(&blueprint, &formula));
         }
-        let model = self.model(&study, &terms, &mut path[choice.at], rule)?;
-        let on_path =
-            path.iter_mut().filter(|_| study.is_path_only()).map(|step| self.model(&study, &terms, step, rule));
-        let other_models = on_path.collect::<Result<_>>()?;
-        let mut fit = Fit { other_models, ..study.report(model, path, choice) };
+        let scores = |blueprint: &Blueprint, step: &Step| {
+            Ok(study.formula_scores(blueprint, &blueprint.modified(step, &terms)?))
+        };
+        let mut fit = study.report(blueprint, path, choice, scores)?;
         fit.details.insert("modifier_terms", terms.iter().map(|&term| term as f64).collect());
         Ok(fit)
     }

@@ -1,15 +1,18 @@
 //! From solutions on standardised columns to steps, models and notices in the data's units.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blueprint::{Blueprint, Layout};
 use super::study::{Choice, Study};
 use super::{Coefficient, Fit, Step};
-use crate::data::Outcome;
+use crate::data::{Outcome, Role};
 use crate::error::{Notice, Result};
 use crate::loss::Family;
-use crate::model::{Factor, Formula, Input, Model, Output, Term};
+use crate::model::{Factor, Formula, Input, Model, Output};
 use crate::numeric::vector::add_scaled;
 use crate::solver::Solution;
-use crate::tuning::{Cut, Tracer};
-use std::collections::BTreeMap;
+use crate::tuning::{Cut, End, Tracer};
 
 /// How a binary method turns its score into a call.
 #[derive(Clone, Copy)]
@@ -18,11 +21,12 @@ pub(super) struct Rule {
     /// The weight of sensitivity in Youden's index.
     pub weight: f64,
     pub log_odds: bool,
+    pub low_is_positive: bool,
 }
 
 impl Rule {
     pub fn new(cutoff: Option<super::Cutoff>, log_odds: bool) -> Result<Self> {
-        Ok(Self { cut: super::Cutoff::on_score(cutoff, log_odds)?, weight: 0.5, log_odds })
+        Ok(Self { cut: super::Cutoff::on_score(cutoff, log_odds)?, weight: 0.5, log_odds, low_is_positive: false })
     }
 }
 
@@ -52,82 +56,86 @@ impl Study<'_> {
         scores
     }
 
-    pub fn cutoff(&self, scores: &[f64], cut: Cut, weight: f64) -> Option<f64> {
-        Some(cut.find(&self.data.outcome.cases().ok()?, scores, &self.data.weights, weight))
+    /// A formula of any kind on all rows, with every missing value filled.
+    pub fn formula_scores(&self, blueprint: &Blueprint, formula: &Formula) -> Vec<f64> {
+        let table = &self.data.table;
+        let used: BTreeSet<usize> = formula.terms.iter().flat_map(|term| &term.factors).map(Factor::input).collect();
+        let mut columns = vec![Cow::Borrowed(&[][..]); table.columns()];
+        for column in used {
+            columns[column] = blueprint.inputs[&column].prepare(table.column(column).into());
+        }
+        formula.evaluate(&columns, table.rows())
     }
 
-    /// The function of its input that a coded column is.
-    pub fn factor(&self, term: usize) -> Factor {
-        match self.coded.sources[term] {
-            (input, None) => Factor::Value { input },
-            (input, Some(level)) => Factor::Level { input, level },
+    /// The cut-off that `rule` puts on these training scores, if the model has one.
+    pub fn cutoff(&self, rule: Rule, scores: impl FnOnce() -> Vec<f64>) -> Option<f64> {
+        if self.response.family != Family::Binomial {
+            return None;
+        }
+        Some(match rule.cut {
+            Cut::At(cutoff) => cutoff,
+            Cut::Youden => rule.cut.find(&self.data.outcome.cases().ok()?, &scores(), &self.data.weights, rule.weight),
+        })
+    }
+
+    fn input(&self, column: usize) -> Input {
+        let table = &self.data.table;
+        Input {
+            name: table.name(column),
+            role: self.coded.roles[column],
+            levels: table.levels(column).map(<[_]>::to_vec),
+            reading: self.data.reading.clone(),
+            fill: if self.data.impute { self.coded.fill(column, &self.data.weights) } else { None },
+            scale: self.coded.scales[column],
         }
     }
 
-    /// A step's linear predictors, with their offsets. Inputs are columns of the table, then offsets.
-    pub fn formulas(&self, step: &Step) -> Vec<Formula> {
-        let mut formulas: Vec<Formula> =
-            step.intercepts.iter().map(|&intercept| Formula::constant(intercept)).collect();
-        for c in &step.coefficients {
-            formulas[c.output].terms.push(Term { coefficient: c.value, factors: vec![self.factor(c.term)] });
-        }
-        for (formula, input) in formulas.iter_mut().zip(self.data.table.columns()..).take(self.data.offsets.len()) {
-            formula.terms.push(Term { coefficient: 1.0, factors: vec![Factor::Value { input }] });
-        }
-        formulas
-    }
-
-    /// What the family makes of its predictors. `scores` are the first predictor's on all rows.
-    pub fn output(&self, scores: impl FnOnce() -> Vec<f64>, cutoff: Option<f64>, log_odds: bool) -> Output {
-        match (self.response.family, &self.data.outcome) {
-            (Family::Binomial, Outcome::Classes { labels, .. }) => {
-                let cutoff = Formula::constant(cutoff.unwrap_or_default());
-                Output::Binary { labels: [labels[0].clone(), labels[1].clone()], cutoff, log_odds }
-            }
+    /// The model with no terms.
+    fn blank(&self, method: &str, rule: Rule) -> Model {
+        let output = match (self.response.family, &self.data.outcome) {
+            (Family::Binomial, Outcome::Classes { labels, .. }) => Output::Binary {
+                labels: [labels[0].clone(), labels[1].clone()],
+                cutoff: Formula::constant(0.0),
+                log_odds: rule.log_odds,
+                low_is_positive: rule.low_is_positive,
+                is_case_assumed: self.data.is_case_assumed,
+            },
             (_, Outcome::Classes { labels, .. }) => Output::Classes { labels: labels.clone() },
-            (_, Outcome::Survival { time, .. }) => {
-                Output::Risk { baseline: self.response.cox(self.data.weights.clone()).baseline(time, &scores()) }
-            }
+            (_, Outcome::Survival { .. }) => Output::Risk { baseline: Vec::new() },
             (family, Outcome::Numbers(_)) => Output::Numbers { log: family == Family::Poisson },
+        };
+        Model {
+            method: method.to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            seed: self.tuning.seed,
+            inputs: Vec::new(),
+            width: (!self.data.table.has_names()).then_some(self.data.table.columns()),
+            limits_imputation: self.data.impute,
+            predictors: vec![Formula::constant(0.0); self.response.outputs()],
+            output,
         }
     }
 
-    /// A model that lists only the inputs that its formulas use.
-    pub fn model(&self, method: &str, mut predictors: Vec<Formula>, mut output: Output) -> Result<Model> {
-        let cutoff = if let Output::Binary { cutoff, .. } = &mut output { Some(cutoff) } else { None };
-        let (table, mut places, mut inputs) = (&self.data.table, BTreeMap::new(), Vec::new());
-        for factor in predictors
-            .iter_mut()
-            .chain(cutoff)
-            .flat_map(|formula| &mut formula.terms)
-            .flat_map(|term| &mut term.factors)
-        {
-            let column = factor.input();
-            *factor.input_mut() = *places.entry(column).or_insert_with(|| {
-                let levels = table.levels(column).map(<[_]>::to_vec);
-                inputs.push(match column.checked_sub(table.columns()) {
-                    Some(offset) => Input { name: self.data.offsets[offset].0.clone(), levels: None, fill: None },
-                    None => {
-                        let fill = (self.data.impute && levels.is_none())
-                            .then(|| self.coded.median(column, &self.data.weights));
-                        Input { name: table.name(column), levels, fill: fill.flatten() }
-                    }
-                });
-                inputs.len() - 1
-            });
+    /// The blueprint of models that use these coded columns.
+    pub fn blueprint(
+        &self,
+        method: &str,
+        rule: Rule,
+        layout: Layout,
+        terms: impl IntoIterator<Item = usize>,
+    ) -> Blueprint {
+        let mut is_used = vec![false; self.coded.columns()];
+        terms.into_iter().for_each(|term| is_used[term] = true);
+        let mut inputs = BTreeMap::new();
+        let mut factors = BTreeMap::new();
+        for (term, &(input, level)) in self.coded.sources.iter().enumerate().filter(|&(term, _)| is_used[term]) {
+            inputs.entry(input).or_insert_with(|| self.input(input));
+            factors.insert(term, level.map_or(Factor::Value { input }, |level| Factor::Level { input, level }));
         }
-        let (method, version) = (method.to_owned(), env!("CARGO_PKG_VERSION").to_owned());
-        Model { method, version, seed: self.tuning.seed, inputs, below_limit: None, predictors, output }.checked()
-    }
-
-    /// The model of one formula of any kind, with the cut-off or baseline that its training scores give.
-    pub fn formula_model(&self, method: &str, formula: Formula, rule: Rule) -> Result<Model> {
-        let mut model = self.model(method, vec![formula], Output::Numbers { log: false })?;
-        let needs_scores = self.response.family == Family::Cox || rule.cut == Cut::Youden;
-        let scores = if needs_scores { model.predict(&self.data.table)?.scores.swap_remove(0) } else { Vec::new() };
-        let cutoff = self.cutoff(&scores, rule.cut, rule.weight);
-        model.output = self.output(|| scores, cutoff, rule.log_odds);
-        model.checked()
+        for ((name, _), input) in self.data.offsets.iter().zip(self.data.table.columns()..) {
+            inputs.insert(input, Input::plain(name, Role::Offset));
+        }
+        Blueprint { blank: self.blank(method, rule), inputs, factors, layout }
     }
 
     /// The result of a method whose steps are linear formulas. `finish` completes each step.
@@ -138,62 +146,74 @@ impl Study<'_> {
         rule: Rule,
         finish: impl Fn(&T, &Solution, &mut Step),
     ) -> Result<Fit> {
-        let path = self.linear_path(&choice, rule, finish);
-        let chosen = &path[choice.at];
-        let model = self.model(
-            method,
-            self.formulas(chosen),
-            self.output(|| self.scores(chosen), chosen.cutoff, rule.log_odds),
-        )?;
-        Ok(self.report(model, path, choice))
-    }
-
-    pub fn linear_path<T: Tracer>(
-        &self,
-        choice: &Choice<T>,
-        rule: Rule,
-        finish: impl Fn(&T, &Solution, &mut Step),
-    ) -> Vec<Step> {
-        let step = |(at, solution): (usize, &Solution)| {
+        let step = |solution: &Solution| {
             let mut step = self.step(solution, choice.run.tracer.outputs());
             finish(&choice.run.tracer, solution, &mut step);
-            step.cutoff = match rule.cut {
-                _ if self.response.family != Family::Binomial => None,
-                Cut::At(cutoff) => Some(cutoff),
-                Cut::Youden if at == choice.at || self.splits.is_empty() => {
-                    self.cutoff(&self.scores(&step), rule.cut, rule.weight)
-                }
-                Cut::Youden => None,
-            };
+            if step.cutoff.is_none() {
+                step.cutoff = self.cutoff(rule, || self.scores(&step));
+            }
             step
         };
-        choice.run.path.iter().enumerate().map(step).collect()
+        let path: Vec<Step> = choice.run.path.iter().map(step).collect();
+        let offsets = (self.data.table.columns()..).take(self.data.offsets.len()).collect();
+        let blueprint = self.blueprint(method, rule, Layout::Linear { offsets }, terms_of(&path));
+        self.report(blueprint, path, choice, |_, step| Ok(self.scores(step)))
     }
 
-    pub fn report<T>(&self, model: Model, path: Vec<Step>, choice: Choice<T>) -> Fit {
+    /// `scores` gives a step's predictor on all rows, from which a Cox model takes its baseline hazard.
+    pub fn report<T: Tracer>(
+        &self,
+        blueprint: Blueprint,
+        mut path: Vec<Step>,
+        choice: Choice<T>,
+        scores: impl FnOnce(&Blueprint, &Step) -> Result<Vec<f64>>,
+    ) -> Result<Fit> {
+        for (step, solution) in path.iter_mut().zip(&choice.run.path) {
+            step.markers = self.markers(&choice.run.tracer, solution);
+        }
         let chosen = path[choice.at].clone();
-        let mut notices = self.notices.clone();
-        let used = chosen.coefficients.iter().map(|c| self.terms[c.term].0).collect();
-        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &used));
-        notices.extend((model.inputs().is_empty() && !choice.cv.curves.is_empty()).then_some(Notice::Empty));
-        let is_classes = matches!(self.data.outcome, Outcome::Classes { .. });
-        let is_perfect = is_classes && chosen.deviance_explained.is_some_and(|share| share > 0.9999);
-        notices.extend((is_perfect && chosen.lam == 0.0).then_some(Notice::Unbounded));
-        notices.extend(
-            (choice.short > 0 || chosen.evidence.stop.is_short()).then_some(Notice::StoppedShort(choice.short.max(1))),
-        );
-        let details = choice.variant.into_iter().map(|(name, value)| (name, vec![value])).collect();
-        Fit {
+        let mut model = blueprint.model(choice.at, &chosen)?;
+        if let Outcome::Survival { time, .. } = &self.data.outcome {
+            let cox = self.response.cox(self.data.weights.clone());
+            model.output = Output::Risk { baseline: cox.baseline(time, &scores(&blueprint, &chosen)?) };
+        }
+        Ok(Fit {
+            notices: self.notices_on(&model, &chosen, &choice),
             model,
             chosen,
             path,
+            blueprint,
             cv: choice.cv,
             terms: self.terms.clone(),
-            details,
+            details: choice.variant.into_iter().map(|(name, value)| (name, vec![value])).collect(),
             other_models: Vec::new(),
-            notices,
-        }
+        })
     }
+
+    fn notices_on<T>(&self, model: &Model, chosen: &Step, choice: &Choice<T>) -> Vec<Notice> {
+        let mut notices = self.notices.clone();
+        let used = chosen.coefficients.iter().map(|c| self.terms[c.term].0).collect();
+        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &used));
+        if model.inputs().is_empty() && !choice.cv.curves.is_empty() {
+            notices.push(Notice::Empty);
+        }
+        let is_classes = matches!(self.data.outcome, Outcome::Classes { .. });
+        if is_classes && chosen.lam == 0.0 && chosen.deviance_explained.is_some_and(|share| share > 0.9999) {
+            notices.push(Notice::Unbounded);
+        }
+        if choice.run.end == End::StillGaining && choice.at + 1 == choice.run.path.len() {
+            notices.push(Notice::PathTooShort);
+        }
+        if choice.short > 0 || chosen.evidence.stop.is_short() {
+            notices.push(Notice::StoppedShort(choice.short.max(1)));
+        }
+        notices
+    }
+}
+
+/// The term of every coefficient along a path.
+pub(super) fn terms_of(path: &[Step]) -> impl Iterator<Item = usize> {
+    path.iter().flat_map(|step| &step.coefficients).map(|coefficient| coefficient.term)
 }
 
 /// Adding one number to every class's coefficient changes no probability. Where no penalty picks

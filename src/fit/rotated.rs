@@ -129,10 +129,6 @@ impl<T: Tracer> Tracer for Rotated<T> {
         self.tracer.outputs()
     }
 
-    fn markers(&self, solution: &Solution) -> usize {
-        self.tracer.markers(solution)
-    }
-
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
         let Some(rotation) = &mut self.rotation else {
             return self.tracer.extend(path, lams, automatic);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::{Coding, Transforms};
 use crate::error::{Result, require, require_length};
 use crate::penalty::Penalty;
 use crate::tuning::Cut;
@@ -20,7 +21,8 @@ pub struct Shrinkage {
     pub factors: Vec<f64>,
     /// Whether the penalty is on coefficients per standard deviation, and not per unit.
     pub standardize: bool,
-    /// The most markers that a fit may have, counting those forced in.
+    /// The most markers that a fit may have, counting those forced in. A categorical column is
+    /// one marker, whose levels are then penalised as a group.
     pub max_markers: Option<usize>,
 }
 
@@ -61,6 +63,11 @@ pub(super) fn rescaled_factors(factors: &[f64], columns: usize) -> Result<Vec<f6
 }
 
 impl Shrinkage {
+    /// The coding of a linear method that has no other wish for its columns.
+    pub(super) fn coding<'s>(&'s self, transforms: &'s Transforms) -> Coding<'s> {
+        Coding { transforms: Some(transforms), factors: &self.factors, ..Coding::default() }
+    }
+
     /// The penalties to try, from the sparsest.
     pub(super) fn penalties(&self) -> Result<Vec<Penalty>> {
         require(self.max_markers != Some(0), "max_markers", "at least 1", 0)?;

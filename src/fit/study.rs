@@ -2,7 +2,7 @@
 
 use super::shrinkage::{Shrinkage, rescaled_factors};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::data::{Budget, Coded, Dataset, Design, Scaling};
 use crate::error::{Error, Notice, Result};
 use crate::loss::{Family, Response};
 use crate::penalty::{Regulariser, Shape};
@@ -21,6 +21,8 @@ pub(super) struct Study<'a> {
     pub splits: Vec<Split>,
     /// See [`Fit::terms`].
     pub terms: Vec<(usize, Option<usize>)>,
+    /// Counts the markers of a solution.
+    pub budget: Budget,
     scaling: Scaling,
     pub copies: Vec<(usize, usize)>,
     pub notices: Vec<Notice>,
@@ -54,6 +56,7 @@ impl<'a> Study<'a> {
         let data = coded.data;
         let control = control.parallel_if(data.rows() * coded.columns() > 1500);
         let design = coded.design(&data.weights, scaling, &control)?;
+        coded.require_resolved(&design)?;
         let folds = match (&tuning.lam, &tuning.folds) {
             (Lambda::Fixed(_), _) if !has_variants => &Folds::None,
             (_, Folds::Auto) => &Folds::Count(folds),
@@ -78,6 +81,7 @@ impl<'a> Study<'a> {
             design,
             splits,
             terms: coded.sources.clone(),
+            budget: coded.budget(),
             scaling,
             copies,
             notices: notice.into_iter().collect(),
@@ -170,6 +174,10 @@ impl<'a> Study<'a> {
         }
     }
 
+    pub fn markers(&self, tracer: &impl Tracer, solution: &Solution) -> usize {
+        self.budget.count(solution.support(tracer.design().columns(), tracer.outputs()))
+    }
+
     /// Whether there are fewer rows than columns.
     pub fn is_wide(&self) -> bool {
         self.data.rows() < self.coded.columns()
@@ -191,7 +199,9 @@ impl<'a> Study<'a> {
             let mut results = std::mem::take(&mut run.results);
             results.cells = variant.iter().map(|&(name, value)| (name, vec![value; run.path.len()])).collect();
             results.cells.push(("lam", run.path.iter().map(|fit| fit.lam).collect()));
-            results.cells.push(("n_markers", run.path.iter().map(|fit| run.tracer.markers(fit) as f64).collect()));
+            results
+                .cells
+                .push(("n_markers", run.path.iter().map(|fit| self.markers(&run.tracer, fit) as f64).collect()));
             cv.append(results);
             owners.extend((0..run.path.len()).map(|at| (index, at)));
         }
@@ -206,11 +216,18 @@ impl<'a> Study<'a> {
         };
         let (index, at) = owners[cv.chosen];
         let (variant, mut run) = runs.swap_remove(index);
-
         let solution = if self.is_path_only() { run.path[at].clone() } else { run.tracer.finish(&run.path[at])? };
         run.path[at] = solution.clone();
         Ok(Choice { run, variant, at, solution, cv, short })
     }
+}
+
+/// Under a cap, a categorical marker's levels enter and leave together.
+pub(super) fn within_budget(regulariser: Regulariser, budget: &Budget) -> Regulariser {
+    if budget.most.is_none() {
+        return regulariser;
+    }
+    regulariser.grouped(|column, other| budget.is_one_marker(column, other))
 }
 
 /// `shape` on each column of `design` that varies: per standard deviation, or else per unit.

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::plain::Plain;
 use super::report::Rule;
 use super::rotated::Rotated;
-use super::study::{Study, regulariser};
+use super::study::{Study, regulariser, within_budget};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Design, Scaling};
+use crate::data::{Coded, Dataset, Design, Scaling, Transforms};
 use crate::error::{Result, require, require_non_negative};
 use crate::loss::{Family, Huberised, Response, Ties};
 use crate::numeric::vector::normalised;
@@ -27,6 +27,8 @@ pub struct Svm {
     pub shrinkage: Shrinkage,
     /// How λ is chosen.
     pub tuning: Tuning,
+    /// Which columns enter as logarithms; none by default.
+    pub transform: Transforms,
     /// Above 0 and at most 1; 0.1 by default.
     pub gamma: f64,
     /// With SCAD, a positive value gives the elastic SCAD.
@@ -37,7 +39,14 @@ pub struct Svm {
 
 impl Default for Svm {
     fn default() -> Self {
-        Self { shrinkage: Shrinkage::default(), tuning: Tuning::default(), gamma: 0.1, ridge: 0.0, cutoff: None }
+        Self {
+            shrinkage: Shrinkage::default(),
+            tuning: Tuning::default(),
+            transform: Transforms::default(),
+            gamma: 0.1,
+            ridge: 0.0,
+            cutoff: None,
+        }
     }
 }
 
@@ -67,7 +76,7 @@ impl Tracer for Machine<'_> {
         for fit in path.iter_mut() {
             solver.move_to(&fit.terms);
             let refined = solver.solve(fit.lam)?;
-            if self.convex.ending.max_markers.is_none_or(|most| self.convex.markers(&refined) <= most) {
+            if !self.convex.is_over_budget(&refined) {
                 *fit = refined;
             }
         }
@@ -80,13 +89,13 @@ impl Tracer for Machine<'_> {
         };
         solver.move_to(&rough.terms);
         let fit = sharpen(solver, self.loss.clone(), rough.lam, 1e-11, 1.0)?;
-        let is_large = self.convex.ending.max_markers.is_some_and(|most| self.convex.markers(&fit) > most);
+        let is_large = self.convex.is_over_budget(&fit);
         Ok(if is_large || fit.objective > rough.objective { rough.clone() } else { fit })
     }
 
     /// The problem is not convex, so it starts from the convex fits at several strengths.
     fn single(&mut self, lam: f64) -> Result<Solution> {
-        if self.concave.is_none() || self.convex.ending.max_markers.is_some() {
+        if self.concave.is_none() || self.convex.ending.budget.most.is_some() {
             return self.convex.single(lam);
         }
         let mut lams = descend_to(self.lam_max(), lam, 0.6);
@@ -110,7 +119,8 @@ impl Method for Svm {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         require(self.gamma > 0.0 && self.gamma <= 1.0, "gamma", "above 0 and at most 1", self.gamma)?;
         require_non_negative("ridge", self.ridge)?;
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
+        let response = Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?;
         let (penalties, is_case, rule) =
             (self.shrinkage.penalties()?, data.outcome.cases()?, Rule::new(self.cutoff, false)?);
         let mut study =
@@ -119,6 +129,7 @@ impl Method for Svm {
         study.default_tol(1e-3);
         let mut judge = Judge::new(&response, &data.weights, &self.tuning, Measure::SmoothedYouden, false)?;
         judge.cut = rule.cut;
+        let budget = study.budget.with_most(self.shrinkage.max_markers);
         let mut runs = Vec::new();
         for penalty in penalties {
             require(
@@ -136,7 +147,7 @@ impl Method for Svm {
                 let loss = Huberised::hinge(&is_case, normalised(weights), self.gamma);
                 let shape = Shape::Separable(penalty);
                 let regulariser = regulariser(&design, shape, &factors, 1, self.shrinkage.standardize);
-                let regulariser = Regulariser { ridge: 2.0 * self.ridge, ..regulariser };
+                let regulariser = within_budget(Regulariser { ridge: 2.0 * self.ridge, ..regulariser }, &budget);
                 Rotated::start(design, regulariser, weights, &study.control, |design, regulariser| {
                     let plain = |penalty: Penalty| {
                         let rows = Box::new(Rows::new(design.clone(), Box::new(loss.clone()), None));
@@ -144,7 +155,7 @@ impl Method for Svm {
                         Plain::start(design.clone(), rows, regulariser, study.convergence_for(fold), &study.control)
                     };
                     let mut convex = plain(Penalty::ElasticNet { l1_ratio: penalty.l1_ratio() })?;
-                    convex.limit_markers(self.shrinkage.max_markers)?;
+                    convex.limit_markers(budget.clone())?;
                     let concave = if penalty.is_convex() { None } else { Some(plain(penalty)?.solver) };
                     Ok(Machine { convex, concave, loss: loss.clone() })
                 })

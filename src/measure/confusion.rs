@@ -57,7 +57,11 @@ impl Confusion {
 
     /// `2w·sensitivity + 2(1 − w)·specificity − 1`; the usual index at `weight` ½.
     pub fn youden(self, weight: f64) -> Option<f64> {
-        Some(2.0 * weight * self.sensitivity()? + 2.0 * (1.0 - weight) * self.specificity()? - 1.0)
+        let cases = self.true_positives + self.false_negatives;
+        let controls = self.true_negatives + self.false_positives;
+        // One division, so that tables of counts which tie have the very same index.
+        let right_pairs = weight * self.true_positives * controls + (1.0 - weight) * self.true_negatives * cases;
+        (cases > 0.0 && controls > 0.0).then(|| 2.0 * right_pairs / (cases * controls) - 1.0)
     }
 
     /// `√(sensitivity · specificity)`.

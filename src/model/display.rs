@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Factor, Formula, Model, Output};
+use super::{Factor, Formula, Input, Model, Output};
+use crate::data::{Reading, Role};
 
 impl Model {
     fn write_formula(&self, f: &mut Formatter, name: &str, formula: &Formula) -> fmt::Result {
@@ -16,7 +17,7 @@ impl Model {
             let input = &self.inputs[factor.input()];
             match (factor, &input.levels) {
                 (Factor::Level { level, .. }, Some(levels)) => format!("[{} = {}]", input.name, levels[*level]),
-                _ => input.name.clone(),
+                _ => input.scale.formula(&input.name),
             }
         };
         let mut last_curve = String::new();
@@ -45,6 +46,39 @@ impl Model {
         }
         writeln!(f)
     }
+
+    /// How cells are read and filled, before the formulas take them.
+    fn write_steps(&self, f: &mut Formatter) -> fmt::Result {
+        for Input { name, levels, fill, .. } in &self.inputs {
+            match (fill, levels) {
+                (Some(fill), Some(levels)) => writeln!(f, "a missing {name} counts as '{}'", levels[*fill as usize])?,
+                (Some(fill), None) => writeln!(f, "a missing {name} counts as {fill:?}")?,
+                (None, _) => {}
+            }
+        }
+        if self.limits_imputation && !self.inputs.is_empty() {
+            writeln!(f, "a row with over half of the markers missing has no result")?;
+        }
+        let read: Vec<&Input> = self.inputs.iter().filter(|input| input.role != Role::Offset).collect();
+        match read.first() {
+            Some(first) if read.iter().all(|input| input.reading == first.reading) => {
+                write_reading(f, "", &first.reading)
+            }
+            _ => read.iter().try_for_each(|input| write_reading(f, &format!("in {}, ", input.name), &input.reading)),
+        }
+    }
+}
+
+fn write_reading(f: &mut Formatter, place: &str, reading: &Reading) -> fmt::Result {
+    if let Some(share) = reading.below_limit {
+        writeln!(f, "{place}a result below a detection limit counts as {share:?} * the limit")?;
+    }
+    if let Some(multiple) = reading.above_limit {
+        writeln!(f, "{place}a result above the range counts as {multiple:?} * the limit")?;
+    }
+    let numbers = reading.missing_numbers.iter().map(f64::to_string);
+    let codes: Vec<String> = numbers.chain(reading.missing_words.iter().map(|word| format!("'{word}'"))).collect();
+    if codes.is_empty() { Ok(()) } else { writeln!(f, "{place}{} means missing", codes.join(" or ")) }
 }
 
 impl Display for Model {
@@ -57,21 +91,18 @@ impl Display for Model {
             };
             self.write_formula(f, &name, formula)?;
         }
-        for input in &self.inputs {
-            input.fill.map_or(Ok(()), |fill| writeln!(f, "a missing {} counts as {fill:?}", input.name))?;
-        }
-        self.below_limit
-            .map_or(Ok(()), |share| writeln!(f, "a result below a detection limit counts as {share:?} * the limit"))?;
+        self.write_steps(f)?;
         match &self.output {
-            Output::Binary { labels: [control, case], cutoff, log_odds } => {
+            Output::Binary { labels: [control, case], cutoff, log_odds, low_is_positive, .. } => {
+                let sign = if *low_is_positive { "<=" } else { ">=" };
                 if *log_odds {
                     writeln!(f, "probability of '{case}' = 1 / (1 + exp(-score))")?;
                 }
                 if cutoff.terms.is_empty() {
-                    return write!(f, "call '{case}' when score >= {:?}, otherwise '{control}'", cutoff.intercept);
+                    return write!(f, "call '{case}' when score {sign} {:?}, otherwise '{control}'", cutoff.intercept);
                 }
                 self.write_formula(f, "cutoff", cutoff)?;
-                write!(f, "call '{case}' when score >= cutoff, otherwise '{control}'")
+                write!(f, "call '{case}' when score {sign} cutoff, otherwise '{control}'")
             }
             Output::Classes { .. } => write!(f, "call the class with the largest score"),
             Output::Numbers { log } => write!(f, "prediction = {}", if *log { "exp(score)" } else { "score" }),

@@ -1,18 +1,19 @@
 //! Models as JSON that reads back bit for bit.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Model;
+use super::migrate::{FORMAT_VERSION, migrate};
+use crate::draft::Draft;
 use crate::error::{Error, Result};
 
 /// The largest model file that is read.
 pub const MAX_MODEL_BYTES: u64 = 256 << 20;
 const FORMAT: &str = "sparsemark-model";
-const FORMAT_VERSION: u64 = 1;
 
 #[derive(Serialize)]
 struct File<'m> {
@@ -68,7 +69,7 @@ impl Model {
             .map_err(damaged)
     }
 
-    /// Reads what [`Model::to_json`] wrote, and refuses it if it has been changed.
+    /// Reads what [`Model::to_json`] wrote in this release or an earlier one, and refuses it if it has been changed.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self> {
         let mut file: Value = serde_json::from_slice(json.as_ref()).map_err(damaged)?;
         let problem = match file["format_version"].as_u64().filter(|_| file["format"] == FORMAT) {
@@ -81,24 +82,22 @@ impl Model {
             _ if file["checksum"] != checksum(&file["model"]) => {
                 "it has been edited or damaged since it was saved. Restore the file, or fit again".to_owned()
             }
-            _ => return serde_json::from_value::<Self>(file["model"].take()).map_err(damaged)?.checked(),
+            Some(version) => {
+                let mut model = file["model"].take();
+                migrate(&mut model, version);
+                return serde_json::from_value(model).map_err(|error| Error::Model(error.to_string()));
+            }
         };
         Err(Error::Model(problem))
     }
 
-    /// Writes the model. `path` holds either its old content or all of the new, never a part.
+    /// Writes the model, by way of a [`Draft`]: `path` holds either its old content or all of the new, never a part.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, json) = (path.as_ref(), self.to_json()? + "\n");
+        let json = self.to_json()? + "\n";
         if json.len() as u64 > MAX_MODEL_BYTES {
             return Err(too_large());
         }
-        // Created as any file is, so that it gets the usual permissions.
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let mut draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
-        draft.write_all(json.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(path).map_err(std::io::Error::from)?;
-        Ok(())
+        Draft::new(path)?.write(json)
     }
 
     /// Reads a saved model.

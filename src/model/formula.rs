@@ -27,7 +27,7 @@ pub struct Term {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "kind", deny_unknown_fields)]
 pub enum Factor {
-    /// The number itself.
+    /// The number itself, on its input's scale.
     Value {
         /// The input.
         input: usize,
@@ -53,6 +53,13 @@ pub enum Factor {
         /// The curve.
         spline: Spline,
     },
+}
+
+impl Term {
+    /// An input itself.
+    pub(crate) fn of_input(input: usize) -> Self {
+        Self { coefficient: 1.0, factors: vec![Factor::Value { input }] }
+    }
 }
 
 impl Factor {
@@ -85,11 +92,11 @@ impl Factor {
     }
 
     fn suits(&self, inputs: &[Input]) -> bool {
-        match (self, inputs.get(self.input()).map(|input| (input.levels.as_ref(), input.fill))) {
-            (Self::Value { .. }, Some((None, _))) => true,
-            (Self::Curve { spline, .. }, Some((None, _))) => spline.is_valid(),
-            (Self::Level { level, .. }, Some((Some(levels), None))) => *level < levels.len(),
-            (Self::Effects { values, .. }, Some((Some(levels), None))) => {
+        match (self, inputs.get(self.input()).map(|input| input.levels.as_ref())) {
+            (Self::Value { .. }, Some(None)) => true,
+            (Self::Curve { spline, .. }, Some(None)) => spline.is_valid(),
+            (Self::Level { level, .. }, Some(Some(levels))) => *level < levels.len(),
+            (Self::Effects { values, .. }, Some(Some(levels))) => {
                 values.len() == levels.len() && values.iter().all(|v| v.is_finite())
             }
             _ => false,

@@ -3,56 +3,66 @@
 //! Every method's result is the same kind of thing: named inputs, a formula for each linear
 //! predictor, and a rule that turns the predictors into a prediction.
 
+mod check;
 mod display;
 mod file;
 mod formula;
+mod input;
+mod migrate;
 mod panel;
 mod predict;
 pub(crate) mod spline;
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 pub use file::MAX_MODEL_BYTES;
 pub use formula::{Factor, Formula, Term};
+pub use input::{Input, Unseen};
 pub use panel::Panel;
 pub use predict::Predictions;
 pub use spline::Spline;
 
-use crate::data::Label;
+use crate::data::{Label, Role};
 use crate::error::{Error, Result};
 
 /// The portable part of a fit. It needs only its own inputs, which it finds by name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Model {
     pub(crate) method: String,
     /// The release that made it.
     pub(crate) version: String,
     pub(crate) seed: u64,
     pub(crate) inputs: Vec<Input>,
-    /// The share of a detection limit that stands for a result below it.
-    pub(crate) below_limit: Option<f64>,
+    /// The number of columns of the table that it was fitted to, if those had no names.
+    pub(crate) width: Option<usize>,
+    /// Whether it counts each row's imputed inputs, and gives no result where over half of its markers are.
+    pub(crate) limits_imputation: bool,
     pub(crate) predictors: Vec<Formula>,
     pub(crate) output: Output,
 }
 
-/// A column that a model reads.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Input {
-    /// Its name.
-    pub name: String,
-    /// Its levels, if it is categorical.
-    pub levels: Option<Vec<String>>,
-    /// What stands for a missing value, if the fit imputed.
-    pub fill: Option<f64>,
+/// Reads a model's fields without any check, and so stays private.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Model", deny_unknown_fields)]
+struct Fields {
+    method: String,
+    version: String,
+    seed: u64,
+    inputs: Vec<Input>,
+    width: Option<usize>,
+    limits_imputation: bool,
+    predictors: Vec<Formula>,
+    output: Output,
 }
 
 /// What a model makes of its linear predictors.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "kind", deny_unknown_fields)]
 pub enum Output {
-    /// A row is a case when its score is at or above its cut-off.
+    /// A row is a case when its score is at or past its cut-off.
+    #[non_exhaustive]
     Binary {
         /// The control's label, then the case's.
         labels: [Label; 2],
@@ -60,6 +70,10 @@ pub enum Output {
         cutoff: Formula,
         /// Whether the score is the log-odds of a case.
         log_odds: bool,
+        /// Whether a case is at or below the cut-off, and not at or above it.
+        low_is_positive: bool,
+        /// Whether nobody said which class is the case.
+        is_case_assumed: bool,
     },
     /// The class with the largest predictor; their softmax gives probabilities.
     Classes {
@@ -76,6 +90,17 @@ pub enum Output {
         /// Each event time, with the log cumulative hazard of a row whose score is zero.
         baseline: Vec<(f64, f64)>,
     },
+}
+
+impl Output {
+    /// The same, with this cut-off if it has one.
+    pub(crate) fn with_cutoff(&self, new: Formula) -> Self {
+        let mut output = self.clone();
+        if let Self::Binary { cutoff, .. } = &mut output {
+            *cutoff = new;
+        }
+        output
+    }
 }
 
 impl Model {
@@ -101,12 +126,28 @@ impl Model {
 
     /// The share of a detection limit that stands for a result such as `<0.05`, if any.
     pub fn below_limit(&self) -> Option<f64> {
-        self.below_limit
+        self.inputs.iter().find_map(|input| input.reading.below_limit)
     }
 
-    /// Records how results below a detection limit were read, for whoever reads new files.
-    pub fn with_below_limit(self, share: f64) -> Result<Self> {
-        Self { below_limit: Some(share), ..self }.checked()
+    /// The same model, which takes this share of its limit for a result below it in any input.
+    pub fn with_below_limit(mut self, share: f64) -> Result<Self> {
+        self.inputs.iter_mut().for_each(|input| input.reading.below_limit = Some(share));
+        self.checked()
+    }
+
+    /// The same model, as one that was fitted to a table of this many columns without names.
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    /// Refuses a table without names unless it is as wide as that of the fit, since its columns go by position.
+    pub fn require_width(&self, columns: usize) -> Result<()> {
+        match self.width {
+            Some(width) if width != columns => Err(Error::Unsupported(format!(
+                "the model was fitted to an array of {width} columns, and this one has {columns}. Give the same columns in the same order"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// The same binary rule with another cut-off, on the scale of its score.
@@ -117,24 +158,56 @@ impl Model {
 
     /// The same score, called by the cut-off of `other`, which was fitted to that score.
     pub fn with_cutoff_of(mut self, other: &Self) -> Result<Self> {
-        let mut cutoff = other.clone().cutoff_mut()?.clone();
-        for factor in cutoff.terms.iter_mut().flat_map(|term| &mut term.factors) {
-            let input = &other.inputs[factor.input()];
-            let known = self.inputs.iter().position(|own| own.name == input.name);
-            *factor.input_mut() = known.unwrap_or_else(|| {
-                self.inputs.push(input.clone());
-                self.inputs.len() - 1
-            });
-        }
-        *self.cutoff_mut()? = cutoff;
+        let mut other = other.clone();
+        other.predictors = vec![Formula::constant(0.0)];
+        other = other.checked()?;
+        self.adopt_inputs(&mut other)?;
+        *self.cutoff_mut()? = other.cutoff_mut()?.clone();
+        self.limits_imputation |= other.limits_imputation;
         self.checked()
+    }
+
+    /// The model that lies `share` of the way from this one to `other`, its neighbour on a path.
+    pub fn blended(&self, other: &Self, share: f64) -> Result<Self> {
+        let mut blend = self.clone();
+        let mut other = other.clone();
+        blend.adopt_inputs(&mut other)?;
+        for (own, theirs) in blend.formulas_mut().zip(other.formulas()) {
+            own.intercept = (1.0 - share) * own.intercept + share * theirs.intercept;
+            own.terms.iter_mut().for_each(|term| term.coefficient *= 1.0 - share);
+            let scaled = |term: &Term| Term { coefficient: share * term.coefficient, ..term.clone() };
+            own.terms.extend(theirs.terms.iter().map(scaled));
+        }
+        blend.checked()
+    }
+
+    /// Adds the inputs of `other` that this model lacks, and points the terms of `other` at this model's.
+    fn adopt_inputs(&mut self, other: &mut Self) -> Result<()> {
+        let known: HashMap<String, usize> = self.inputs.iter().map(|input| input.name.clone()).zip(0..).collect();
+        let mut places = Vec::new();
+        for input in std::mem::take(&mut other.inputs) {
+            let Some(&place) = known.get(&input.name) else {
+                places.push(self.inputs.len());
+                self.inputs.push(input);
+                continue;
+            };
+            if input != (Input { role: input.role, ..self.inputs[place].clone() }) {
+                return Err(Error::Unsupported(format!(
+                    "two parts of the rule read column '{}' in different ways. Give both the same rules for it, and no transform",
+                    input.name
+                )));
+            }
+            places.push(place);
+        }
+        other.factors_mut().for_each(|factor| *factor.input_mut() = places[factor.input()]);
+        Ok(())
     }
 
     /// The same rule for a score that is given, in a column called `score`.
     pub fn on_score(&self) -> Result<Self> {
-        let inputs = vec![Input { name: "score".to_owned(), levels: None, fill: None }];
-        let terms = vec![Term { coefficient: 1.0, factors: vec![Factor::Value { input: 0 }] }];
-        Self { inputs, predictors: vec![Formula { intercept: 0.0, terms }], ..self.clone() }.checked()
+        let inputs = vec![Input::plain("score", Role::Marker)];
+        let predictors = vec![Formula { intercept: 0.0, terms: vec![Term::of_input(0)] }];
+        Self { inputs, predictors, width: None, ..self.clone() }.checked()
     }
 
     /// A binary rule's cut-off, unless it depends on covariates.
@@ -152,30 +225,18 @@ impl Model {
         }
     }
 
-    /// Refuses a model that could not have come from a fit, so that nothing later can fail on it.
-    pub(crate) fn checked(self) -> Result<Self> {
-        let (wanted, cutoff) = match &self.output {
-            Output::Binary { cutoff, .. } => (1, Some(cutoff)),
-            Output::Classes { labels } => (labels.len().max(2), None),
-            Output::Numbers { .. } => (self.predictors.len().max(1), None),
-            Output::Risk { .. } => (1, None),
-        };
-        let names: std::collections::HashSet<&str> = self.inputs.iter().map(|input| input.name.as_str()).collect();
-        let problem = if self.predictors.len() != wanted
-            || matches!(&self.output, Output::Classes { labels } if labels.len() < 2)
-        {
-            "it has the wrong number of formulas"
-        } else if names.len() != self.inputs.len() {
-            "two of its inputs have the same name"
-        } else if !self.predictors.iter().chain(cutoff).all(|formula| formula.suits(&self.inputs)) {
-            "a term does not suit its input, or a number is not finite"
-        } else if self.predictors.iter().any(|formula| formula.intercept.is_infinite()) {
-            "an intercept is infinite"
-        } else if self.below_limit.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
-            "the share of a detection limit is not from 0 to 1"
-        } else {
-            return Ok(self);
-        };
-        Err(Error::Model(problem.to_owned()))
+    /// The predictors, and then any cut-off.
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let cutoff = if let Output::Binary { cutoff, .. } = &self.output { Some(cutoff) } else { None };
+        self.predictors.iter().chain(cutoff)
+    }
+
+    fn formulas_mut(&mut self) -> impl Iterator<Item = &mut Formula> {
+        let cutoff = if let Output::Binary { cutoff, .. } = &mut self.output { Some(cutoff) } else { None };
+        self.predictors.iter_mut().chain(cutoff)
+    }
+
+    pub(crate) fn factors_mut(&mut self) -> impl Iterator<Item = &mut Factor> {
+        self.formulas_mut().flat_map(|formula| &mut formula.terms).flat_map(|term| &mut term.factors)
     }
 }

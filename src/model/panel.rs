@@ -35,7 +35,7 @@ impl Panel {
         Model::load(path)?.try_into()
     }
 
-    /// Each term's marker and its coefficient, in the marker's units.
+    /// Each term's marker and its coefficient, per unit of the marker on its [`Scale`](crate::Scale).
     pub fn markers(&self) -> impl Iterator<Item = (&str, f64)> {
         self.predictors[0]
             .terms

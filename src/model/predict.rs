@@ -1,12 +1,16 @@
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
-use super::{Input, Model, Output};
-use crate::data::Table;
+use super::input::Cells;
+use super::{Formula, Model, Output, Term, Unseen};
+use crate::data::{Role, Table};
 use crate::error::{Error, Result};
 use crate::loss::Family;
 
-/// A model's results for some rows. A row that lacks an input gets NaN, and no class.
+/// A model's results for some rows. A row gets NaN, and no class, if it lacks an input that is
+/// not imputed, or over half of the markers.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Predictions {
     /// Each linear predictor.
     pub scores: Vec<Vec<f64>>,
@@ -17,67 +21,76 @@ pub struct Predictions {
     pub cutoffs: Vec<f64>,
     /// The position of each row's class among the labels, for a classifier.
     pub classes: Vec<Option<usize>>,
+    /// How many of each row's inputs were imputed, for a model that imputes.
+    pub imputed: Option<Vec<usize>>,
 }
 
-impl Input {
-    /// This input's column of `table`, filled, with any levels matched by label.
-    fn read<'t>(&self, table: &'t Table, position: usize) -> Result<Cow<'t, [f64]>> {
-        let values = table.column(position);
-        match (&self.levels, table.levels(position)) {
-            (None, None) => {
-                if let Some(row) = values.iter().position(|v| v.is_infinite()) {
-                    return Err(Error::Value {
-                        column: self.name.clone(),
-                        row,
-                        value: values[row],
-                        remedy: "Replace infinite values",
-                    });
-                }
-                Ok(match self.fill {
-                    Some(fill) => values.iter().map(|&v| if v.is_nan() { fill } else { v }).collect(),
-                    None => values.into(),
-                })
-            }
-            (Some(known), Some(found)) => {
-                let places: Vec<Option<usize>> =
-                    found.iter().map(|level| known.iter().position(|own| own == level)).collect();
-                let code = |(row, &v): (usize, &f64)| match places.get(v as usize).filter(|_| !v.is_nan()) {
-                    None => Ok(f64::NAN),
-                    Some(Some(place)) => Ok(*place as f64),
-                    Some(None) => {
-                        Err(Error::UnseenLevel { column: self.name.clone(), level: found[v as usize].clone(), row })
-                    }
-                };
-                values.iter().enumerate().map(code).collect()
-            }
-            (known, _) => {
-                let kind = if known.is_some() { "categorical" } else { "numeric" };
-                Err(Error::Unsupported(format!("column '{}' was {kind} in the fit, and must be so here", self.name)))
-            }
-        }
+/// A model's inputs on some rows, as its formulas take them.
+struct Prepared<'t> {
+    columns: Vec<Cow<'t, [f64]>>,
+    imputed: Option<Vec<usize>>,
+    /// The rows that lack over half of the markers, in a model that limits imputation.
+    unmeasured_rows: Vec<usize>,
+}
+
+impl Prepared<'_> {
+    fn evaluate(&self, formula: &Formula, rows: usize) -> Vec<f64> {
+        let mut values = formula.evaluate(&self.columns, rows);
+        self.unmeasured_rows.iter().for_each(|&row| values[row] = f64::NAN);
+        values
     }
 }
 
 impl Model {
-    fn read<'t>(&self, table: &'t Table) -> Result<Vec<Cow<'t, [f64]>>> {
+    fn prepare<'t>(&self, table: &'t Table, unseen: Unseen) -> Result<Prepared<'t>> {
+        if !table.has_names() {
+            self.require_width(table.columns())?;
+        }
         let positions = table.positions(self.inputs.iter().map(|input| input.name.as_str()))?;
-        self.inputs.iter().zip(positions).map(|(input, position)| input.read(table, position)).collect()
+        let counted_rows = if self.limits_imputation { table.rows() } else { 0 };
+        let mut imputed = vec![0; counted_rows];
+        let mut missing_markers = vec![0; counted_rows];
+        let mut columns = Vec::new();
+        for (input, position) in self.inputs.iter().zip(positions) {
+            let Cells { values, unseen_rows } = input.read(table, position, unseen)?;
+            for row in (0..counted_rows).filter(|&row| values[row].is_nan()) {
+                imputed[row] += usize::from(input.fill.is_some());
+                missing_markers[row] += usize::from(input.role == Role::Marker);
+            }
+            let mut values = input.prepare(values);
+            unseen_rows.into_iter().for_each(|row| values.to_mut()[row] = f64::NAN);
+            columns.push(values);
+        }
+        let markers = self.inputs.iter().filter(|input| input.role == Role::Marker).count();
+        let unmeasured_rows = (0..counted_rows).filter(|&row| 2 * missing_markers[row] > markers).collect();
+        Ok(Prepared { columns, imputed: self.limits_imputation.then_some(imputed), unmeasured_rows })
+    }
+
+    /// Each input on the rows of `table`, after its steps: what the formulas multiply. A level is its position.
+    pub fn transform(&self, table: &Table) -> Result<Vec<Vec<f64>>> {
+        Ok(self.prepare(table, Unseen::Error)?.columns.into_iter().map(Cow::into_owned).collect())
     }
 
     /// Scores the rows of `table`. Columns are matched by name, and others are ignored.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
-        let (columns, rows) = (self.read(table)?, table.rows());
-        let scores: Vec<Vec<f64>> = self.predictors.iter().map(|formula| formula.evaluate(&columns, rows)).collect();
+        self.predict_with(table, Unseen::Error)
+    }
+
+    /// As [`Model::predict`], with a choice of what a new level gives.
+    pub fn predict_with(&self, table: &Table, unseen: Unseen) -> Result<Predictions> {
+        let prepared = self.prepare(table, unseen)?;
+        let rows = table.rows();
+        let scores: Vec<Vec<f64>> = self.predictors.iter().map(|formula| prepared.evaluate(formula, rows)).collect();
         let means = |family: Family| {
             let means = family.means(&scores.concat(), rows);
             (0..scores.len()).map(|run| means[run * rows..][..rows].to_vec()).collect()
         };
         let mut out = Predictions::default();
         match &self.output {
-            Output::Binary { cutoff, log_odds, .. } => {
-                out.cutoffs = cutoff.evaluate(&columns, rows);
-                let call =
-                    |(score, cutoff): (&f64, &f64)| score.partial_cmp(cutoff).map(|order| usize::from(order.is_ge()));
+            Output::Binary { cutoff, log_odds, low_is_positive, .. } => {
+                out.cutoffs = cutoff.evaluate(&prepared.columns, rows);
+                let is_case = if *low_is_positive { Ordering::is_le } else { Ordering::is_ge };
+                let call = |(score, cutoff): (&f64, &f64)| score.partial_cmp(cutoff).map(is_case).map(usize::from);
                 out.classes = scores[0].iter().zip(&out.cutoffs).map(call).collect();
                 out.means = if *log_odds { means(Family::Binomial) } else { Vec::new() };
             }
@@ -92,15 +105,14 @@ impl Model {
             Output::Numbers { log: false } => out.means = scores.clone(),
             Output::Numbers { log: true } | Output::Risk { .. } => out.means = means(Family::Poisson),
         }
-        Ok(Predictions { scores, ..out })
+        Ok(Predictions { scores, imputed: prepared.imputed, ..out })
     }
 
     /// The value of each term of the first predictor on each row.
     pub fn contributions(&self, table: &Table) -> Result<Vec<Vec<f64>>> {
-        let columns = self.read(table)?;
-        let alone = |term: &super::Term| {
-            super::Formula { intercept: 0.0, terms: vec![term.clone()] }.evaluate(&columns, table.rows())
-        };
+        let prepared = self.prepare(table, Unseen::Error)?;
+        let alone =
+            |term: &Term| prepared.evaluate(&Formula { intercept: 0.0, terms: vec![term.clone()] }, table.rows());
         Ok(self.predictors[0].terms.iter().map(alone).collect())
     }
 
@@ -109,6 +121,9 @@ impl Model {
         let Output::Risk { baseline } = &self.output else {
             return Err(Error::Unsupported("only a Cox model has survival curves".to_owned()));
         };
+        if baseline.is_empty() {
+            return Err(Error::Unsupported("a step of a path has no baseline hazard. Fit at its λ".to_owned()));
+        }
         crate::error::require_finite("times", times)?;
         let scores = self.predict(table)?.scores.swap_remove(0);
         let at = |time: &f64| {

@@ -37,7 +37,9 @@ impl Spline {
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        let numbers = self.knots.iter().chain(&self.weights).chain([&self.low, &self.high]);
-        self.low < self.high && self.knots.len() == self.weights.len() && numbers.into_iter().all(|v| v.is_finite())
+        let has_range = self.low < self.high && (self.high - self.low).is_finite();
+        let has_knots = self.knots.iter().all(|knot| (0.0..=1.0).contains(knot));
+        let has_weights = self.weights.iter().map(|weight| weight.abs()).sum::<f64>().is_finite();
+        has_range && has_knots && has_weights && self.knots.len() == self.weights.len()
     }
 }

@@ -3,12 +3,11 @@
 
 use pulp::{Arch, Simd};
 
-/// Some rows of a column, and how to read them: held to `[low, high]`, less the centre.
+/// Some rows of a column, and the centre to take from them.
 #[derive(Clone, Copy)]
 pub(crate) struct Strip<'a> {
     pub values: &'a [f64],
     pub centre: f64,
-    pub limits: Option<[f64; 2]>,
 }
 
 /// `x` within `[low, high]`, in the form that compiles to two instructions.
@@ -18,32 +17,27 @@ pub(crate) fn held(x: f64, [low, high]: [f64; 2]) -> f64 {
     if x < high { x } else { high }
 }
 
-pub(crate) const NO_LIMITS: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-
 /// Four strips as vectors.
-struct Four<'a, S: Simd, const HELD: bool> {
+struct Four<'a, S: Simd> {
     simd: S,
     heads: [&'a [S::f64s]; 4],
-    /// Each strip's centre and limits.
-    numbers: [[S::f64s; 3]; 4],
+    centres: [S::f64s; 4],
 }
 
-impl<'a, S: Simd, const HELD: bool> Four<'a, S, HELD> {
+impl<'a, S: Simd> Four<'a, S> {
     #[inline(always)]
     fn new(simd: S, strips: &[Strip<'a>; 4], vectors: usize) -> Self {
-        let mut four = Self { simd, heads: [&[]; 4], numbers: [[simd.splat_f64s(0.0); 3]; 4] };
+        let mut four = Self { simd, heads: [&[]; 4], centres: [simd.splat_f64s(0.0); 4] };
         for (c, strip) in strips.iter().enumerate() {
-            let [low, high] = strip.limits.unwrap_or(NO_LIMITS);
             four.heads[c] = &S::as_simd_f64s(strip.values).0[..vectors];
-            four.numbers[c] = [simd.splat_f64s(strip.centre), simd.splat_f64s(low), simd.splat_f64s(high)];
+            four.centres[c] = simd.splat_f64s(strip.centre);
         }
         four
     }
 
     #[inline(always)]
     fn get(&self, c: usize, i: usize) -> S::f64s {
-        let (simd, x, [centre, low, high]) = (self.simd, self.heads[c][i], self.numbers[c]);
-        simd.sub_f64s(if HELD { simd.min_f64s(simd.max_f64s(x, low), high) } else { x }, centre)
+        self.simd.sub_f64s(self.heads[c][i], self.centres[c])
     }
 
     #[inline(always)]
@@ -85,28 +79,17 @@ impl<'a, S: Simd, const HELD: bool> Four<'a, S, HELD> {
     }
 }
 
-impl Strip<'_> {
-    #[inline(always)]
-    pub fn read(&self, x: f64) -> f64 {
-        self.limits.map_or(x, |limits| held(x, limits)) - self.centre
-    }
-}
-
 /// The products of four strips with `v`, whose loads they share.
 #[pulp::with_simd(strip_dots = Arch::new())]
 #[inline(always)]
 pub(crate) fn strip_dots_with<'a, S: Simd>(simd: S, strips: &'a [Strip<'a>; 4], v: &'a [f64]) -> [f64; 4] {
     let (head, tail) = S::as_simd_f64s(v);
-    let sums = if strips.iter().any(|strip| strip.limits.is_some()) {
-        Four::<S, true>::new(simd, strips, head.len()).dots(head)
-    } else {
-        Four::<S, false>::new(simd, strips, head.len()).dots(head)
-    };
+    let sums = Four::new(simd, strips, head.len()).dots(head);
     let mut out = [0.0; 4];
     for ((out, sum), strip) in out.iter_mut().zip(sums).zip(strips) {
         *out = simd.reduce_sum_f64s(sum);
         for (&x, v) in strip.values[v.len() - tail.len()..].iter().zip(tail) {
-            *out += strip.read(x) * v;
+            *out += (x - strip.centre) * v;
         }
     }
     out
@@ -118,15 +101,11 @@ pub(crate) fn strip_dots_with<'a, S: Simd>(simd: S, strips: &'a [Strip<'a>; 4], 
 pub(crate) fn add_strips_with<'a, S: Simd>(simd: S, out: &'a mut [f64], strips: &'a [Strip<'a>; 4], factors: [f64; 4]) {
     let rows = out.len();
     let (head, tail) = S::as_mut_simd_f64s(out);
-    if strips.iter().any(|strip| strip.limits.is_some()) {
-        Four::<S, true>::new(simd, strips, head.len()).add_to(head, factors);
-    } else {
-        Four::<S, false>::new(simd, strips, head.len()).add_to(head, factors);
-    }
+    Four::new(simd, strips, head.len()).add_to(head, factors);
     let done = rows - tail.len();
     for (strip, factor) in strips.iter().zip(factors) {
         for (out, &x) in tail.iter_mut().zip(&strip.values[done..]) {
-            *out += factor * strip.read(x);
+            *out += factor * (x - strip.centre);
         }
     }
 }
@@ -141,79 +120,32 @@ pub(crate) fn moments_with<'a, S: Simd>(
     probe: &'a [f64],
 ) -> [[f64; 3]; 4] {
     let ((w, tail), u) = (S::as_simd_f64s(weights), S::as_simd_f64s(probe).0);
-    let sums = if strips.iter().any(|strip| strip.limits.is_some()) {
-        Four::<S, true>::new(simd, strips, w.len()).moments(w, u)
-    } else {
-        Four::<S, false>::new(simd, strips, w.len()).moments(w, u)
-    };
+    let sums = Four::new(simd, strips, w.len()).moments(w, u);
     let (mut out, done) = ([[0.0; 3]; 4], weights.len() - tail.len());
     for ((out, [first, second, probed]), strip) in out.iter_mut().zip(sums).zip(strips) {
         *out = [simd.reduce_sum_f64s(first), simd.reduce_sum_f64s(second), simd.reduce_sum_f64s(probed)];
         for ((&x, w), u) in strip.values[done..].iter().zip(tail).zip(&probe[done..]) {
-            let d = strip.read(x);
+            let d = x - strip.centre;
             *out = [out[0] + w * d, out[1] + w * d * d, out[2] + u * d];
         }
     }
     out
 }
 
-/// Over the rows within `reach` of `centre`, with `d = x − centre`: `Σ w`, `Σ w d`, `Σ w |d|`.
-#[pulp::with_simd(moments_within = Arch::new())]
-#[inline(always)]
-pub(crate) fn moments_within_with<'a, S: Simd>(
-    simd: S,
-    column: &'a [f64],
-    weights: &'a [f64],
-    centre: f64,
-    reach: f64,
-) -> [f64; 3] {
-    let (x, x_tail) = S::as_simd_f64s(column);
-    let (w, w_tail) = S::as_simd_f64s(weights);
-    let (by, limit, zero) = (simd.splat_f64s(centre), simd.splat_f64s(reach), simd.splat_f64s(0.0));
-    // Two sets of sums take turns, since a column is short and each pass waits for the last.
-    let (mut these, mut those) = ([zero; 3], [zero; 3]);
-    for (&x, &w) in x.iter().zip(w) {
-        let d = simd.sub_f64s(x, by);
-        let size = simd.abs_f64s(d);
-        let w = simd.select_f64s(simd.less_than_or_equal_f64s(size, limit), w, zero);
-        let [mass, first, spread] = these;
-        these = those;
-        those = [simd.add_f64s(mass, w), simd.mul_add_e_f64s(w, d, first), simd.mul_add_e_f64s(w, size, spread)];
-    }
-    let mut sums = [0.0; 3];
-    for ((sum, this), that) in sums.iter_mut().zip(these).zip(those) {
-        *sum = simd.reduce_sum_f64s(simd.add_f64s(this, that));
-    }
-    for (x, w) in x_tail.iter().zip(w_tail) {
-        let d = x - centre;
-        if d.abs() <= reach {
-            sums = [sums[0] + w, sums[1] + w * d, sums[2] + w * d.abs()];
-        }
-    }
-    sums
-}
-
 /// Adds `Xᵀ V` to `out`, which holds one run of `X`'s columns for each column of `V`.
 ///
 /// Both matrices are column-major with `rows` rows. `V` has few columns, so it is the one that is
-/// repacked, and `X` is read once, in place. `limits` is empty, or has those of each column.
+/// repacked, and `X` is read once, in place.
 #[pulp::with_simd(add_cross = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_cross_with<'a, S: Simd>(
-    simd: S,
-    x: &'a [f64],
-    limits: &'a [Option<[f64; 2]>],
-    v: &'a [f64],
-    rows: usize,
-    out: &'a mut [f64],
-) {
+pub(crate) fn add_cross_with<'a, S: Simd>(simd: S, x: &'a [f64], v: &'a [f64], rows: usize, out: &'a mut [f64]) {
     let columns = x.len() / rows;
     let width = 3 * S::F64_LANES;
     for (v, out) in v.chunks(width * rows).zip(out.chunks_mut(width * columns)) {
         match (v.len() / rows).div_ceil(S::F64_LANES) {
-            1 => add_panel::<S, 1, 8>(simd, x, limits, v, rows, out),
-            2 => add_panel::<S, 2, 5>(simd, x, limits, v, rows, out),
-            _ => add_panel::<S, 3, 3>(simd, x, limits, v, rows, out),
+            1 => add_panel::<S, 1, 8>(simd, x, v, rows, out),
+            2 => add_panel::<S, 2, 5>(simd, x, v, rows, out),
+            _ => add_panel::<S, 3, 3>(simd, x, v, rows, out),
         }
     }
 }
@@ -223,7 +155,6 @@ pub(crate) fn add_cross_with<'a, S: Simd>(
 fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
     simd: S,
     x: &[f64],
-    limits: &[Option<[f64; 2]>],
     v: &[f64],
     rows: usize,
     out: &mut [f64],
@@ -232,7 +163,7 @@ fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
     const ROW_BLOCK: usize = 2048;
     let (columns, used, width) = (x.len() / rows, v.len() / rows, VECTORS * S::F64_LANES);
     let mut packed = vec![0.0; rows.min(ROW_BLOCK) * width];
-    let (mut tile, mut spare) = (vec![0.0; COLUMNS * width], vec![0.0; COLUMNS * rows.min(ROW_BLOCK)]);
+    let mut tile = vec![0.0; COLUMNS * width];
     for start in (0..rows).step_by(ROW_BLOCK) {
         let len = ROW_BLOCK.min(rows - start);
         for (k, v) in v.chunks(rows).enumerate() {
@@ -243,13 +174,9 @@ fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
         let panel = &S::as_simd_f64s(&packed).0.as_chunks::<VECTORS>().0[..len];
         for first in (0..columns).step_by(COLUMNS) {
             let mut parts: [&[f64]; COLUMNS] = [&[]; COLUMNS];
-            for ((c, part), spare) in parts.iter_mut().enumerate().zip(spare.chunks_mut(len)) {
+            for (c, part) in parts.iter_mut().enumerate() {
                 let j = (first + c).min(columns - 1);
                 *part = &x[j * rows + start..][..len];
-                if let Some(&Some(limits)) = limits.get(j) {
-                    spare.iter_mut().zip(*part).for_each(|(out, &x)| *out = held(x, limits));
-                    *part = &spare[..len];
-                }
             }
             let mut sums = [[simd.splat_f64s(0.0); VECTORS]; COLUMNS];
             for (i, row) in panel.iter().enumerate() {

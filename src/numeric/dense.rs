@@ -73,7 +73,7 @@ impl Square {
             (columns[held], factors[held]) = (self.column(j), factor);
             held = (held + 1) % 4;
             if held == 0 {
-                add_strips(out, &columns.map(|values| Strip { values, centre: 0.0, limits: None }), factors);
+                add_strips(out, &columns.map(|values| Strip { values, centre: 0.0 }), factors);
             }
         }
         (0..held).for_each(|c| add_scaled(out, factors[c], columns[c]));

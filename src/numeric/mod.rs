@@ -7,5 +7,6 @@ pub(crate) mod distribution;
 pub(crate) mod order;
 pub(crate) mod panels;
 pub(crate) mod random;
+pub(crate) mod shape;
 pub(crate) mod special;
 pub(crate) mod vector;

@@ -33,6 +33,8 @@ pub(crate) struct Regulariser {
     pub own_levels: Vec<Option<f64>>,
     /// Each block's `h` in `P(h|b|)/h`, which solvers keep equal to its curvature. Empty for ones.
     pub stretches: Vec<f64>,
+    /// Multiplies the ridge part of the penalty.
+    pub ridge_rate: f64,
     /// `ridge · b²/2` is added for each penalised coefficient, whatever λ.
     pub ridge: f64,
     /// The same for each coefficient that is not penalised, besides the intercepts.
@@ -52,8 +54,57 @@ impl Regulariser {
             limits,
             own_levels,
             stretches,
+            ridge_rate: 1.0,
             ridge: 0.0,
             free_ridge: 0.0,
+        }
+    }
+
+    /// The same penalty, with each run of columns that `are_together` as one block, under a group norm
+    /// of the run's usual length. Columns that are free or have limits stay apart.
+    pub fn grouped(self, are_together: impl Fn(usize, usize) -> bool) -> Self {
+        let is_limited = |j: usize| self.limits.get(j).is_some_and(|limit| limit.0.is_finite() || limit.1.is_finite());
+        let may_join = |j: usize| self.factors[j] > 0.0 && !is_limited(j);
+        let columns: Vec<usize> = (0..self.blocks()).collect();
+        let runs: Vec<&[usize]> = columns.chunk_by(|&a, &b| are_together(a, b) && may_join(a) && may_join(b)).collect();
+        if runs.len() == columns.len() {
+            return self;
+        }
+        // A level that a fold lacks is excluded, and the others speak for its block.
+        let leaders: Vec<usize> =
+            runs.iter().map(|run| run.iter().copied().find(|&j| !self.is_excluded(j)).unwrap_or(run[0])).collect();
+        fn pick<T: Copy>(values: &[T], leaders: &[usize]) -> Vec<T> {
+            leaders.iter().filter_map(|&j| values.get(j).copied()).collect()
+        }
+        let factor = |(run, &leader): (&&[usize], &usize)| self.factors[leader] * (run.len() as f64).sqrt();
+        let unit = |run: &&[usize]| run.iter().map(|&j| self.unit(j)).sum::<f64>() / run.len() as f64;
+        Self {
+            factors: runs.iter().zip(&leaders).map(factor).collect(),
+            starts: runs.iter().map(|run| run[0]).chain([columns.len()]).collect(),
+            units: if self.units.is_empty() { Vec::new() } else { runs.iter().map(unit).collect() },
+            limits: pick(&self.limits, &leaders),
+            own_levels: pick(&self.own_levels, &leaders),
+            stretches: pick(&self.stretches, &leaders),
+            ..self
+        }
+    }
+
+    /// The penalty of one block. Several columns in a block are always a group.
+    #[inline]
+    pub fn shape_of(&self, block: usize) -> Shape {
+        match self.shape {
+            Shape::Separable(penalty) if self.columns(block).len() > 1 => {
+                Shape::Grouped(GroupPenalty::Norm { l1_ratio: penalty.l1_ratio() })
+            }
+            shape => shape,
+        }
+    }
+
+    /// The penalty of every coefficient, if none is in a group.
+    pub fn separable(&self) -> Option<Penalty> {
+        match self.shape {
+            Shape::Separable(penalty) if self.starts.is_empty() => Some(penalty),
+            _ => None,
         }
     }
 
@@ -138,8 +189,12 @@ impl Regulariser {
     /// The terms of one coefficient of a block, under a separable penalty.
     #[inline]
     pub fn coordinate(&self, penalty: Penalty, block: usize, lam: f64) -> Coordinate {
+        self.stretched(penalty, block, lam, self.stretches.get(block).copied().unwrap_or(1.0))
+    }
+
+    #[inline]
+    fn stretched(&self, penalty: Penalty, block: usize, lam: f64, stretch: f64) -> Coordinate {
         let (level, unit) = (self.level(block, lam), self.unit(block));
-        let stretch = self.stretches.get(block).copied().unwrap_or(1.0);
         let (lower, upper) = self.limits.get(block).copied().unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
         let fixed_ridge = if level > 0.0 {
             self.ridge
@@ -148,7 +203,7 @@ impl Regulariser {
         } else {
             0.0
         };
-        let ridge = level * (1.0 - penalty.l1_ratio()) * stretch + fixed_ridge;
+        let ridge = level * (1.0 - penalty.l1_ratio()) * self.ridge_rate * stretch + fixed_ridge;
         Coordinate {
             penalty,
             level: level * penalty.l1_ratio(),
@@ -165,7 +220,8 @@ impl Regulariser {
         let (level, unit) = (self.level(block, lam) * self.unit(block), self.unit(block));
         match penalty {
             GroupPenalty::Norm { l1_ratio } => {
-                let total = l1_ratio + (1.0 - l1_ratio) * unit;
+                let fixed_ridge = if level > 0.0 { self.ridge * unit / level } else { 0.0 };
+                let total = l1_ratio + ((1.0 - l1_ratio) * self.ridge_rate + fixed_ridge) * unit;
                 (GroupPenalty::Norm { l1_ratio: l1_ratio / total }, level * total)
             }
             GroupPenalty::Pliable { .. } => (penalty, level),
@@ -188,7 +244,7 @@ impl Regulariser {
         if beta.iter().all(|&b| b == 0.0) {
             return 0.0;
         }
-        match self.shape {
+        match self.shape_of(block) {
             Shape::Separable(penalty) => {
                 let coordinate = self.coordinate(penalty, block, lam);
                 beta.iter().map(|&b| coordinate.value(b)).sum()
@@ -200,25 +256,39 @@ impl Regulariser {
         }
     }
 
-    /// A separable penalty on these coefficients, without any stretch.
+    /// The penalty on these coefficients, which are in rising order, without any stretch.
     pub fn plain_value(&self, terms: &[(usize, f64)], lam: f64) -> f64 {
-        let Shape::Separable(penalty) = self.shape else {
-            return f64::NAN;
+        let value = |own: &[(usize, f64)]| {
+            let block = self.block_of(own[0].0);
+            let Shape::Separable(penalty) = self.shape_of(block) else {
+                return self.value(block, &own.iter().map(|term| term.1).collect::<Vec<_>>(), lam);
+            };
+            let coordinate = self.stretched(penalty, block, lam, 1.0);
+            own.iter().filter(|term| term.1 != 0.0).map(|term| coordinate.value(term.1)).sum()
         };
-        let value = |&(id, b): &(usize, f64)| {
-            let block = self.block_of(id);
-            let level = self.level(block, lam);
-            penalty.value(b * self.unit(block), level)
-                + if level > 0.0 { self.ridge * (b * self.unit(block)).powi(2) / 2.0 } else { 0.0 }
-        };
-        terms.iter().filter(|term| term.1 != 0.0).map(value).sum()
+        terms.chunk_by(|a, b| self.block_of(a.0) == self.block_of(b.0)).map(value).sum()
+    }
+
+    /// Applies the exact proximal operator for a `step` of this length to a block's coefficients.
+    pub fn prox(&self, block: usize, beta: &mut [f64], step: f64, lam: f64) {
+        match self.shape_of(block) {
+            _ if self.is_excluded(block) || self.span(block).is_empty() => beta.fill(0.0),
+            Shape::Separable(penalty) => {
+                let coordinate = self.coordinate(penalty, block, lam);
+                beta.iter_mut().for_each(|b| *b = coordinate.prox(*b, step));
+            }
+            Shape::Grouped(penalty) => {
+                let (penalty, level) = self.group(penalty, block, lam);
+                penalty.prox(beta, step * level);
+            }
+        }
     }
 
     /// The size of a zero block's gradient, in the norm that decides whether it enters.
     /// Below `floor` it may be an estimate.
     #[inline]
-    pub fn dual_size(&self, gradient: &[f64], floor: f64) -> f64 {
-        match self.shape {
+    pub fn dual_size(&self, block: usize, gradient: &[f64], floor: f64) -> f64 {
+        match self.shape_of(block) {
             Shape::Separable(_) => largest_magnitude(gradient),
             Shape::Grouped(GroupPenalty::Norm { .. }) => norm(gradient),
             Shape::Grouped(penalty) => {
@@ -245,7 +315,7 @@ impl Regulariser {
 
     /// How far a block is from optimal, in units of the gradient.
     pub fn residual(&self, block: usize, beta: &[f64], gradient: &[f64], lam: f64, scratch: &mut Vec<f64>) -> f64 {
-        match self.shape {
+        match self.shape_of(block) {
             Shape::Separable(penalty) => {
                 let coordinate = self.coordinate(penalty, block, lam);
                 beta.iter().zip(gradient).map(|(&b, &g)| coordinate.residual(b, g)).fold(0.0, f64::max)
@@ -261,7 +331,7 @@ impl Regulariser {
     pub fn pressures(&self, block: usize, beta: &[f64], gradient: &[f64], lam: f64, mut visit: impl FnMut(usize, f64)) {
         let ids = self.span(block);
         let ratio = |size: f64, limit: f64| if limit > 0.0 { size / limit } else { f64::INFINITY };
-        match self.shape {
+        match self.shape_of(block) {
             Shape::Separable(penalty) => {
                 let coordinate = self.coordinate(penalty, block, lam);
                 for ((id, &b), &g) in ids.zip(beta).zip(gradient) {

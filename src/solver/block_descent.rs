@@ -89,19 +89,21 @@ pub(super) fn solve(
     }
 }
 
-/// A Newton step on the coefficients of groups that are not zero, where the penalty is smooth.
+/// A Newton step on the coefficients that are not zero, where the penalty is smooth.
 fn newton_step(
     model: &mut dyn Quadratic,
     blocks: &[Block],
     beta: &mut [f64],
     total: &dyn Fn(&dyn Quadratic, &[f64]) -> f64,
 ) {
-    let (mut support, mut groups) = (Vec::new(), Vec::new());
+    let (mut support, mut groups, mut singles) = (Vec::new(), Vec::new(), Vec::new());
     for block in blocks {
         let first = support.len();
         support.extend(block.positions.iter().filter(|&&i| beta[i] != 0.0));
-        if let (Rule::Group(penalty, level), true) = (block.rule, support.len() > first) {
-            groups.push((penalty, level, first..support.len()));
+        match block.rule {
+            _ if support.len() == first => {}
+            Rule::Group(penalty, level) => groups.push((penalty, level, first..support.len())),
+            Rule::Single(coordinate) => singles.push((coordinate, first)),
         }
     }
     let (from, mut hessian) = (gather(beta, &support), model.block(&support));
@@ -109,6 +111,10 @@ fn newton_step(
     for (penalty, level, own) in &groups {
         let bend = |i: usize, j: usize, value: f64| hessian.column_mut(own.start + j)[own.start + i] += value;
         penalty.differentiate(&from[own.clone()], *level, &mut direction[own.clone()], bend);
+    }
+    for &(coordinate, at) in &singles {
+        direction[at] += coordinate.slope(from[at]).copysign(from[at]) + coordinate.ridge * from[at];
+        hessian.column_mut(at)[at] += coordinate.ridge;
     }
     Cholesky::of(&hessian).solve(&mut direction);
     let (before, state) = (total(model, beta), model.state().to_vec());
@@ -120,6 +126,11 @@ fn newton_step(
                 to[own.clone()].fill(0.0);
             } else if matches!(penalty, GroupPenalty::Pliable { .. }) {
                 own.clone().skip(1).for_each(|i| to[i] *= f64::from(to[i] * from[i] > 0.0));
+            }
+        }
+        for &(coordinate, at) in &singles {
+            if to[at] * from[at] < 0.0 && coordinate.slope(0.0) > 0.0 {
+                to[at] = 0.0;
             }
         }
         support.iter().zip(&to).for_each(|(&i, &b)| beta[i] = b);

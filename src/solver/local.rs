@@ -104,7 +104,7 @@ impl LocalModel {
             let coordinate = regulariser.coordinate(penalty, regulariser.block_of(id), lam);
             if request.convexify { coordinate.tangent(b) } else { coordinate }
         };
-        if let Shape::Separable(penalty) = regulariser.shape {
+        if let Some(penalty) = regulariser.separable() {
             let coordinates: Vec<_> =
                 self.ids.iter().zip(beta.iter()).map(|(&id, &b)| coordinate(penalty, id, b)).collect();
             let is_ridge = regulariser.sparse_share() == 0.0 && regulariser.limits.is_empty();
@@ -120,7 +120,7 @@ impl LocalModel {
         self.arrange_blocks(regulariser);
         for block in &mut self.blocks {
             let (at, id) = (block.positions[0], self.ids[block.positions[0]]);
-            block.rule = match regulariser.shape {
+            block.rule = match regulariser.shape_of(regulariser.block_of(id)) {
                 Shape::Separable(penalty) => Rule::Single(coordinate(penalty, id, beta[at])),
                 Shape::Grouped(penalty) => {
                     let (penalty, level) = regulariser.group(penalty, regulariser.block_of(id), lam);
@@ -158,9 +158,9 @@ impl LocalModel {
         }
         let mut order: Vec<usize> = (0..self.ids.len()).collect();
         order.sort_unstable_by_key(|&at| self.ids[at]);
-        let is_grouped = matches!(regulariser.shape, Shape::Grouped(_));
         let together = |&a: &usize, &b: &usize| {
-            is_grouped && regulariser.block_of(self.ids[a]) == regulariser.block_of(self.ids[b])
+            let block = regulariser.block_of(self.ids[a]);
+            block == regulariser.block_of(self.ids[b]) && matches!(regulariser.shape_of(block), Shape::Grouped(_))
         };
         let rule = Rule::Single(regulariser.coordinate(Penalty::Lasso, regulariser.blocks(), 0.0));
         self.blocks.extend(order.chunk_by(together).map(|positions| {

@@ -15,7 +15,7 @@ use crate::loss::{Loss, Texture};
 use crate::numeric::order::nth_largest;
 use crate::numeric::special::logistic;
 use crate::numeric::vector::{dot, gather, vectorised};
-use crate::penalty::{Regulariser, Shape};
+use crate::penalty::Regulariser;
 
 pub(crate) struct Solver<'a> {
     pub(super) objective: Box<dyn Objective<'a> + 'a>,
@@ -133,7 +133,8 @@ impl<'a> Solver<'a> {
         let mut column = vec![0.0; roots.len()];
         for &j in self.model.ids.iter().filter(|&&j| j < rows.design.columns()) {
             rows.write(j, 0..roots.len(), &roots, &mut column);
-            self.regulariser.stretches[j] = dot(&column, &column);
+            let block = self.regulariser.block_of(j);
+            self.regulariser.stretches[block] = dot(&column, &column);
         }
     }
 
@@ -213,10 +214,10 @@ impl<'a> Solver<'a> {
         let follows = !self.regulariser.stretches.is_empty();
         self.damping = (Vec::new(), 1.0);
         // A model that is soon out of date, or is solved by sweeps, is not worth solving well.
-        let precision = match (texture, self.regulariser.shape) {
+        let precision = match (texture, self.regulariser.separable()) {
             (Texture::Quadratic, _) => 0.0,
             (Texture::Piecewise, _) => 0.25,
-            (_, Shape::Grouped(_)) => 0.1,
+            (_, None) => 0.1,
             _ => 0.01,
         };
         let (residual, stop) = loop {
@@ -235,7 +236,10 @@ impl<'a> Solver<'a> {
                 (idle, best) = (0, (residual.min(best.0), objective.min(best.1)));
             }
             if idle > if follows { 200 } else { 8 } {
-                let is_fine = texture == Texture::Kinked || residual <= 1e-5 * self.screen.gradient_scale;
+                // What is left to gain is about the square of the residual.
+                let is_within_rounding = residual * residual <= 1e-13 * objective.abs();
+                let is_fine =
+                    texture == Texture::Kinked || is_within_rounding || residual <= 1e-5 * self.screen.gradient_scale;
                 break (residual, if is_fine { Stop::NoDescent } else { Stop::Stalled });
             }
             if iterations == self.convergence.max_iter {

@@ -13,6 +13,8 @@ use crate::penalty::Regulariser;
 
 /// The tolerance of the one fit that is returned.
 const TIGHT: f64 = 1e-9;
+/// No λ empties a ridge. As in glmnet, its path starts where that of this mix would.
+const LEAST_SPARSE_SHARE: f64 = 1e-3;
 
 impl<'a> Solver<'a> {
     /// A solver at the null fit, which has only what λ does not penalise; and that fit.
@@ -40,11 +42,11 @@ impl<'a> Solver<'a> {
             .filter(|&block| !regulariser.is_excluded(block) && !regulariser.ignores_lam(block))
         {
             let gradient = &gradient[regulariser.span(block)];
-            screen.promise[block] = regulariser.dual_size(gradient, 0.0) * regulariser.entry_rate(block);
+            screen.promise[block] = regulariser.dual_size(block, gradient, 0.0) * regulariser.entry_rate(block);
             screen.lam_max = screen.lam_max.max(screen.promise[block]);
             screen.gradient_scale = screen.gradient_scale.max(largest_magnitude(gradient));
         }
-        screen.lam_max /= regulariser.sparse_share().max(1e-3);
+        screen.lam_max /= regulariser.sparse_share().max(LEAST_SPARSE_SHARE);
         null.lam = screen.lam_max;
         Ok((solver, null))
     }
@@ -93,7 +95,17 @@ impl<'a> Solver<'a> {
     /// `rough` again, solved tightly.
     pub fn polish(&mut self, rough: &Solution) -> Result<Solution> {
         self.move_to(&rough.terms);
-        let mut solution = self.solve_to(rough.lam, self.convergence.tol.min(TIGHT))?;
+        let tol = self.convergence.tol.min(TIGHT);
+        let mut solution = self.solve_to(rough.lam, tol)?;
+        // At λ_max a marker is on the brink, and rounding must not let it in. A stronger penalty keeps it out.
+        let is_at_brink =
+            rough.lam >= (1.0 - TIGHT) * self.screen.lam_max && self.regulariser.sparse_share() >= LEAST_SPARSE_SHARE;
+        if is_at_brink
+            && self.penalty(rough.lam) != 0.0
+            && rough.objective - solution.objective <= TIGHT * rough.objective.abs()
+        {
+            solution = Solution { lam: rough.lam, ..self.solve_to(2.0 * rough.lam, tol)? };
+        }
         solution.evidence.iterations += rough.evidence.iterations;
         // Only the tolerance that the caller set can be missed.
         if solution.evidence.residual <= self.tolerance(rough.lam, self.convergence.tol) {

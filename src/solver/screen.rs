@@ -2,7 +2,6 @@
 
 use super::newton::Solver;
 use crate::numeric::order::nth_largest;
-use crate::penalty::Shape;
 
 /// Which blocks are worth a gradient at every step.
 pub(super) struct Screen {
@@ -98,7 +97,7 @@ impl Solver<'_> {
         let mut failed = Vec::new();
         for (point, products) in products.chunks(columns * outputs).enumerate() {
             let level = (lams[point] * regulariser.sparse_share()).max(1e-200);
-            if let (Shape::Separable(_), true) = (regulariser.shape, regulariser.starts.is_empty()) {
+            if regulariser.separable().is_some() {
                 sizes.fill(0.0);
                 for run in products.chunks(columns) {
                     sizes
@@ -110,7 +109,7 @@ impl Solver<'_> {
                 for (block, size) in sizes.iter_mut().enumerate() {
                     gradient.clear();
                     regulariser.columns(block).for_each(|j| gradient.extend(products[j..].iter().step_by(columns)));
-                    *size = regulariser.dual_size(&gradient, 0.85 * level / rates[block].max(1e-100));
+                    *size = regulariser.dual_size(block, &gradient, 0.85 * level / rates[block].max(1e-100));
                 }
             }
             let (mut violations, scale, allowance) = (0usize, 1.0 / level, allowances[point]);

@@ -36,6 +36,17 @@ impl Curve {
         if merit.is_nan() { f64::NEG_INFINITY } else { merit }
     }
 
+    /// Whether the last of several cells is the best.
+    pub(crate) fn is_best_at_end(&self) -> bool {
+        self.mean.len() > 1 && self.select(0.0) == Some(self.mean.len() - 1)
+    }
+
+    /// Whether the last tenth of the cells still gains a tenth of a standard error.
+    pub(crate) fn is_still_gaining(&self) -> bool {
+        let last = self.mean.len() - 1;
+        self.merit(last) - self.merit(last - last.div_ceil(10)) > 0.1 * self.error[last]
+    }
+
     /// The first cell within `errors` standard errors of the best, unless none is defined.
     pub fn select(&self, errors: f64) -> Option<usize> {
         let best = (0..self.mean.len()).rev().max_by(|&a, &b| self.merit(a).total_cmp(&self.merit(b)))?;

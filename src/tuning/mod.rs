@@ -12,5 +12,5 @@ pub use curve::{Curve, CvResults};
 pub use folds::{Folds, Split};
 pub(crate) use judge::{Cut, Judge, Sheet};
 pub use measure::Measure;
-pub(crate) use search::{Run, Search, Tracer, descend_to};
+pub(crate) use search::{End, Run, Search, Tracer, descend_to};
 pub use settings::{Lambda, Tuning};

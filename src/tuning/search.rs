@@ -19,10 +19,6 @@ pub(crate) trait Tracer: Send {
         1
     }
 
-    fn markers(&self, solution: &Solution) -> usize {
-        solution.support(self.design().columns(), self.outputs()).len()
-    }
-
     /// Appends the fits at `lams`. It may stop short; on an `automatic` grid, also once it saturates.
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()>;
 
@@ -62,6 +58,16 @@ pub(crate) struct Search<'s> {
     pub control: &'s Control,
 }
 
+/// Whether an automatic grid went far enough.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum End {
+    Enough,
+    /// It ran out at its best fit, with the held-out measure all but level.
+    BestIsLast,
+    /// It ran out with the held-out measure still improving.
+    StillGaining,
+}
+
 /// The path on all rows, and how each of its fits did on the folds.
 pub(crate) struct Run<T> {
     pub tracer: T,
@@ -69,6 +75,7 @@ pub(crate) struct Run<T> {
     pub results: CvResults,
     /// How many fits stopped short.
     pub short: usize,
+    pub end: End,
     /// Each fold's path; without coefficients, unless the search keeps them.
     pub fold_paths: Vec<Vec<Solution>>,
 }
@@ -159,10 +166,16 @@ impl<'s> Search<'s> {
             ));
         }
         let results = self.results(&lanes);
+        let is_whole_grid = self.tuning.lam == Lambda::Auto && lanes[0].path.len() == lams.len();
+        let end = match results.curves.first().filter(|curve| is_whole_grid && curve.is_best_at_end()) {
+            None => End::Enough,
+            Some(curve) if curve.is_still_gaining() => End::StillGaining,
+            Some(_) => End::BestIsLast,
+        };
         let short = lanes.iter().flat_map(|lane| &lane.path).filter(|fit| fit.evidence.stop.is_short()).count();
         let Lane { tracer, path, .. } = lanes.remove(0);
         let fold_paths = lanes.into_iter().map(|lane| lane.path).collect();
-        Ok(Run { tracer: tracer.ok_or(Error::Cancelled)?, path, results, short, fold_paths })
+        Ok(Run { tracer: tracer.ok_or(Error::Cancelled)?, path, results, short, end, fold_paths })
     }
 
     fn results<T>(&self, lanes: &[Lane<T>]) -> CvResults {
@@ -191,7 +204,7 @@ fn has_turned(results: &CvResults, patience: usize) -> bool {
 
 /// Records each solution's linear predictors on the sheet's rows.
 fn record(tracer: &impl Tracer, solutions: &[Solution], sheet: &mut Sheet) {
-    let (design, outputs, rows) = (&tracer.design().unlimited(), tracer.outputs(), sheet.rows().to_vec());
+    let (design, outputs, rows) = (tracer.design(), tracer.outputs(), sheet.rows().to_vec());
     if 2 * rows.len() > design.rows() || solutions.len() < 2 {
         for solution in solutions {
             let eta =

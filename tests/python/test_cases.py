@@ -1,5 +1,6 @@
 """Fourteen kinds of fault that users of other tools report, through the library and the command."""
 
+import math
 import re
 
 import numpy as np
@@ -40,7 +41,7 @@ def by_hand(model, row):
     formula, case_label, cutoff = re.fullmatch(
         r"(?s)score =(.*?)\n(?:prob.*\n)?call '(.*?)' when score >= (.*?),.*", str(model)
     ).groups()
-    return case_label if eval(" ".join(formula.split()), {}, row) >= float(cutoff) else None
+    return case_label if eval(" ".join(formula.split()), {"log": math.log}, row) >= float(cutoff) else None
 
 
 def test_1_direction_is_stated_and_never_flipped(tmp_path):
@@ -206,7 +207,9 @@ def test_9_null_and_nan_are_both_missing(tmp_path, method):
     assert predict_file(tmp_path, data)["prediction"].is_null().arg_true().to_list() == [4, 17, 30, 55]
     model = both(tmp_path, method, "null_and_nan", "--missing", "impute", missing="impute")[0].model_
     filled = table.with_columns(pl.col("m1").fill_nan(None).fill_null(pl.col("m1").fill_nan(None).median()))
-    assert_frame_equal(predict_file(tmp_path, data), model.predict(filled))
+    found = predict_file(tmp_path, data)
+    assert_frame_equal(found.drop("n_imputed"), model.predict(filled).drop("n_imputed"))
+    assert (found["n_imputed"] == 1).arg_true().to_list() == [4, 17, 30, 55]
 
 
 def test_9_the_marker_on_its_76_rows(tmp_path):
@@ -234,8 +237,9 @@ def test_5_10_11_the_lasso_s_coefficients(tmp_path):
 
 
 @each_method
-def test_11_an_identifier_is_noticed_or_carried_through(tmp_path, method):
-    assert "'sample_id'" in both(tmp_path, method, "id_column")[1]
+def test_11_an_identifier_is_refused_or_carried_through(tmp_path, method):
+    assert "'sample_id'" in refusal("fit", CASES / "id_column.csv", "--outcome", "y", *method.words)
+    assert "'sample_id'" in both(tmp_path, method, "id_column", "--trust", "sample_id", trust="sample_id")[1]
     model, done = fit_file(tmp_path, CASES / "id_column.csv", *method.words, "--id", "sample_id")
     assert "sample_id" not in done.stderr
     assert model == method.make().fit(case("id_column").drop("sample_id"), "y").model_

@@ -11,9 +11,11 @@ from recorded import TESTS, case, read
 FOLDER = TESTS / "models" / "v1"
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.parent.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_a_saved_model_gives_the_results_that_it_gave(path):
-    model, rows, expected = sm.load(path), read(FOLDER / "rows.csv"), read(path.with_suffix(".csv"))
+    model, rows, expected = sm.load(path), read(path.with_name("rows.csv")), read(path.with_suffix(".csv"))
     assert_frame_equal(model.predict(rows), expected, rel_tol=1e-12)
     assert_frame_equal(rows.lazy().select(model.expr()).collect(), expected, rel_tol=1e-9)
     assert pickle.loads(pickle.dumps(model)) == model
@@ -24,7 +26,7 @@ def test_a_saved_model_gives_the_results_that_it_gave(path):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text.replace('"m1"', '"m3"'), "edited"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "Upgrade"),
         (lambda text: "[1, 2]", "format"),
     ],
 )

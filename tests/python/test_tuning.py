@@ -29,7 +29,7 @@ def test_each_measures_best_setting_is_the_one_that_it_would_choose():
 
 
 def test_the_held_out_objective_is_the_smoothed_index_less_the_penalty():
-    settings = {"winsorize": False, "tol": 1e-8}
+    settings = {"transform": "none", "winsorize": False, "tol": 1e-8}
     folds = (
         sm.YoudenClassifier(lam=[2, 1], cv=FOLDS, scoring=["objective", "smoothed_youden"], **settings)
         .fit(TABLE, "y")

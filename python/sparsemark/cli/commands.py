@@ -80,6 +80,13 @@ _fitting = _together(
     click.option("--max-markers", type=click.IntRange(1), help="The most markers that the panel may have."),
     click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
     click.option("--penalty", help="lasso, elastic_net, scad, mcp or half."),
+    click.option(
+        "--transform",
+        multiple=True,
+        callback=_names,
+        metavar="RULE",
+        help="Which markers enter as logs: auto, log or none; or NAME=RULE, …  [default: auto for youden, else none]",
+    ),
     click.option("--weight", type=click.FloatRange(0, 1), help="The weight of sensitivity in the Youden index."),
     click.option("--direction", type=click.Choice(["higher", "lower"]), help="A case's side, for the method cutoff."),
     click.option("--task", type=click.Choice(["classes", "numbers"]), help="How to read an outcome of whole numbers."),
@@ -88,6 +95,9 @@ _fitting = _together(
     click.option(
         "--below-limit", metavar="RULE", help="For results such as <0.05: half, limit, zero, sqrt2 or a share."
     ),
+    click.option("--above-limit", metavar="RULE", help="For results such as >1200: limit, or a multiple of it."),
+    _columns("--missing-values", "Words and numbers that mean missing, such as -999."),
+    _columns("--trust", "True markers that look like the outcome or an identifier."),
     click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
     _reading,
     click.option("--repeats", type=click.IntRange(2), help="The number of validation splits.  [default: 25]"),

@@ -64,12 +64,16 @@ class Request:
     max_markers: int | None
     lam: float | None
     penalty: str | None
+    transform: list[str]
     weight: float | None
     direction: str | None
     task: str | None
     settings: tuple[str, ...]
     missing: str
     below_limit: str | None
+    above_limit: str | None
+    missing_values: list[str]
+    trust: list[str]
     outcome_file: Path | None
     id: list[str]
     markers_in_rows: bool
@@ -101,6 +105,7 @@ class Request:
             separator=self.separator,
             decimal=self.decimal,
             sheet=self.sheet,
+            missing_values=self.missing_values,
         )
         for name in set(ids) - {self.group}:
             table.drop_in_place(name)
@@ -141,12 +146,24 @@ class Request:
         alike = [label for label in labels if str(label).casefold() == typed or label == _value(typed)]
         return labels[classes.case(alike[0] if alike else self.positive, must_be_clear=True)]
 
+    def _transform(self) -> str | dict[str, str] | None:
+        if all("=" in rule for rule in self.transform):
+            return {name: rule for name, _, rule in (each.rpartition("=") for each in self.transform)} or None
+        if len(self.transform) > 1:
+            raise ValueError("--transform takes one rule for all markers, or NAME=RULE for each of some")
+        return self.transform[0]
+
     def _keywords(self) -> dict[str, Any]:
         """The options that only some methods have."""
         if any("=" not in setting for setting in self.settings):
             raise ValueError("--set takes NAME=VALUE, such as --set cv=10")
         named = {"max_markers": self.max_markers, "lam": self.lam, "penalty": self.penalty, "weight": self.weight}
-        more = {"direction": self.direction, "modifiers": self.modifiers or None, "covariates": self.covariates or None}
+        more: dict[str, Any] = {
+            "direction": self.direction,
+            "modifiers": self.modifiers or None,
+            "covariates": self.covariates or None,
+        }
+        more |= {"transform": self._transform()}
         pairs = (setting.split("=", 1) for setting in self.settings)
         return {k: v for k, v in (named | more).items() if v is not None} | {k: _value(v) for k, v in pairs}
 
@@ -164,10 +181,12 @@ class Request:
 
     def _estimator(self, method: str, table: pl.DataFrame, keywords: dict[str, Any]) -> Any:
         form = self._form(method, table)
-        rule = None if self.below_limit is None else _value(self.below_limit)
         shared: dict[str, Any] = {
             "missing": self.missing,
-            "below_limit": rule,
+            "below_limit": self.below_limit and _value(self.below_limit),
+            "above_limit": self.above_limit and _value(self.above_limit),
+            "missing_values": self.missing_values or None,
+            "trust": self.trust or False,
             "random_state": self.seed,
             "n_jobs": self.jobs,
         }

@@ -31,13 +31,13 @@ def _streamed(model: Model, data: Path, ids: list[str], prefix: str, unseen: str
             return None
         faults = [_text.column(name).cast(pl.Float64).is_infinite() for name in numbers]
         if unseen == "error":
-            faults += [~_text.column(name).cast(pl.String).is_in(known) for name, known in levels.items()]
-        results = model.expr(prefix, unseen="null")
+            faults += [~_text.labels(_text.column(name)).is_in(known) for name, known in levels.items()]
+        if lazy.select(pl.any_horizontal(False, *faults).any()).collect().item():
+            return None
+        results = model.expr(prefix, unseen=unseen)
         _require_apart(ids, [result.meta.output_name() for result in results])
-        is_faulty, blank = (
-            lazy.select(fault=pl.any_horizontal(False, *faults).any(), blank=_is_blank(results).sum()).collect().row(0)
-        )
-    return None if is_faulty else (lazy.select(*(_text.column(name).cast(pl.String) for name in ids), *results), blank)
+        blank = lazy.select(_is_blank(results).sum()).collect().item()
+    return lazy.select(*(_text.column(name).cast(pl.String) for name in ids), *results), blank
 
 
 def _is_blank(results: list[pl.Expr]) -> pl.Expr:
@@ -47,7 +47,13 @@ def _is_blank(results: list[pl.Expr]) -> pl.Expr:
 def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict[str, Any]) -> tuple[pl.LazyFrame, int]:
     ids = reading["id"]
     # A model without markers still gives a result for each row.
-    table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **reading)
+    table = read_table(
+        data,
+        columns=model.columns or None,
+        categorical=list(model.levels),
+        missing_values=model.missing_values,
+        **reading,
+    )
     results = model.predict(table, prefix=prefix, unseen=unseen)
     _require_apart(ids, results.columns)
     blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()

@@ -1,18 +1,16 @@
 """A cut-off that depends on covariates, for one marker or for any classifier's score."""
 
-import warnings
 from dataclasses import field, replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _frames, _settings, _text, metrics
+from sparsemark import _frames, _settings, metrics
 from sparsemark._frames import Matrix
-from sparsemark._model import Model, Predictions, wrap
-from sparsemark._notices import DataNotice, notify
+from sparsemark._model import Model, wrap
+from sparsemark._notices import collecting, notify
 from sparsemark._path import Path
 from sparsemark._sample import Arguments
 from sparsemark._types import Codes, Column, Flags, Floats, Grid, Table
@@ -24,8 +22,8 @@ from sparsemark.estimators.youden import Smoothed
 
 #: How many values of a wrapped classifier's own path a full grid tries.
 _GRID_LENGTH = 10
-#: A classifier whose AUC is this much higher on its training rows has scores there that new rows will not have.
-_MEMORISED = 0.08
+#: A wrapped classifier takes these from the cut-off, unless it has its own.
+_INHERITED = ("missing", "below_limit", "above_limit", "missing_values", "trust", "n_jobs")
 
 
 @keywords
@@ -56,6 +54,10 @@ class AdjustedCutoff(Smoothed):
     def _strength(self) -> Grid:
         return self.tau
 
+    def _needs_case(self) -> bool:
+        """A marker's `direction` is that of a case."""
+        return not self._is_wrapped() or super()._needs_case()
+
     def _is_wrapped(self) -> bool:
         return hasattr(self.estimator, "fit")
 
@@ -71,8 +73,9 @@ class AdjustedCutoff(Smoothed):
         if isinstance(table, Matrix):
             matrix = Matrix(table.values[:, table.positions(names)], names)
         else:
-            empty = Matrix(np.empty((table.height, 0)), [])
-            matrix = _frames.to_matrix(table[names], _text.limit_share(self.below_limit)) if names else empty
+            matrix = (
+                _frames.to_matrix(table[names], self._reading()) if names else Matrix(np.empty((len(table), 0)), [])
+            )
         if self._is_wrapped():
             own = (
                 _frames.resolve(self.estimator._side_columns(), table) if isinstance(self.estimator, Estimator) else []
@@ -80,14 +83,13 @@ class AdjustedCutoff(Smoothed):
             hidden = set(self._covariates) - set(own)
             self._seen = [name for name in self._all_names if name not in hidden]
             score = "score" + "_" * max((len(name) for name in names if name.startswith("score")), default=0)
-            levels = {j + 1: labels for j, labels in matrix.levels.items()}
-            matrix = Matrix(np.column_stack([np.zeros(len(matrix.values)), matrix.values]), [score, *names], levels)
+            matrix = matrix.after([score], np.zeros(len(matrix.values)))
         return arguments, matrix, []
 
     def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
         """A classifier's markers count too."""
         if self._is_wrapped():
-            matrix = _frames.as_matrix(arguments.markers, _text.limit_share(self.below_limit))
+            matrix = _frames.as_matrix(arguments.markers, self._reading())
         return super()._incomplete(arguments, matrix)
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
@@ -108,33 +110,43 @@ class AdjustedCutoff(Smoothed):
     def _view(self, X: Table) -> Table:
         """The columns that the classifier sees. sparsemark's own keep their names."""
         if _frames.has_names(X):
-            is_own = isinstance(getattr(self, "estimator_", None), Estimator)
-            return X if is_own else _frames.to_frame(X, self._seen)
+            return _frames.to_frame(X, self._seen)
         values = X[:, Matrix(X, self._all_names).positions(self._seen)]
         is_named = isinstance(self.estimator, Estimator) or self._was_named
         return pl.DataFrame(values, schema=self._seen, orient="row") if is_named else values
 
     def _fit(self, data: Prepared) -> Self:
         self._was_named = isinstance(data.arguments.markers, pl.DataFrame)
-        self.__dict__.pop("estimator_", None)
         result = self._tune_around(data) if self._is_wrapped() else self._run(data, self._settings(data))
         self._keep(result, replace(data, side=[0]))
         self.n_features_in_, self.tau_ = len(self._all_names), self.lam_
-        self.__dict__.pop("feature_names_in_")
-        if self._was_named:
-            self.feature_names_in_ = np.array(self._all_names, dtype=object)
+        del self.feature_names_in_
         self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
-        self.cutoff_coef_, self.selected_ = self.coef_[0] * (1 if self._case else -1), data.sample.matrix.labels()[:1]
-        self.coef_ = np.array([[1.0 if (self.direction == "higher") == bool(self._case) else -1.0]])
+        self.cutoff_coef_ = result.chosen.dense(len(result.terms))[0, ~self._is_side, 0]
         self.intercept_ = np.zeros(1)
         if self._is_wrapped():
             self._adopt(self.estimator_)
         else:
+            self.selected_ = data.sample.matrix.labels()[:1]
+            self.coef_ = self._spread(self.selected_, [[self.model_._sign * (1.0 if self._case else -1.0)]])
             self._check_direction(data)
+        if self._was_named:
+            self.feature_names_in_ = np.array(self._all_names, dtype=object)
+        else:
+            self.model_ = wrap(self.model_._core.with_width(self.n_features_in_), self.model_._earlier_steps)
         return self
 
+    def _spread(self, names: list[str], coef: Any) -> Floats:
+        """Coefficients of these columns, among zeros for the others."""
+        spread = np.zeros((len(coef), len(self._all_names)))
+        spread[:, Matrix(spread, self._all_names).positions(names)] = coef
+        return spread
+
     def _check_direction(self, data: Prepared) -> None:
-        values, is_case = data.sample.matrix.values[:, 0], data.arguments.single_outcome()[1] == self.positive_
+        values, is_case = (
+            data.sample.matrix.numbers(self._reading())[:, 0],
+            data.arguments.single_outcome()[1] == self.positive_,
+        )
         known = ~np.isnan(values)
         if (
             len(set(is_case[known])) == 2
@@ -145,17 +157,22 @@ class AdjustedCutoff(Smoothed):
     def _adopt(self, inner: Any) -> None:
         """Takes the classifier's markers and coefficients, and joins its model to the cut-off."""
         self.selected_ = getattr(inner, "selected_", self._seen)
-        for name in ("coef_", "intercept_", "lam_"):
-            self.__dict__.update({name: getattr(inner, name)} if hasattr(inner, name) else {})
+        del self.coef_
+        if np.shape(getattr(inner, "coef_", ())) == (1, len(self._seen)):
+            self.coef_, self.intercept_ = self._spread(self._seen, inner.coef_), inner.intercept_
+        self.lam_ = getattr(inner, "lam_", self.lam_)
         if isinstance(inner, Estimator):
-            self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core))
+            self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core), self.model_._earlier_steps)
 
     def _candidates(self, arguments: Arguments) -> list[Any]:
         inner = clone(self.estimator)
         if isinstance(inner, Estimator):
-            inherited = {"missing": self.missing, "below_limit": self.below_limit, "n_jobs": self.n_jobs}
-            unset = {name: value for name, value in inherited.items() if getattr(inner, name) in (None, "error")}
-            inner.set_params(positive=self.positive_, **unset)
+            defaults = Estimator().get_params()
+            unset = [name for name in _INHERITED if np.array_equal(getattr(inner, name), defaults[name])]
+            inner.set_params(**{name: getattr(self, name) for name in unset})
+            inner.set_params(positive=None if self._is_case_assumed else self.positive_)
+            if not self._was_named:
+                inner.set_params(trust=True)
         if not self.full_grid:
             return [inner]
         if "lam" not in inner.get_params():
@@ -166,17 +183,20 @@ class AdjustedCutoff(Smoothed):
             lams = np.geomspace(path[0], path[-1], _GRID_LENGTH + 1)[1:]
         return [clone(inner).set_params(lam=float(lam)) for lam in np.unique(lams)[::-1]]
 
-    def _fold_scores(self, fit: Any, arguments: Arguments) -> Floats:
-        """A held-out row with a level that its fold never saw gets the median score."""
-        if not (isinstance(fit, Estimator) and fit.model_.levels):
+    def _scores(self, fit: Any, arguments: Arguments) -> Floats:
+        """A row without a score, as one with a level that its fold never saw, gets the median."""
+        if not isinstance(fit, Estimator):
             return case_scores(fit, arguments.markers, self.positive_)
         scores = fit.model_.predict(arguments.markers, unseen="null")["score"]
         return scores.fill_null(scores.median()).to_numpy()
 
     def _scores_by_fold(self, candidate: Any, arguments: Arguments, folds: list[Codes]) -> list[Floats]:
-        with warnings.catch_warnings(action="ignore", category=DataNotice):
+        if isinstance(candidate, Estimator):
+            # All rows have been checked for leaks, and a part could look like one by chance.
+            candidate = clone(candidate).set_params(trust=True)
+        with collecting():
             fits = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
-        return [self._fold_scores(fit, arguments) for fit in fits]
+        return [self._scores(fit, arguments) for fit in fits]
 
     def _cross_fitted(self, candidate: Any, data: Prepared, folds: list[Codes], by_fold: list[Floats]) -> Floats | None:
         """Each row's mean score from fits that did not train on it, on new folds if those given leave a row out."""
@@ -195,15 +215,15 @@ class AdjustedCutoff(Smoothed):
         settings, candidates = self._settings(data), self._candidates(arguments)
         is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
         folds = fix_folds(settings, data.sample, default=5) if is_tuned else []
-        auc = partial(metrics.auc, arguments.single_outcome()[1] == self.positive_)
         results, fitted = [], []
         for candidate in candidates:
             fitted.append(fit_on(clone(candidate), arguments))
-            scores = case_scores(fitted[-1], arguments.markers, self.positive_)
+            scores = self._scores(fitted[-1], arguments)
             by_fold = self._scores_by_fold(candidate, arguments, folds)
-            if not isinstance(candidate, Estimator) and (folds or auc(scores) > 1 - _MEMORISED):
+            # Another library's classifier may memorise its training rows, so their scores would misplace the cut-off.
+            if not isinstance(candidate, Estimator):
                 unseen = self._cross_fitted(candidate, replace(data, arguments=arguments), folds, by_fold)
-                if unseen is not None and auc(scores) - auc(unseen) > _MEMORISED:
+                if unseen is not None:
                     scores, by_fold = unseen, [unseen] * len(folds)
             data.sample.matrix.values[:, 0] = scores
             results.append(self._run(data, settings, by_fold))
@@ -233,22 +253,14 @@ class AdjustedCutoff(Smoothed):
         return inner.coefficients_ if isinstance(inner, Estimator) else self.cutoff_coefficients_
 
     def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
-        if _frames.has_names(X) and self._was_named:
-            return self._read_checked(X, model)
-        return self._read_checked(self._checked_array(X), model)
-
-    def _read_checked(self, X: Table, model: Model) -> Matrix:
-        if not self._is_wrapped():
+        if not (_frames.has_names(X) and self._was_named):
+            X = self._checked_array(X)
+        if not self._is_wrapped() or isinstance(self.estimator_, Estimator):
             return model._read(X, self._all_names)
         score, *covariates = model.columns
-        rest = _frames.select(
-            X, {name: name in model.levels for name in covariates}, model.below_limit, self._all_names
-        )
-        scores = case_scores(self.estimator_, self._view(X), self.positive_)
-        levels = {j + 1: labels for j, labels in rest.levels.items()}
-        return Matrix(np.column_stack([scores, rest.values]), [score, *covariates], levels)
+        rest = _frames.select(X, {name: name in model.levels for name in covariates}, self._all_names)
+        return rest.after([score], case_scores(self.estimator_, self._view(X), self.positive_))
 
     def predict_cutoff(self, X: Table) -> Floats:
         """Each row's own cut-off, on the scale of the marker or of the classifier's score."""
-        found: Predictions = self._predictions(X)
-        return found.cutoffs if self.direction == "higher" else -found.cutoffs
+        return self._predictions(X).cutoffs

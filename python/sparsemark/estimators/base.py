@@ -1,6 +1,5 @@
 """The one estimator base: frames in, one call into the crate, tables out."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from html import escape
@@ -12,15 +11,17 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from sparsemark import _core, _frames, _outcome, _settings, _text
+from sparsemark import _core, _frames, _outcome, _settings
 from sparsemark._frames import Matrix
 from sparsemark._model import Model, Predictions, wrap
-from sparsemark._notices import notify
+from sparsemark._notices import DataNotice, notify
 from sparsemark._path import Path, coefficient_table
 from sparsemark._progress import progress_bar, threads
+from sparsemark._reading import Reading
 from sparsemark._sample import Arguments, Sample, warn_if_column_vector
 from sparsemark._steps import Steps, Terms
 from sparsemark._types import Codes, Column, Columns, Flags, Floats, Grid, Table
+from sparsemark.estimators.enclosing import steps_that_feed_this_fit
 from sparsemark.estimators.folds import fold_settings
 from sparsemark.estimators.search import Curve, Search
 
@@ -51,6 +52,7 @@ class Result:
     """What the crate returned."""
 
     model: Model
+    blueprint: _core.Blueprint
     chosen: Steps
     path: Steps
     terms: Terms
@@ -76,12 +78,32 @@ class Estimator(BaseEstimator):
     max_iter: int | None = None
     missing: str = "error"
     below_limit: str | float | None = None
+    above_limit: str | float | None = None
+    missing_values: str | float | Sequence[str | float] | None = None
+    trust: bool | str | Sequence[str] = False
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
     progress: bool | None = None
 
     _method: ClassVar[str]
     _takes_several_outcomes: ClassVar[bool] = False
+
+    def _keyword(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The keywords; with `deep`, also those of any estimator among them."""
+        settings = {name: self._keyword(name) for name in self._get_param_names()}
+        for name, value in list(settings.items()) if deep else ():
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                settings |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return settings
+
+    def _unfitted(self, **changes: Any) -> Self:
+        return type(self)(**self.get_params(deep=False) | changes)
+
+    def _reading(self) -> Reading:
+        return Reading.of(self.below_limit, self.above_limit, self.missing_values)
 
     def _strength(self) -> Grid:
         """The keyword that the crate knows as λ."""
@@ -107,14 +129,24 @@ class Estimator(BaseEstimator):
         `y`, `sample_weight` and `groups` are values, or names of columns of `X`, which are then not markers.
         Rows with the same value of `groups` stay in the same fold.
         """
-        return self._fit(self._prepare(X, y, sample_weight, groups))
+        return self._fit_whole(X, y, sample_weight, groups)
+
+    def _fit_whole(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Self:
+        """A twin does the work, so that a fit which fails leaves this estimator as it was."""
+        twin = self._unfitted()
+        settings = set(vars(twin))
+        twin._fit(twin._prepare(X, y, weights, groups, offset))
+        learnt = {name: value for name, value in vars(twin).items() if name not in settings}
+        kept = {name: value for name, value in vars(self).items() if name not in vars(self).get("_learnt", ())}
+        self.__dict__ = kept | learnt | {"_learnt": list(learnt)}
+        return self
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
         """The whole path of λ, without cross-validation. The estimator itself is left as it was."""
         return self._trace(X, y, sample_weight)
 
     def _trace(self, X: Table, y: Column, sample_weight: Column, offset: Column = None) -> Path:
-        twin = replace(self)
+        twin = self._unfitted()
         data = twin._prepare(X, y, sample_weight, None, offset)
         result = twin._run(data, twin._settings(data, folds="none"))
         twin._announce(result.notices)
@@ -139,17 +171,25 @@ class Estimator(BaseEstimator):
             notify(f"{rows - len(kept)} of {rows} rows have a missing value and were dropped; {len(kept)} remain")
             arguments, matrix, side = self._columns(arguments.take(kept))
         sample = replace(Sample.of(arguments, matrix, self._target(arguments)), impute=rule == "impute")
+        sample.reading, sample.trusted = self._reading().json(), self._trusted(matrix)
         return Prepared(arguments, sample, kept, rows, side)
 
     def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
-        return np.asarray(np.isnan(matrix.values).any(axis=1))
+        return np.asarray(np.isnan(matrix.numbers(self._reading())).any(axis=1))
+
+    def _trusted(self, matrix: Matrix) -> list[int]:
+        """A name that the table lacks is passed over, since an earlier step may have screened it out."""
+        if isinstance(self.trust, bool | np.bool_):
+            return list(range(matrix.values.shape[1])) if self.trust else []
+        names = set(np.ravel(self.trust).tolist())
+        return [j for j, name in enumerate(matrix.labels()) if name in names]
 
     def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
         markers = arguments.markers
         if not isinstance(markers, pl.DataFrame):
             matrix = Matrix(markers)
             return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), matrix))
-        matrix = _frames.to_matrix(markers, _text.limit_share(self.below_limit))
+        matrix = _frames.to_matrix(markers, self._reading())
         return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), markers))
 
     def _select(self) -> float | None:
@@ -161,7 +201,7 @@ class Estimator(BaseEstimator):
         if callable(self.scoring):
             raise TypeError("scoring must be the name of a measure. For a function, wrap the estimator in GridSearchCV")
         tuning = {
-            "lam": _settings.grid("lam", self._strength()),
+            "lam": _settings.grid("lam" if hasattr(self, "lam") else "tau", self._strength()),
             "n_lam": _settings.optional_count("n_lam", self.n_lam),
             "lam_min_ratio": self.lam_min_ratio,
             "folds": folds or fold_settings(self.cv, data.arguments, data.sample, data.kept, data.rows),
@@ -179,32 +219,30 @@ class Estimator(BaseEstimator):
     def _run(self, data: Prepared, settings: dict[str, Any], by_fold: Sequence[Floats] = ()) -> Result:
         with progress_bar(self.progress, type(self).__name__) as show:
             raw = _core.fit(self._method, _settings.to_json(settings), data.sample, by_fold, threads(self.n_jobs), show)
-        share, matrix = _text.limit_share(self.below_limit), data.sample.matrix
-
-        def model(core: _core.Model) -> Model:
-            return wrap(core if share is None else core.with_below_limit(share))
-
-        curves = [Curve(*curve) for curve in raw["curves"]]
+        matrix = data.sample.matrix
+        earlier_steps = steps_that_feed_this_fit(has_names=isinstance(data.arguments.markers, pl.DataFrame))
+        curves = [Curve(self._measure_name(measure), *rest) for measure, *rest in raw["curves"]]
         return Result(
-            model(raw["model"]),
+            wrap(raw["model"], earlier_steps),
+            raw["blueprint"],
             Steps(**raw["chosen"]),
             Steps(**raw["path"]),
             Terms(raw["terms"][0], raw["terms"][1], matrix.names, matrix.levels),
             dict(raw["details"]),
-            [model(core) for core in raw["other_models"]],
+            [wrap(core, earlier_steps) for core in raw["other_models"]],
             Search(dict(raw["cells"]), curves, raw["chosen_cell"], raw["predictions"]),
             raw["notices"],
         )
+
+    def _measure_name(self, measure: str) -> str:
+        return measure
 
     def _fit(self, data: Prepared) -> Self:
         return self._keep(self._run(data, self._settings(data)), data)
 
     def _announce(self, notices: Sequence[tuple[bool, str]]) -> None:
         for is_short, notice in notices:
-            if is_short:
-                warnings.warn(notice, ConvergenceWarning, stacklevel=5)
-            else:
-                notify(notice)
+            notify(notice, ConvergenceWarning if is_short else DataNotice)
 
     def _keep(self, result: Result, data: Prepared) -> Self:
         """Sets the fitted attributes."""
@@ -214,7 +252,6 @@ class Estimator(BaseEstimator):
             if not np.array_equal(np.array(getattr(self, name), dtype=object), defaults[name]):
                 notify(f"{name} has no effect {reason}")
         matrix, chosen = data.sample.matrix, result.chosen
-        self.__dict__.pop("feature_names_in_", None)
         if matrix.names is not None:
             self.feature_names_in_ = np.array(matrix.names, dtype=object)
         self.n_features_in_, self.n_rows_, self.n_dropped_ = (
@@ -223,6 +260,7 @@ class Estimator(BaseEstimator):
             data.rows - len(data.kept),
         )
         self._result, self._kept, self._fitted_path = result, data.kept, self._path(result, data)
+        self._offsets = [name for name, _ in data.sample.offsets]
         self._is_side = np.isin(result.terms.columns, data.side)
         self.model_, self.notices_ = result.model, [notice for _, notice in result.notices]
         self.lam_, self.objective_ = float(chosen.lams[0]), float(chosen.objectives[0])
@@ -232,8 +270,14 @@ class Estimator(BaseEstimator):
         self.selected_ = self._names(chosen.terms[~self._is_side[chosen.terms]])
         if "l1_ratio" in result.details:
             self.l1_ratio_ = float(result.details["l1_ratio"][0])
-        self._keep_coefficients(chosen.dense(len(result.terms))[0, ~self._is_side].T, chosen.intercepts[0])
+        self._keep_coefficients(self._coef_by_column(), chosen.intercepts[0])
         return self
+
+    def _coef_by_column(self) -> Floats:
+        """By linear predictor and column of `X`, with zero for those that are not markers."""
+        terms = self._result.terms
+        by_term = np.where(self._is_side, 0.0, self._result.chosen.dense(len(terms))[0].T)
+        return terms.by_column(by_term, self.n_features_in_)
 
     def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
         self.coef_: Floats = coef[0] if len(coef) == 1 else coef
@@ -246,23 +290,8 @@ class Estimator(BaseEstimator):
         return list(data.arguments.y) if result.chosen.intercepts.shape[1] > 1 else []
 
     def _path(self, result: Result, data: Prepared) -> Path:
-        sample, fills = data.sample, None
-        if sample.impute:
-            used = np.union1d(result.terms.columns[result.path.terms], np.array(data.side, dtype=int))
-            fills = np.zeros(sample.matrix.values.shape[1])
-            fills[used] = np.nanmedian(
-                sample.matrix.values[:, used][slice(None) if sample.weights is None else sample.weights > 0], axis=0
-            )
-        offsets = [name for name, _ in sample.offsets]
-        return Path(
-            result.path,
-            result.terms,
-            result.model,
-            self._output_names(result, data),
-            offsets,
-            fills,
-            result.terms.names,
-        )
+        outputs, earlier_steps = self._output_names(result, data), result.model._earlier_steps
+        return Path(result.path, result.terms, result.blueprint, outputs, result.terms.names, earlier_steps)
 
     @property
     def _fitted(self) -> Result:
@@ -272,10 +301,18 @@ class Estimator(BaseEstimator):
 
     @property
     def coefficients_(self) -> pl.DataFrame:
-        """The coefficients that are not zero: `term`, `coefficient` in the data's units, and `standardised`."""
+        """The coefficients that are not zero: `term`, `coefficient` per unit, and `standardised`.
+
+        If any term is logged or held within limits, `multiplies` says what each is a coefficient of.
+        """
+        return self._coefficient_table(of_markers=True)
+
+    def _coefficient_table(self, *, of_markers: bool) -> pl.DataFrame:
         result = self._fitted
         table = coefficient_table(result.chosen, result.terms, self._fitted_path._outputs)
-        return table.filter(~self._is_side[result.chosen.terms])
+        table = table.filter(self._is_side[result.chosen.terms] != of_markers)
+        multiplies = table["term"].replace(dict(result.model._core.scales()))
+        return table if multiplies.equals(table["term"]) else table.with_columns(multiplies=multiplies)
 
     @property
     def fitted_path_(self) -> Path:
@@ -338,7 +375,7 @@ class Estimator(BaseEstimator):
         names = self._fitted.terms.names
         if not _frames.has_names(X) or names is None:
             X = self._checked_array(X)
-        offsets = self._fitted_path._offsets
+        offsets = self._offsets
         if offset is not None and offsets:
             given = np.asarray(offset, dtype=float).reshape(-1, len(offsets))
             if _frames.has_names(X):
@@ -348,17 +385,21 @@ class Estimator(BaseEstimator):
             raise ValueError("pass offset= to predict exactly when the fit had one")
         return model._read(X, names)
 
+    def _rule(self) -> Model:
+        """The model that `predict` applies to what `_read` gives."""
+        check_is_fitted(self)
+        return self.model_
+
     def _predictions(self, X: Table, offset: Column = None) -> Predictions:
-        """NumPy has no null for a class, so a row that lacks a marker is refused."""
-        model = self._fitted.model
-        matrix = self._read(X, model, offset)
-        for j, (name, _, is_filled) in enumerate(model._core.inputs() if np.isnan(matrix.values).any() else ()):
-            if not is_filled and (is_missing := np.isnan(matrix.values[:, j])).any():
-                raise ValueError(
-                    f"column {name!r} has {is_missing.sum()} missing values (null or NaN; first in row "
-                    f"{is_missing.argmax() + 1}). Drop those rows, or use model_.predict, which gives them nulls"
-                )
-        return model._predict(matrix)
+        rule = self._rule()
+        return rule._predict_all(self._read(X, rule, offset))
+
+    def _scorable(self, X: Table, offset: Column = None) -> Flags:
+        """Which rows get a result: not one with a new level, or without most of its markers."""
+        rule = self._rule()
+        if not rule.levels and not rule._content["limits_imputation"]:
+            return np.ones(X.shape[0], dtype=bool)
+        return rule._predict(self._read(X, rule, offset), allows_unseen=True).is_given()
 
     def _summary(self) -> str:
         names = ", ".join(self.selected_[:8]) + (", …" if len(self.selected_) > 8 else "")

@@ -6,15 +6,19 @@ from sparsemark import _settings
 from sparsemark._types import Floats, Grid
 from sparsemark.estimators.base import Prepared, keywords
 from sparsemark.estimators.kinds import Classifier, Shrunk
+from sparsemark.estimators.transforms import Linear
 
 
 @keywords
-class LinearScore(Classifier, Shrunk):
+class LinearScore(Classifier, Shrunk, Linear):
     """A linear score that is not a log-odds. `cutoff` is `"youden"` or a score."""
 
     lam: Grid = None
     max_markers: int | None = None
     cutoff: str | float = "youden"
+
+    def _needs_case(self) -> bool:
+        return self.cutoff not in (0, "youden", None) or super()._needs_case()
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"cutoff": _settings.cutoff(self.cutoff)}

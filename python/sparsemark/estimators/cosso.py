@@ -79,13 +79,13 @@ class Cosso(Estimator):
             weights = [weights.get(name, 1.0) for name in names]
         if np.asarray(self.budget).ndim:
             raise ValueError("budget is one number. For many, leave it out and read it in path_ and cv_results_")
-        knots = np.array([] if self.knots is None else self.knots, dtype=int)
+        knots = _settings.numbers("knots", [] if self.knots is None else self.knots)
         if not np.isin(knots, data.kept).all():
             raise ValueError(f"knots must be positions of rows that the fit uses, not {self.knots!r}")
         return super()._method_settings(data) | {
             "adaptive": _settings.count("adaptive", self.adaptive, least=0),
             "power": self.power,
-            "weights": [None if weight == np.inf else weight for weight in weights],
+            "weights": _settings.without_infinity(np.ravel(_settings.numbers("component_weights", weights))),
             "n_knots": _settings.count("n_knots", self.n_knots),
             "knot_rows": np.searchsorted(data.kept, knots),
             "range": self.input_range,
@@ -104,6 +104,10 @@ class Cosso(Estimator):
         self.budget_ = float(self.components_["theta"].sum()) if np.isfinite(self.kappa_) else None
         return self
 
+    def _coef_by_column(self) -> Floats:
+        """Each column is a component, and the pairs come after them."""
+        return self._result.chosen.dense(len(self._result.terms))[0].T
+
     def _path(self, result: Result, data: Prepared) -> Path:
         names, steps = self._component_names(data), result.path
         terms = Terms(np.arange(len(names)), np.full(len(names), -1), names, {})
@@ -111,14 +115,7 @@ class Cosso(Estimator):
             steps.owners(), _thetas(result, steps.terms, steps.values, steps.lams[steps.owners()]), len(steps.lams)
         )
         extras = {"budget": pl.Series(budgets, nan_to_null=True)}
-        return replace(
-            super()._path(result, data),
-            _terms=terms,
-            _models=result.other_models,
-            _is_linear=False,
-            _extras=extras,
-            _names=result.terms.names,
-        )
+        return replace(super()._path(result, data), _terms=terms, _extras=extras)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         budgets = self.path_.select("lam", "budget").unique("lam", keep="first")
@@ -165,7 +162,7 @@ class Cosso(Estimator):
 
     def adaptive_weights(self, X: Table, y: Column, *, sample_weight: Column = None) -> pl.DataFrame:
         """The weights that the ridge pilot alone gives each component."""
-        pilot = replace(self, adaptive=1, lam=1e100, budget=None).fit(X, y, sample_weight=sample_weight)
+        pilot = self._unfitted(adaptive=1, lam=1e100, budget=None).fit(X, y, sample_weight=sample_weight)
         return pl.DataFrame({"component": pilot.fitted_path_.terms, "weight": pilot.weights_})
 
 

@@ -26,6 +26,6 @@ def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
 def case_scores(fitted: Any, X: Table, positive: Label) -> Floats:
     """A binary classifier's score, higher for a case. sparsemark's own give their model's score."""
     if isinstance(fitted, Estimator):
-        return fitted._predictions(X).scores[0]
+        return fitted.model_._sign * fitted._predictions(X).scores[0]
     scores = fitted.decision_function(X) if hasattr(fitted, "decision_function") else fitted.predict_proba(X)[:, 1]
     return np.ascontiguousarray(scores if fitted.classes_[1] == positive else -scores, dtype=float)

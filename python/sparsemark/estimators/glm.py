@@ -1,6 +1,5 @@
 """Penalised generalised linear models."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,13 +7,15 @@ from numpy.typing import NDArray
 
 from sparsemark import _settings
 from sparsemark._path import Path
+from sparsemark._settings import without_infinity
 from sparsemark._types import Column, Floats, Grid, Table
 from sparsemark.estimators.base import Prepared, keywords
 from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Shrunk, Survival, by_column
+from sparsemark.estimators.transforms import Linear
 
 
 @keywords
-class GLM(Shrunk):
+class GLM(Shrunk, Linear):
     """The keywords of every family. See `docs/glm.md`."""
 
     lam: Grid = None
@@ -25,17 +26,12 @@ class GLM(Shrunk):
     _method: ClassVar[str] = "glm"
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
-        lower, matrix = self.lower_limits, data.sample.matrix
-        if lower is not None:
-            lower = (
-                {name: -limit for name, limit in lower.items()}
-                if isinstance(lower, Mapping)
-                else -np.asarray(lower, float)
-            )
+        matrix = data.sample.matrix
+        lower = by_column("lower_limits", self.lower_limits, matrix, -np.inf)
         return super()._method_settings(data) | {
             "intercept": getattr(self, "fit_intercept", False),
-            "room_below": by_column("lower_limits", lower, matrix, np.inf),
-            "room_above": by_column("upper_limits", self.upper_limits, matrix, np.inf),
+            "room_below": without_infinity(-lower),
+            "room_above": without_infinity(by_column("upper_limits", self.upper_limits, matrix, np.inf)),
         }
 
     def fit(
@@ -46,7 +42,7 @@ class GLM(Shrunk):
         `offset` is a known term of the linear predictor. If it names a column, prediction reads that column;
         if it is values, `predict` needs `offset=` too.
         """
-        return self._fit(self._prepare(X, y, sample_weight, groups, offset))
+        return self._fit_whole(X, y, sample_weight, groups, offset)
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None, offset: Column = None) -> Path:
         """The whole path of λ, without cross-validation. The estimator itself is left as it was."""
@@ -109,6 +105,9 @@ class GLMClassifier(ProbabilityClassifier, GLM):
         return _settings.pick(
             "family", self.family, {None: len(self.classes_) == 2, "binomial": True, "multinomial": False}
         )
+
+    def _needs_case(self) -> bool:
+        return self.lower_limits is not None or self.upper_limits is not None or super()._needs_case()
 
     def _idle_keywords(self) -> dict[str, str]:
         return super()._idle_keywords() | ({"grouped": "in a binomial fit"} if self._has_cutoff() else {})

@@ -16,22 +16,26 @@ from sparsemark._sample import Arguments
 from sparsemark._types import Column, Floats, Grid, Label, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
 
+_ONE_SIDED_MEASURES = ("sensitivity", "specificity", "fdr", "adjusted_auc", "adjusted_youden")
 
-def by_column(name: str, given: Any, matrix: Matrix, default: float) -> list[float | None]:
-    """A value for each column from a number, a list, or a mapping from names or selectors. Infinity is None."""
+
+def by_column(name: str, given: Any, matrix: Matrix, default: float) -> Floats:
+    """A value for each column from a number, a list, or a mapping from names or selectors."""
     if given is None:
-        return []
+        return np.empty(0)
     values = np.full(matrix.values.shape[1], default)
     if isinstance(given, Mapping):
+        places = {column: at for at, column in enumerate(matrix.labels())}
         for columns, value in given.items():
-            values[matrix.positions(_frames.resolve(columns, matrix))] = value
-    elif np.ndim(given) == 0 or len(given) == len(values):
+            names = [columns] if columns in places else _frames.resolve(columns, matrix)
+            values[[places[column] for column in names]] = _settings.numbers(name, value)
+    elif np.ndim(given := _settings.numbers(name, given)) == 0 or len(given) == len(values):
         values[:] = given
     else:
         raise ValueError(f"{name} has {len(given)} entries for {len(values)} columns. Give one each, or a dict by name")
     if np.isnan(values).any():
         raise ValueError(f"{name} must not hold NaN")
-    return [None if value == np.inf else value for value in values.tolist()]
+    return values
 
 
 @keywords
@@ -55,7 +59,9 @@ class Shrunk(Estimator):
         shrinkage = {
             "penalty": _settings.penalty(self.penalty, concavity=self.concavity),
             "l1_ratios": ratios,
-            "factors": by_column("penalty_factor", self.penalty_factor, data.sample.matrix, 1.0),
+            "factors": _settings.without_infinity(
+                by_column("penalty_factor", self.penalty_factor, data.sample.matrix, 1.0)
+            ),
             "standardize": self.standardize,
             "max_markers": _settings.optional_count("max_markers", getattr(self, "max_markers", None)),
         }
@@ -73,14 +79,24 @@ class Classifier(ClassifierMixin, Estimator):
     def _has_cutoff(self) -> bool:
         return self._is_binary_only or len(self.classes_) == 2
 
+    def _needs_case(self) -> bool:
+        """Whether any keyword would mean something else if the other class were the case."""
+        measures = [self.scoring] if isinstance(self.scoring, str) or callable(self.scoring) else self.scoring or ()
+        return any(measure in _ONE_SIDED_MEASURES for measure in measures)
+
+    def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
+        data = super()._prepare(X, y, weights, groups, offset)
+        data.sample.is_case_assumed = self._is_case_assumed
+        return data
+
     def _target(self, arguments: Arguments) -> _outcome.Target:
         classes = _outcome.Classes.of(*arguments.single_outcome())
         classes.require_several()
         self.classes_: NDArray[Any] = classes.labels
-        self.__dict__.pop("positive_", None)
-        self._case = 1
+        self._case, self._is_case_assumed = 1, False
         if self._has_cutoff():
-            self._case = classes.case(self.positive, must_be_clear=getattr(self, "weight", 0.5) != 0.5)
+            self._case = classes.case(self.positive, must_be_clear=bool(arguments.offsets) or self._needs_case())
+            self._is_case_assumed = self.positive is None and not classes.is_case_clear()
             self.positive_ = classes.labels.tolist()[self._case]
         return classes.target(self._case)
 
@@ -103,7 +119,7 @@ class Classifier(ClassifierMixin, Estimator):
         if not self._has_cutoff():
             scores = np.column_stack(found.scores)
             return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
-        margins = found.scores[0] - found.cutoffs
+        margins = self.model_._sign * (found.scores[0] - found.cutoffs)
         margins = np.where(np.isinf(margins), np.sign(margins), margins)
         # A score on the cut-off is a case.
         return np.where(margins == 0, np.finfo(float).tiny, margins) if self._case else -margins
@@ -138,6 +154,9 @@ class ProbabilityClassifier(Classifier):
     """A classifier whose score is a log-odds. `cutoff` is a probability, or `"youden"`."""
 
     cutoff: str | float = 0.5
+
+    def _needs_case(self) -> bool:
+        return self.cutoff not in (0.5, "youden", None) or super()._needs_case()
 
     def _idle_keywords(self) -> dict[str, str]:
         idle = () if self._has_cutoff() else ("cutoff", "positive")

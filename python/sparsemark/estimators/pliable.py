@@ -7,20 +7,22 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _frames, _settings
+from sparsemark import _core, _frames, _settings
 from sparsemark._frames import Matrix
-from sparsemark._model import Model, Predictions
+from sparsemark._model import Model
 from sparsemark._path import Path
 from sparsemark._types import Codes, Column, Columns, Floats, Grid, Table
-from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.base import Prepared, Result, keywords
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival, by_column
+from sparsemark.estimators.routing import fit_with
+from sparsemark.estimators.transforms import Linear
 
 MAIN = "main effect"
 
 
 @keywords
-class Pliable(Estimator):
+class Pliable(Linear):
     """The keywords of every pliable lasso. See `docs/pliable.md`.
 
     Parameters
@@ -69,7 +71,7 @@ class Pliable(Estimator):
             "modifiers_as_markers": self.modifiers_as_markers,
             "alpha": self.alpha,
             "linear_modifiers": self.linear_modifiers,
-            "factors": by_column("penalty_factor", factors, data.sample.matrix, 1.0),
+            "factors": _settings.without_infinity(by_column("penalty_factor", factors, data.sample.matrix, 1.0)),
             "standardize": self.standardize,
             "max_interactions": _settings.count("max_interactions", self.max_interactions),
             "screen": self.screen,
@@ -77,19 +79,21 @@ class Pliable(Estimator):
 
     def _fit(self, data: Prepared) -> Self:
         settings, matrix = self._settings(data), data.sample.matrix
-        self._modifiers = sorted(data.side)
-        self.__dict__.pop("modifier_predictor_", None)
         if self.modifier_predictor is None:
             return self._keep(self._run(data, settings), data)
-        self._markers = [j for j in range(matrix.values.shape[1]) if j not in data.side]
-        if not data.side or not self._markers or set(matrix.levels) & set(self._markers) or data.sample.impute:
+        places = [j for j in range(matrix.values.shape[1]) if j not in data.side]
+        if not data.side or not places or set(matrix.levels) & set(places) or data.sample.impute:
             raise ValueError("modifier_predictor needs modifiers, and numeric markers without imputation")
-        markers, coded = matrix.values[:, self._markers], _coded(matrix, self._modifiers)
+        names = matrix.labels()
+        self._markers = [names[j] for j in places]
+        markers = matrix.numbers(self._reading())[:, places]
+        coded = np.column_stack(_core.coded_modifiers(_settings.to_json(settings), data.sample))
+        groups = data.sample.groups
 
         def predictor(rows: Codes) -> Any:
-            return clone(self.modifier_predictor).fit(
-                markers[rows], coded[rows] if coded.shape[1] > 1 else coded[rows, 0]
-            )
+            fresh, y = clone(self.modifier_predictor), coded[rows] if coded.shape[1] > 1 else coded[rows, 0]
+            fit_with(fresh, markers[rows], y, {}, None if groups is None else groups[rows], 0)
+            return fresh
 
         folds = [] if np.isscalar(self.lam) else fix_folds(settings, data.sample, default=10)
         by_fold = [np.ravel(predictor(train).predict(markers).T).astype(float) for train in folds]
@@ -97,12 +101,17 @@ class Pliable(Estimator):
         return self._keep(self._run(data, settings, by_fold), data)
 
     def _keep(self, result: Result, data: Prepared) -> Self:
+        self._blueprint = result.blueprint
+        if self.modifier_predictor is not None:
+            self._predicted = self._output_names(result, data)[1:]
+            self._blueprint = result.blueprint.with_coded_modifiers(self._predicted)
         return super()._keep(result, replace(data, side=[] if self.modifiers_as_markers else data.side))
 
     def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
         super()._keep_coefficients(coef[:1], intercept[:1])
         sign = 1.0 if getattr(self, "_case", 1) else -1.0
-        self.theta_, self.gamma_ = sign * coef[1:].T + 0.0, sign * intercept[1:] + 0.0
+        by_term = self._result.chosen.dense(len(self._result.terms))[0, ~self._is_side]
+        self.theta_, self.gamma_ = sign * by_term[:, 1:] + 0.0, sign * intercept[1:] + 0.0
 
     def _output_names(self, result: Result, data: Prepared) -> list[str]:
         return [MAIN, *result.terms.labels(result.details["modifier_terms"].astype(np.int64))]
@@ -114,7 +123,7 @@ class Pliable(Estimator):
             "n_modified": steps.distinct(steps.terms, is_interaction),
             "n_interactions": np.bincount(steps.owners()[is_interaction], minlength=len(steps.lams)),
         }
-        return replace(path, _models=result.other_models, _is_linear=False, _extras=counts)
+        return replace(path, _extras=counts)
 
     @property
     def coefficients_(self) -> pl.DataFrame:
@@ -129,42 +138,31 @@ class Pliable(Estimator):
         table = table if "output" in table else table.insert_column(1, pl.lit(MAIN).alias("output"))
         return table.filter(pl.col("output") != MAIN).rename({"output": "modifier"})
 
-    def _modifier_values(self, X: Table) -> Floats:
-        """The coded modifiers of each row: observed, or predicted if there is a predictor."""
-        terms = self._fitted.terms
-        names = terms.names or _frames.default_names(self.n_features_in_)
-        share = self.model_.below_limit
-        if hasattr(self, "modifier_predictor_"):
-            markers = _frames.select(X, {names[j]: False for j in self._markers}, share, names).values
-            return np.reshape(self.modifier_predictor_.predict(markers), (len(markers), -1))
-        return self._fitted_path._values(X, self._result.details["modifier_terms"].astype(int))
-
     def slopes(self, X: Table) -> pl.DataFrame:
         """Each row's own slope for each selected marker."""
-        chosen = self._fitted.chosen
-        used, modifiers = np.unique(chosen.terms), self._modifier_values(X)
-        blocks = chosen.dense(len(self._result.terms))[0, used]
-        names = self._result.terms.labels(used).to_list()
-        return pl.DataFrame(blocks[:, 0] + modifiers @ blocks[:, 1:].T, schema=names, orient="row", nan_to_null=True)
+        result = self._fitted
+        names = result.terms.labels(np.unique(result.chosen.terms)).to_list()
+        if not names:
+            return pl.DataFrame(height=len(self._read(X, self._rule()).values))
+        model = Model(self._blueprint.slopes(result.chosen.step(0)))
+        return pl.DataFrame(
+            dict(zip(names, model._predict(self._read(X, model)).scores, strict=True)), nan_to_null=True
+        )
 
-    def _predictions(self, X: Table, offset: Column = None) -> Predictions:
-        if not hasattr(self, "modifier_predictor_"):
-            return super()._predictions(X, offset)
-        chosen = self._fitted.chosen
-        markers = self._result.terms.read(X, np.unique(chosen.terms).tolist(), self.model_.below_limit)
-        scores = chosen.intercepts[0, 0] + self._modifier_values(X) @ chosen.intercepts[0, 1:]
-        scores += (markers * self.slopes(X).to_numpy()).sum(axis=1) if markers.size else 0
-        on_scores: Model = Model(self.model_._core.on_score())
-        return on_scores._predict(Matrix(scores[:, None], ["score"]))
+    def _rule(self) -> Model:
+        model = super()._rule()
+        if self.modifier_predictor is None:
+            return model
+        return Model(self._blueprint.model(self._result.chosen.step(0)))
 
-
-def _coded(matrix: Matrix, columns: list[int]) -> Floats:
-    """These columns as the crate codes them: a categorical one has a 0/1 column for each level after its first."""
-    parts = []
-    for j in columns:
-        values, count = matrix.values[:, j], len(matrix.levels.get(j, ()))
-        parts += [values == code for code in range(int(count > 1), count)] if count else [values]
-    return np.column_stack(parts).astype(float)
+    def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
+        """With a predictor, every marker and the modifiers that it gives for them. `model_` reads observed ones."""
+        if self.modifier_predictor is None or model is self.model_:
+            return super()._read(X, model, offset)
+        names = self._fitted.terms.names
+        X = X if names and _frames.has_names(X) else self._checked_array(X)
+        markers = _frames.select(X, dict.fromkeys(self._markers, False), names)
+        return markers.after(self._predicted, self.modifier_predictor_.predict(markers.numbers(self._reading())))
 
 
 @keywords

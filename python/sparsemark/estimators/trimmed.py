@@ -7,12 +7,13 @@ import polars as pl
 
 from sparsemark import _settings
 from sparsemark._types import Grid
-from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.base import Prepared, Result, keywords
 from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor
+from sparsemark.estimators.transforms import Linear
 
 
 @keywords
-class Trimmed(Estimator):
+class Trimmed(Linear):
     """The keywords of both trimmed fits. See `docs/trimmed.md`.
 
     `objective_` is the raw fit's Q, at `raw_lam_` on the rows `subset_`, and `raw_model_` is its model.
@@ -49,7 +50,7 @@ class Trimmed(Estimator):
         ratios = _settings.pick("penalty", self.penalty, {"elastic_net": self.l1_ratio, "lasso": 1.0, "ridge": 0.0})
         return super()._method_settings(data) | {
             "keep": self.keep,
-            "l1_ratios": np.ravel(np.asarray(0.5 if ratios is None else ratios, dtype=float)),
+            "l1_ratios": np.ravel(_settings.numbers("l1_ratio", 0.5 if ratios is None else ratios)),
             "n_starts": _settings.count("n_starts", self.n_starts),
             "n_finalists": _settings.count("n_finalists", self.n_finalists),
             "reweight": self.reweight,

@@ -1,17 +1,16 @@
 """The penalised Youden index."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from sparsemark import _settings
-from sparsemark._path import Path, coefficient_table
 from sparsemark._types import Columns, Grid
 from sparsemark.estimators.base import Prepared, Result, keywords
 from sparsemark.estimators.kinds import Classifier, Shrunk
+from sparsemark.estimators.transforms import HiddenKeyword, Linear
 
 
 @keywords
@@ -29,6 +28,12 @@ class Smoothed(Classifier, Shrunk):
     solver_options: Mapping[str, Any] | None = None
     start: Any = "path"
 
+    def _needs_case(self) -> bool:
+        return self.weight != 0.5 or not isinstance(self.start, str) or super()._needs_case()
+
+    def _measure_name(self, measure: str) -> str:
+        return "weighted_youden" if measure == "youden" and self.weight != 0.5 else measure
+
     def _idle_keywords(self) -> dict[str, str]:
         return super()._idle_keywords() | (
             {"solver_options": "with solver='newton'"} if self.solver == "newton" else {}
@@ -38,6 +43,8 @@ class Smoothed(Classifier, Shrunk):
         stops = {
             name: value for name, value in {"tol": self.tol, "max_iter": self.max_iter}.items() if value is not None
         }
+        if not isinstance(self.solver_options, Mapping | None):
+            raise ValueError(f"solver_options must be a dict, not {self.solver_options!r}")
         options = stops | dict(self.solver_options or {})
         solvers = {
             "newton": "newton",
@@ -55,7 +62,7 @@ class Smoothed(Classifier, Shrunk):
 
 
 @keywords
-class YoudenClassifier(Smoothed):
+class YoudenClassifier(Smoothed, Linear):
     """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/youden.md`.
 
     Parameters
@@ -71,8 +78,8 @@ class YoudenClassifier(Smoothed):
     cutoff
         `"youden"`, the one that maximises the smoothed index; `"empirical"`, the best on the training scores,
         which a lone marker always gets; or a number. Zero is held during the fit.
-    winsorize
-        Pulls wild values in for the fit. Ordinary columns, and all predictions, use the values as they are.
+    transform, winsorize
+        Which markers enter as logarithms, and whether one with wild values gets limits. Both are part of the model.
     solver, solver_options, start
         `"newton"`, `"apg"` or `"apg_nonmonotone"`; the options of `optimize.apg`; and `"path"`, `"zero"`,
         `"correlation"`, or coefficients followed by a cut-off.
@@ -86,10 +93,14 @@ class YoudenClassifier(Smoothed):
 
     lam: Grid = None
     max_markers: int | None = None
+    transform: Any = HiddenKeyword("auto")
     winsorize: bool = True
     cutoff: str | float = "youden"
 
     _method: ClassVar[str] = "youden"
+
+    def _needs_case(self) -> bool:
+        return self.cutoff not in (0, "youden", "empirical", None) or super()._needs_case()
 
     def _side_columns(self) -> Columns:
         return self.covariates
@@ -122,12 +133,6 @@ class YoudenClassifier(Smoothed):
             idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
         return idle
 
-    def _path(self, result: Result, data: Prepared) -> Path:
-        path, columns = super()._path(result, data), result.terms.columns[result.path.terms]
-        if not data.side:
-            return path
-        return replace(path, _extras={"n_markers": result.path.distinct(columns, ~np.isin(columns, data.side))})
-
     def _keep(self, result: Result, data: Prepared) -> Self:
         super()._keep(result, data)
         terms = result.chosen.terms
@@ -158,6 +163,4 @@ class YoudenClassifier(Smoothed):
     @property
     def cutoff_coefficients_(self) -> pl.DataFrame:
         """What each covariate adds to the cut-off, whose constant is `cutoff_`."""
-        result = self._fitted
-        table = coefficient_table(result.chosen, result.terms, ()).filter(self._is_side[result.chosen.terms])
-        return table.with_columns(-pl.col("coefficient", "standardised"))
+        return self._coefficient_table(of_markers=False).with_columns(-pl.col("coefficient", "standardised"))

@@ -11,6 +11,7 @@ import polars.selectors as cs
 
 from sparsemark._frames import require_cells, require_columns
 from sparsemark._notices import notify
+from sparsemark._reading import Reading
 from sparsemark._settings import pick
 from sparsemark.files import sources, values
 from sparsemark.files.grid import Grid, respelt, unnamed
@@ -40,6 +41,7 @@ class _Request:
     separator: str | None
     decimal: str | None
     sheet: str | None
+    reading: Reading
 
 
 def read_table(
@@ -57,6 +59,7 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    missing_values: str | float | Sequence[str | float] | None = None,
 ) -> pl.DataFrame:
     """Reads a CSV, TSV, Parquet or Excel file, or says what in it is ambiguous. See `docs/files.md`.
 
@@ -79,7 +82,15 @@ def read_table(
     outcomes, ids, categories = _listed(outcome), _listed(id), _listed(categorical)
     wanted = list(dict.fromkeys(outcomes + _listed(columns) + ids + categories + _listed(include)))
     request = _Request(
-        wanted, columns is not None, ids + categories, _listed(exclude), encoding, separator, decimal, sheet
+        wanted,
+        columns is not None,
+        ids + categories,
+        _listed(exclude),
+        encoding,
+        separator,
+        decimal,
+        sheet,
+        Reading.of(missing_values=missing_values),
     )
     identifier = (ids or ["sample"])[0] if markers_in_rows else None
     if outcome_file is None:
@@ -135,6 +146,12 @@ def _read(path: Path, request: _Request, identifier: str | None, required: list[
         grid.names = respelt(grid.names, request.wanted + request.excluded)
         grid = grid.keep(_chosen(grid.names, request, required))
         grid.require_distinct_names()
+        codes = (
+            [cell for cell in grid.cells.unique().drop_nulls() if request.reading.means_missing(cell)]
+            if request.reading != Reading()
+            else []
+        )
+        grid.cells = grid.cells.replace(codes, None) if codes else grid.cells
         return values.typed(grid, {*request.text, identifier or ""}, request.decimal)
 
 

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from sparsemark import _text
+from sparsemark._frames import parse_numbers
 from sparsemark._notices import notify
+from sparsemark._reading import Reading
 from sparsemark.files.grid import Grid, unnamed
 
 _MISSING = ("na", "n/a", "nan", "null", "#n/a")
@@ -71,7 +73,7 @@ def _other_column(text: pl.Series) -> pl.Series:
         return (lowered == "true").alias(text.name)
     if _text.looks_numeric(cells) or kinds.str.contains(_DRESSED).sum() > max(_MOST_GRADES, len(kinds) / 2):
         try:
-            _text.parse_numbers(text, 1.0)
+            parse_numbers(text, Reading(below_limit=1.0, above_limit=1.0))
         except ValueError as error:
             raise ValueError(f"{error} (categorical=…, or --categorical or --exclude on the command line)") from None
     return text

@@ -1,16 +1,14 @@
 """Output that is whole or absent, and that a spreadsheet will not run."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import IO
-from uuid import uuid4
 
 import polars as pl
 
-from sparsemark import _text
+from sparsemark import _core, _text
 from sparsemark.files.reading import is_parquet
 
 
@@ -29,26 +27,16 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | Non
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        # A pipe or a device cannot be replaced.
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
-    draft = target.with_name(f".{uuid4().hex}.part")
+    draft = _core.Draft(path)
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise type(error)(f"cannot write {str(path)!r}: {error.strerror or error}") from None
+        try:
+            with draft.path().open("wb") as stream:
+                yield stream
+        except OSError as error:
+            raise type(error)(f"cannot write {str(path)!r}: {error.strerror or error}") from None
+        draft.finish()
     finally:
-        draft.unlink(missing_ok=True)
+        draft.discard()
 
 
 def _inert(text: pl.Expr) -> pl.Expr:

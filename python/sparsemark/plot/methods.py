@@ -53,7 +53,7 @@ def norm_path(fit: Any, *, x: str = "lam", labelled: int = 8, ax: Axes | None = 
 def _sweep(column: pl.Series, levels: list[str] | None) -> pl.Series:
     if levels is not None:
         return pl.Series(column.name, levels)
-    values = column.cast(pl.Float64, strict=False).to_numpy()
+    values = column.alias("").cast(pl.Float64, strict=False).to_numpy()
     return pl.Series(column.name, np.linspace(np.nanmin(values), np.nanmax(values), _GRID))
 
 
@@ -75,7 +75,9 @@ def component(fit: Any, X: Table, name: str, *, ax: Axes | None = None) -> Axes:
     sweeps = [_sweep(frame[column], model.levels.get(column)) for column in known[name]]
     places = np.indices([len(sweep) for sweep in sweeps]).reshape(len(sweeps), -1)
     # A component reads only its own columns, so any row serves for the rest.
-    grid = frame[np.zeros(places.shape[1], dtype=int)].with_columns(map(pl.Series.gather, sweeps, places))
+    grid = frame[np.zeros(places.shape[1], dtype=int)].with_columns(
+        sweep.alias("").gather(at).alias(sweep.name) for sweep, at in zip(sweeps, places, strict=True)
+    )
     terms = zip(model._content["predictors"][0]["terms"], model._core.contributions(model._read(grid)), strict=True)
     values = np.sum(
         [each for term, each in terms if [model.columns[f["input"]] for f in term["factors"]] == known[name]], axis=0
@@ -92,7 +94,7 @@ def component(fit: Any, X: Table, name: str, *, ax: Axes | None = None) -> Axes:
         ax.plot(spots[0], values, "o", color=BLUE)
     else:
         ax.plot(spots[0], values, color=BLUE)
-        seen = frame[name].cast(pl.Float64, strict=False).to_numpy()
+        seen = frame[name].alias("").cast(pl.Float64, strict=False).to_numpy()
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, alpha=0.4, transform=ax.get_xaxis_transform())
     for axis, sweep, at in zip((ax.xaxis, ax.yaxis), sweeps, spots, strict=False):
         if sweep.dtype == pl.String:

@@ -18,7 +18,7 @@ _LISTED = frozenset(
     {
         *("lam", "tau", "l1_ratio", "reweighted_lam", "scoring", "solver_options"),
         *("covariates", "modifiers", "interactions", "component_weights", "input_range"),
-        *("penalty_factor", "lower_limits", "upper_limits"),
+        *("penalty_factor", "lower_limits", "upper_limits", "transform", "trust", "missing_values"),
         *("alpha", "alphas", "Cs", "l1_ratios", "class_weight", "hidden_layer_sizes", "feature_range"),
         *("param_grid", "param_distributions", "steps", "estimators", "transformers", "transformer_list"),
     }

@@ -198,6 +198,7 @@ class Validation(Printed):
     def _said(self, trials: list[Trial]) -> pl.DataFrame:
         rows = np.concatenate([trial.rows for trial in trials])
         found = {name: np.concatenate([trial.found[name] for trial in trials]) for name in trials[0].found}
+        found |= {name: trials[0].sign * found[name] for name in ("score", "cutoff") if name in found}
         observed = {name: values[rows] for name, values in self._task.observed.items()}
         weights = {} if self._task.weights is None else {"sample_weight": self._task.weights[rows]}
         columns = {"row": self._kept[rows]} | weights | observed | found

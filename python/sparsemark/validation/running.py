@@ -10,7 +10,7 @@ import polars as pl
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 
-from sparsemark import _frames, _outcome, _settings, _text
+from sparsemark import _frames, _outcome, _settings
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
 from sparsemark._progress import threads
@@ -100,7 +100,8 @@ def compare(
         arguments, sample, task.strata, kept, rows, repeats=repeats, cv=cv, test_size=test_size, seed=seed
     )
     ready = [_prepared(estimator, task, seed) for estimator in given]
-    serial = [_with(each, n_jobs=1, progress=False) for each in ready]
+    # The fit to all rows checks for leaks. In a part of them, a good marker could look like one by chance.
+    serial = [_with(each, n_jobs=1, progress=False, trust=True) for each in ready]
     study = Study(serial, arguments, task, planned, kept, seed, get_config())
     with workers.without_fork():
         # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
@@ -138,12 +139,10 @@ def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
         is_missing |= gap
     for last in dropping:
         if isinstance(last, AdjustedCutoff) and not last._is_wrapped():
-            values = clone(last)._columns(arguments)[1].values
-        elif isinstance(markers, pl.DataFrame):
-            values = _frames.to_matrix(markers, _text.limit_share(last.below_limit)).values
+            matrix = clone(last)._columns(arguments)[1]
         else:
-            values = markers
-        is_missing |= np.isnan(values).any(axis=1)
+            matrix = _frames.as_matrix(markers, last._reading())
+        is_missing |= np.isnan(matrix.numbers(last._reading())).any(axis=1)
     if dropped := int(is_missing.sum()):
         notify(
             f"{dropped} of {len(markers)} rows have a missing value and were dropped; {len(markers) - dropped} remain"
@@ -202,8 +201,8 @@ def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> 
     pairs = zip(trials, planned, strict=True)
     if unscored := {row for each, split in pairs if not each.error for row in np.setdiff1d(split.test, each.rows)}:
         problems.append(
-            f"{len(unscored)} rows got no call in some split and were left out of it, since its training rows "
-            "lacked their level of a categorical column. Merge rare levels"
+            f"{len(unscored)} rows got no call in some split and were left out of it: they lack over half of its "
+            "markers, or its training rows lacked their level of a categorical column. Merge rare levels"
         )
         notify(method + problems[-1])
     return problems

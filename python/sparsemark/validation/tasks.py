@@ -73,7 +73,10 @@ class Binary(Task):
         positive, labels = self.labels[1], np.array(self.labels)
         if isinstance(fitted, Classifier) and fitted._has_cutoff():
             own = fitted._predictions(X, **offset)
-            found = {"score": own.scores[0], "cutoff": own.cutoffs, "prediction": labels[own.classes]}
+            sign = fitted.model_._sign
+            found = {"score": sign * own.scores[0], "cutoff": sign * own.cutoffs, "prediction": labels[own.classes]}
+            if own.imputed is not None:
+                found["n_imputed"] = own.imputed
             return found | ({"probability": own.means[0]} if own.means else {})
         place = list(fitted.classes_).index(positive)
         found = {"probability": fitted.predict_proba(X)[:, place]} if hasattr(fitted, "predict_proba") else {}

@@ -9,8 +9,9 @@ import polars as pl
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
-from sparsemark import _frames, _text
+from sparsemark import _frames
 from sparsemark._frames import Matrix
 from sparsemark._notices import collecting
 from sparsemark._sample import Arguments, Sample
@@ -55,6 +56,8 @@ class Trial:
     #: The held-out rows that the model could score, and what it said of them.
     rows: Codes = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     found: Columns = field(default_factory=dict)
+    #: The scores and cut-offs in `found` are higher in cases. This puts them back on their own scale.
+    sign: float = 1.0
     calls_before: Flags | None = None
     measures: dict[str, tuple[Measures, Measures]] = field(default_factory=dict)
     curves: tuple[list[float], list[float]] | None = None
@@ -95,17 +98,6 @@ def _final(fitted: Any, X: Table) -> tuple[Any, Table]:
     return fitted, X
 
 
-def _scorable(final: Any, X: Table) -> Flags:
-    """A row with a level that the training rows lack gets no call, as it would in use."""
-    is_scorable = np.ones(X.shape[0], dtype=bool)
-    if isinstance(final, Estimator) and isinstance(X, pl.DataFrame):
-        for name, levels in final.model_.levels.items():
-            is_scorable &= (
-                X.select(_text.column(name).cast(pl.String).is_in(levels).fill_null(False)).to_numpy().ravel()
-            )
-    return is_scorable
-
-
 def _shortfalls(final: Any) -> list[str]:
     """Read from the fit, since catching another library's warnings would take the filters of every thread."""
     if isinstance(final, Estimator):
@@ -125,13 +117,15 @@ def has_covariates(final: Any) -> bool:
 def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
     task, trial = study.task, Trial()
     final, X = _final(fitted, study.arguments.markers)
-    is_scorable = _scorable(final, X)
-    offsets = [values[is_scorable] for values in study.arguments.offsets.values()]
-    found = task.predict(
-        final,
-        X if is_scorable.all() else X.filter(is_scorable),
-        {"offset": np.column_stack(offsets)} if offsets else {},
-    )
+    offsets = np.column_stack(list(study.arguments.offsets.values())) if study.arguments.offsets else None
+    is_scorable = np.ones(X.shape[0], dtype=bool)
+    if isinstance(final, Estimator):
+        # Some rows get no call, as they would in use.
+        is_scorable = final._scorable(X, offsets)
+        trial.sign = final.model_._sign
+    if not is_scorable.all():
+        X = _safe_indexing(X, np.flatnonzero(is_scorable))
+    found = task.predict(final, X, {} if offsets is None else {"offset": offsets[is_scorable]})
     places = np.cumsum(is_scorable) - 1
     parts = [rows[is_scorable[rows]] for rows in (train, test)]
     said = [{name: values[places[rows]] for name, values in found.items()} for rows in parts]

@@ -100,7 +100,7 @@ impl Basis {
         )?;
         let input = |j: usize| -> Result<Input> {
             let mut values = table.column(j).to_vec();
-            if let Some(fill) = coded.data.impute.then(|| coded.median(j, weights).unwrap_or(0.0)) {
+            if let Some(fill) = coded.data.impute.then(|| coded.fill(j, weights).unwrap_or(0.0)) {
                 values.iter_mut().filter(|v| v.is_nan()).for_each(|v| *v = fill);
             }
             require_finite(&table.name(j), &values)?;

@@ -7,16 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use self::basis::Basis;
 use self::stages::Stages;
+use super::blueprint::Layout;
 use super::plain::Plain;
 use super::report::Rule;
 use super::shrinkage::null_as_infinity;
 use super::study::{Choice, Study};
 use super::{Coefficient, Cutoff, Fit, Method, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Outcome, Scaling};
+use crate::data::{Budget, Coded, Coding, Dataset, Outcome, Scaling};
 use crate::error::{Result, require, require_length, require_non_negative, require_share};
 use crate::loss::{Family, Response, Ties};
-use crate::model::{Formula, Model};
+use crate::model::Formula;
 use crate::numeric::order::median_and_spread;
 use crate::numeric::vector::norm;
 use crate::solver::Solution;
@@ -144,7 +145,8 @@ impl Cosso {
 struct Reporter<'r, 'a> {
     stages: &'r Stages<'a>,
     tracer: &'r Plain<'a>,
-    rule: Rule,
+    /// What was taken from a numeric outcome.
+    centre: f64,
 }
 
 impl Reporter<'_, '_> {
@@ -156,24 +158,24 @@ impl Reporter<'_, '_> {
             .map(|(term, block)| Coefficient { term, output: 0, value: norm(&block), standardised: sizes[term] })
             .collect();
         let deviance_explained = Some(self.tracer.ending.explained(solution));
-        let cutoff = if let crate::tuning::Cut::At(cutoff) = self.rule.cut { Some(cutoff) } else { None };
         let constant =
             solution.terms.last().filter(|term| term.0 == self.tracer.design.columns()).map_or(0.0, |term| term.1);
-        Step { lam, objective, evidence, coefficients, deviance_explained, cutoff, intercepts: vec![constant] }
+        Step {
+            lam,
+            objective,
+            evidence,
+            coefficients,
+            deviance_explained,
+            intercepts: vec![self.centre + constant],
+            ..Step::default()
+        }
     }
 
-    fn model(&self, solution: &Solution, step: &mut Step) -> Result<Model> {
-        let (Stages { basis, study, .. }, design) = (self.stages, &self.tracer.design);
-        let shift: f64 = solution.terms.iter().map(|&(j, b)| b * design.centre(j)).sum();
-        let terms =
-            self.stages.blocks(solution).into_iter().flat_map(|(component, block)| basis.terms(component, &block));
-        let model = study.formula_model(
-            "cosso",
-            Formula { intercept: step.intercepts[0] - shift, terms: terms.collect() },
-            self.rule,
-        )?;
-        step.cutoff = model.constant_cutoff();
-        Ok(model)
+    fn formula(&self, solution: &Solution, step: &Step) -> Formula {
+        let shift: f64 = solution.terms.iter().map(|&(j, b)| b * self.tracer.design.centre(j)).sum();
+        let blocks = self.stages.blocks(solution).into_iter();
+        let terms = blocks.flat_map(|(component, block)| self.stages.basis.terms(component, &block)).collect();
+        Formula { intercept: step.intercepts[0] - shift, terms }
     }
 }
 
@@ -181,21 +183,21 @@ impl Method for Cosso {
     /// A numeric outcome is centred first, since a quantile's loss is flat far from the data.
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         let Outcome::Numbers(responses) = &data.outcome else {
-            return self.fit_centred(data, control);
+            return self.fit_centred(data, &data.outcome, 0.0, control);
         };
         let centre = median_and_spread(&responses[0]).0;
         let outcome = Outcome::Numbers(responses.iter().map(|y| y.iter().map(|y| y - centre).collect()).collect());
-        let mut fit = self.fit_centred(&Dataset { outcome, ..data.clone() }, control)?;
-        fit.path.iter_mut().chain([&mut fit.chosen]).for_each(|step| step.intercepts[0] += centre);
-        fit.other_models.iter_mut().chain([&mut fit.model]).for_each(|model| model.predictors[0].intercept += centre);
+        let mut fit = self.fit_centred(data, &outcome, centre, control)?;
         fit.cv.predictions.iter_mut().flatten().for_each(|eta| *eta += centre);
         Ok(fit)
     }
 }
 
 impl Cosso {
-    fn fit_centred(&self, data: &Dataset, control: &Control) -> Result<Fit> {
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, self.ties)?);
+    /// `outcome` is that of `data`, less `centre`.
+    fn fit_centred(&self, data: &Dataset, outcome: &Outcome, centre: f64, control: &Control) -> Result<Fit> {
+        let coded = Coded::new(data, &Coding { factors: &self.weights, ..Coding::default() }, control)?;
+        let response = Response::new(outcome, None, self.ties)?;
         self.check(data, &response)?;
         let is_tuned = !matches!(self.tuning.lam, Lambda::Fixed(_)) && self.tuning.folds != crate::tuning::Folds::None;
         let needs_pilot = self.adaptive > 0 || (self.kappa.is_none() && (self.budget.is_some() || is_tuned));
@@ -211,15 +213,28 @@ impl Cosso {
         let mut base = self.base_weights(&basis)?;
         study.copied_columns().for_each(|column| base[column] = f64::INFINITY);
         study.terms = basis.components.iter().map(|component| (component.inputs[0], None)).collect();
+        let features = |component: usize| {
+            std::iter::repeat_n(Some(component), basis.starts[component + 1] - basis.starts[component])
+        };
+        study.budget = Budget::unlimited((0..basis.components.len()).flat_map(features));
         let stages = Stages::new(self, &study, &basis, rule)?;
         let (choice, weights, kappa): (Choice<Plain>, _, _) = stages.run(&base, needs_pilot)?;
-        let reporter = Reporter { stages: &stages, tracer: &choice.run.tracer, rule };
-        let mut path: Vec<Step> = choice.run.path.iter().map(|solution| reporter.step(solution)).collect();
-        let model = reporter.model(&choice.solution, &mut path[choice.at])?;
-        let is_path_only = self.tuning.folds == crate::tuning::Folds::None;
-        let on_path = choice.run.path.iter().zip(&mut path).filter(|_| is_path_only);
-        let other_models = on_path.map(|(solution, step)| reporter.model(solution, step)).collect::<Result<_>>()?;
-        let mut fit = Fit { other_models, ..study.report(model, path, choice) };
+        let reporter = Reporter { stages: &stages, tracer: &choice.run.tracer, centre };
+        let mut blueprint = study.blueprint("cosso", rule, Layout::Listed(Vec::new()), 0..coded.columns());
+        let mut path = Vec::new();
+        let mut models = Vec::new();
+        for solution in &choice.run.path {
+            let mut step = reporter.step(solution);
+            let formula = reporter.formula(solution, &step);
+            step.cutoff = study.cutoff(rule, || study.formula_scores(&blueprint, &formula));
+            let output = blueprint.blank.output.with_cutoff(Formula::constant(step.cutoff.unwrap_or_default()));
+            models.push(blueprint.assemble(vec![formula], output)?);
+            path.push(step);
+        }
+        blueprint.layout = Layout::Listed(models);
+        let chosen = reporter.formula(&choice.solution, &path[choice.at]);
+        let mut fit =
+            study.report(blueprint, path, choice, |blueprint, _| Ok(study.formula_scores(blueprint, &chosen)))?;
         fit.details.extend([("weights", weights), ("kappa", vec![kappa])]);
         Ok(fit)
     }

@@ -21,7 +21,7 @@ use super::report::centre_classes;
 use super::study::{Choice, Study, regulariser};
 use super::{Cutoff, Fit, Method, Step};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Scaling};
+use crate::data::{Coded, Coding, Dataset, Scaling, Transforms};
 use crate::error::{Result, require};
 use crate::loss::{Family, Response, Ties};
 use crate::numeric::order::{distinct, median_and_spread};
@@ -68,6 +68,8 @@ pub struct Trimmed {
     pub intercept: bool,
     /// How the raw fit's λ is chosen.
     pub tuning: Tuning,
+    /// Which columns enter as logarithms; none by default.
+    pub transform: Transforms,
     /// For two classes; a probability of ½ by default.
     pub cutoff: Option<Cutoff>,
 }
@@ -86,6 +88,7 @@ impl Default for Trimmed {
             grouped: false,
             intercept: true,
             tuning: Tuning::default(),
+            transform: Transforms::default(),
             cutoff: None,
         }
     }
@@ -112,16 +115,14 @@ impl Trimmed {
         }
     }
 
-    /// The penalty of Q. Dividing its ridge by `s` is another elastic net at a multiple of λ.
+    /// The penalty of Q.
     fn regulariser(&self, study: &Study, l1_ratio: f64) -> Result<Regulariser> {
         let response = study.response;
         let used = study.data.used_rows();
         let spread = Some(median_and_spread(&gather(&response.y, &used)).1)
             .filter(|&s| s > 0.0 && response.family == Family::Gaussian);
-        let multiple = l1_ratio + (1.0 - l1_ratio) / spread.unwrap_or(1.0);
-        let factors: Vec<f64> =
-            study.factors(&[], l1_ratio == 1.0)?.into_iter().map(|factor| factor * multiple).collect();
-        let (l1_ratio, outputs) = (l1_ratio / multiple, response.outputs());
+        let factors = study.factors(&[], l1_ratio == 1.0)?;
+        let outputs = response.outputs();
         let shape = if self.grouped && outputs > 1 {
             Shape::Grouped(GroupPenalty::Norm { l1_ratio })
         } else {
@@ -129,6 +130,7 @@ impl Trimmed {
         };
         Ok(Regulariser {
             intercepts: 0..if self.intercept { outputs } else { 0 },
+            ridge_rate: 1.0 / spread.unwrap_or(1.0),
             ..regulariser(&study.design, shape, &factors, outputs, true)
         })
     }
@@ -222,7 +224,8 @@ fn unflagged(study: &Study, is_outlier: &[bool], subset: &[usize]) -> Vec<usize>
 
 impl Method for Trimmed {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, None, Ties::Efron)?);
+        let coded = Coded::new(data, &Coding { transforms: Some(&self.transform), ..Coding::default() }, control)?;
+        let response = Response::new(&data.outcome, None, Ties::Efron)?;
         self.check(&response)?;
         let ratios: Vec<f64> = distinct(self.l1_ratios.clone()).into_iter().rev().collect();
         let has_variants = ratios.len() > 1 || (self.reweight && !matches!(self.second_lam(), Lambda::Fixed(_)));

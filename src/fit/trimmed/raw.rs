@@ -211,7 +211,7 @@ pub(super) fn search<'a>(
     let unseen = cv.predictions.get(cv.chosen).into_iter().flatten();
     held_out.iter_mut().zip(unseen).filter(|pair| !pair.1.is_nan()).for_each(|(eta, unseen)| *eta = *unseen);
     cv.predictions.retain(|_| settings.tuning.keep_predictions);
-    let Run { mut path, results, fold_paths, .. } = run;
+    let Run { mut path, results, end, fold_paths, .. } = run;
     path[at] = solution.clone();
     let rows = Box::new(crate::solver::Rows::new(study.design.clone(), study.response.loss(weights), None));
     let tracer = Plain::start(
@@ -221,6 +221,6 @@ pub(super) fn search<'a>(
         study.convergence,
         &study.control,
     )?;
-    let run = Run { tracer, path, results, short, fold_paths };
+    let run = Run { tracer, path, results, short, end, fold_paths };
     Ok(Raw { choice: Choice { run, variant, at, solution, cv, short }, subset, held_out })
 }

@@ -6,15 +6,17 @@ use super::climber::Climber;
 use super::problem::Problem;
 use super::{Initial, Optimiser, Smoothing};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Scaling};
+use crate::data::{Budget, Coded, Coding, Dataset, Scaling};
 use crate::error::{Result, require, require_finite, require_length};
+use crate::fit::blueprint::Layout;
+use crate::fit::report::{Rule, terms_of};
 use crate::fit::study::{Study, regulariser};
 use crate::fit::{Fit, Method, Shrinkage, Step};
 use crate::loss::{Family, Response, Ties, Widths, YoudenLoss};
-use crate::model::{Factor, Formula, Output, Term};
+use crate::numeric::order::quantile;
 use crate::numeric::vector::mean_and_sd;
 use crate::penalty::{Penalty, Shape};
-use crate::smoothing::Bandwidth;
+use crate::smoothing::{Bandwidth, FLOOR};
 use crate::tuning::{Cut, Judge, Measure, Tuning};
 
 /// Maximises the smoothed Youden index of `score ≥ γ₀ + uᵀγ`, less `Σⱼ P(|γⱼ|)`, over the
@@ -28,7 +30,7 @@ use crate::tuning::{Cut, Judge, Measure, Tuning};
 pub struct AdjustedCutoff {
     /// The column that is the score. Every other column is a covariate.
     pub marker: usize,
-    /// Whether low values of the marker point to a case.
+    /// Whether low values of the marker point to a case. The cut-off is on the marker's own scale either way.
     pub low_is_positive: bool,
     /// The penalty on the covariates.
     pub shrinkage: Shrinkage,
@@ -45,7 +47,24 @@ pub struct AdjustedCutoff {
     pub fold_scores: Vec<Vec<f64>>,
 }
 
+/// As a rare 0/1 marker is, or one that is mostly below its detection limit.
+fn is_mostly_one_value(scores: &[f64], weights: &[f64]) -> bool {
+    let mut used: Vec<f64> =
+        scores.iter().zip(weights).filter(|(_, weight)| **weight > 0.0).map(|(score, _)| *score).collect();
+    let median = quantile(&mut used, 0.5);
+    2 * used.iter().filter(|&&score| score == median).count() >= used.len()
+}
+
 impl AdjustedCutoff {
+    /// What makes the score higher in cases.
+    fn sign(&self) -> f64 {
+        if self.low_is_positive { -1.0 } else { 1.0 }
+    }
+
+    fn marker_term(&self, study: &Study) -> usize {
+        study.coded.sources.iter().position(|source| source.0 == self.marker).unwrap_or_default()
+    }
+
     /// One training part's problem, with the origin and unit that its score was given.
     fn problem<'a>(
         &self,
@@ -55,8 +74,8 @@ impl AdjustedCutoff {
         fold: Option<usize>,
     ) -> Result<(Problem<'a>, f64, f64)> {
         let (design, is_case) = (study.design_for(weights, fold)?, study.data.outcome.cases()?);
-        let marker = study.coded.sources.iter().position(|source| source.0 == self.marker).unwrap_or_default();
-        let sign = if self.low_is_positive { -1.0 } else { 1.0 };
+        let marker = self.marker_term(study);
+        let sign = self.sign();
         let scores = fold.and_then(|fold| self.fold_scores.get(fold)).map_or(design.raw(marker), Vec::as_slice);
         let scores: Vec<f64> = scores.iter().map(|score| sign * score).collect();
         let (mean, sd) = mean_and_sd(&scores, weights);
@@ -69,13 +88,19 @@ impl AdjustedCutoff {
             Bandwidth::Fixed(width) => [width; 2],
             Bandwidth::Silverman { exponent } => {
                 let loss = YoudenLoss::new(&is_case, weights, 0.5, self.smoothing.kernel, Widths::Following(exponent));
-                // A class with no spread still needs some width.
-                loss.silverman(&offset, exponent, 0.0).map(|width| if width > 1e-9 { width } else { 0.1 })
+                let widths =
+                    loss.silverman(&offset, exponent, 0.0).map(|width| if width > 1e-9 { width } else { FLOOR });
+                // Where most rows share one value, unequal widths would credit both classes for it.
+                if is_mostly_one_value(&scores, weights) { [widths[0].min(widths[1]); 2] } else { widths }
             }
         };
         let mut factors = study.factors(&self.shrinkage.factors, false)?;
         factors[marker] = f64::INFINITY;
-        let mut start = self.start.point(study, &design, &is_case, weights, -1.0 / unit)?;
+        let towards_cases = match &self.start {
+            Initial::Given(values) => Initial::Given(values.iter().map(|value| sign * value).collect()),
+            other => other.clone(),
+        };
+        let mut start = towards_cases.point(study, &design, &is_case, weights, -1.0 / unit)?;
         if let (Some(start), Initial::Given(_)) = (&mut start, &self.start) {
             start.iter_mut().filter(|term| term.0 == design.columns()).for_each(|term| term.1 += origin / unit);
         }
@@ -90,8 +115,7 @@ impl AdjustedCutoff {
             offset: Some(offset),
             optimiser: self.solver,
             start,
-            max_markers: None,
-            is_covariate: Vec::new(),
+            budget: Budget::default(),
             convergence: study.convergence,
             control: study.control.clone(),
         };
@@ -109,11 +133,17 @@ impl Method for AdjustedCutoff {
             "a numeric column",
             data.table.name(self.marker),
         )?;
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let covariates: Vec<usize> = (0..data.table.columns()).filter(|&column| column != self.marker).collect();
+        // The marker was asked for by name, as a forced one is.
+        let coding = Coding { covariates: &covariates, factors: &vec![0.0; data.table.columns()], ..Coding::default() };
+        let coded = Coded::new(data, &coding, control)?;
+        let response = Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?;
         let penalties = self.shrinkage.penalties()?;
         let has_variants = penalties.len() > 1 || !self.fold_scores.is_empty();
-        let study = Study::new(&coded, &response, &self.tuning, Scaling::Standard, (5, has_variants), control)?;
+        let mut study = Study::new(&coded, &response, &self.tuning, Scaling::Standard, (5, has_variants), control)?;
         study.refuse_offsets()?;
+        // Here it is the covariates that are chosen, and so counted.
+        study.budget = Budget::unlimited(coded.sources.iter().map(|source| Some(source.0)));
         for scores in &self.fold_scores {
             require_length("the list of fold scores", study.splits.len(), self.fold_scores.len())?;
             require_length("a fold's scores", data.rows(), scores.len())?;
@@ -133,24 +163,23 @@ impl Method for AdjustedCutoff {
             runs.push((vec![("l1_ratio", penalty.l1_ratio())], study.search(&judge, (20, 0.005), None).run(&start)?));
         }
         let choice = study.choose(runs, 0.0)?;
-        // The margin is (score − origin) / unit + η, so the cut-off is origin − unit · η.
+        // The margin is (sign · score − origin) / unit + η, so the cut-off is sign · (origin − unit · η).
+        let sign = self.sign();
         let step = |solution| {
             let mut step: Step = study.step(solution, 1);
-            step.coefficients.iter_mut().for_each(|c| (c.value, c.standardised) = (-unit * c.value, -c.standardised));
+            for coefficient in &mut step.coefficients {
+                coefficient.value *= -sign * unit;
+                coefficient.standardised *= -sign;
+            }
             // With no covariate, the score's own best cut-off needs no smoothing.
-            let constant = if step.coefficients.is_empty() { origin } else { origin - unit * step.intercepts[0] };
-            Step { intercepts: vec![constant], objective: 1.0 - step.objective, ..step }
+            let constant =
+                sign * if step.coefficients.is_empty() { origin } else { origin - unit * step.intercepts[0] };
+            Step { intercepts: vec![constant], cutoff: Some(constant), objective: 1.0 - step.objective, ..step }
         };
         let path: Vec<Step> = choice.run.path.iter().map(step).collect();
-        let mut output = study.output(Vec::new, None, false);
-        if let Output::Binary { cutoff, .. } = &mut output {
-            *cutoff = study.formulas(&path[choice.at]).swap_remove(0);
-        }
-        let score = Term {
-            coefficient: if self.low_is_positive { -1.0 } else { 1.0 },
-            factors: vec![Factor::Value { input: self.marker }],
-        };
-        let model = study.model("adjusted_cutoff", vec![Formula { intercept: 0.0, terms: vec![score] }], output)?;
-        Ok(study.report(model, path, choice))
+        let rule = Rule { low_is_positive: self.low_is_positive, ..Rule::new(None, false)? };
+        let terms = terms_of(&path).chain([self.marker_term(&study)]);
+        let blueprint = study.blueprint("adjusted_cutoff", rule, Layout::Cutoff { score: self.marker }, terms);
+        study.report(blueprint, path, choice, |_, step| Ok(study.scores(step)))
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Climber<'a> {
     }
 
     fn accelerate(&self, apg: Apg, start: &[(usize, f64)], lam: f64) -> Result<Solution> {
-        let Problem { design, regulariser, penalty, control, .. } = &self.problem;
+        let Problem { design, regulariser, control, .. } = &self.problem;
         let all: Vec<usize> = (0..=design.columns()).collect();
         let sparse = |x: &[f64]| Solution {
             lam,
@@ -155,14 +155,13 @@ impl<'a> Climber<'a> {
             design.correlate(&all, &evaluate(x)?.2, &mut gradient);
             Ok::<_, Error>(gradient)
         };
-        let is_free = |j: usize| !regulariser.is_excluded(j) && !regulariser.span(j).is_empty();
         let prox = |x: &mut [f64], step: f64| {
-            x.iter_mut().enumerate().for_each(|(j, x)| {
-                *x = if is_free(j) { regulariser.coordinate(*penalty, j, lam).prox(*x, step) } else { 0.0 }
-            });
+            (0..=regulariser.blocks())
+                .for_each(|block| regulariser.prox(block, &mut x[regulariser.columns(block)], step, lam));
         };
+        let is_free = |block: usize| !regulariser.is_excluded(block) && !regulariser.span(block).is_empty();
         let mut from = vec![0.0; all.len()];
-        start.iter().filter(|term| is_free(term.0)).for_each(|&(j, b)| from[j] = b);
+        start.iter().filter(|term| is_free(regulariser.block_of(term.0))).for_each(|&(j, b)| from[j] = b);
         let minimum = apg.minimise(from, |x| evaluate(x).map(|(loss, penalty, _)| loss + penalty), gradient, prox)?;
         Ok(Solution {
             loss: evaluate(&minimum.x)?.0,
@@ -206,10 +205,6 @@ impl Tracer for Climber<'_> {
 
     fn design(&self) -> &Design<'_> {
         &self.problem.design
-    }
-
-    fn markers(&self, solution: &Solution) -> usize {
-        self.problem.markers(solution)
     }
 
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
@@ -261,7 +256,7 @@ impl Tracer for Climber<'_> {
 
     fn single(&mut self, lam: f64) -> Result<Solution> {
         let mut best = self.trivial(lam);
-        if self.problem.max_markers.is_some() {
+        if self.problem.budget.most.is_some() {
             let mut path = Vec::new();
             self.extend(&mut path, &descend_to(self.lam_max(), lam, 0.93), false)?;
             return Ok(path.pop().unwrap_or(best));

@@ -16,13 +16,12 @@ pub use smoothing::{Smoothed, Smoothing};
 
 use super::report::Rule;
 use super::rotated::Rotated;
-use super::study::{Choice, Study, Variant, regulariser};
+use super::study::{Choice, Study, Variant, regulariser, within_budget};
 use super::{Cutoff, Fit, Method, Shrinkage};
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Scaling};
+use crate::data::{Budget, Coded, Coding, Dataset, Scaling, Transform, Transforms};
 use crate::error::{Result, require, require_non_negative};
 use crate::loss::{Family, Response, Ties};
-use crate::model::{Formula, Output};
 use crate::numeric::order::distinct;
 use crate::penalty::{Penalty, Shape};
 use crate::tuning::{Cut, Judge, Lambda, Measure, Run, Search, Tracer, Tuning};
@@ -50,7 +49,9 @@ pub struct Youden {
     pub solver: Optimiser,
     /// Where the optimiser starts.
     pub start: Initial,
-    /// Whether wild values are pulled in for the fit. Predictions always use the values as they are.
+    /// Which columns enter as logarithms; by default, the markers that it makes less skewed.
+    pub transform: Transforms,
+    /// Whether a marker with wild values gets limits, which are part of the model.
     pub winsorize: bool,
     /// By default the fitted `c`, or for a lone marker its best empirical cut-off. Zero is held during the fit.
     pub cutoff: Option<Cutoff>,
@@ -68,6 +69,7 @@ impl Default for Youden {
             full_grid: false,
             solver,
             start,
+            transform: Transform::Auto.into(),
             winsorize: true,
             cutoff: None,
         }
@@ -87,6 +89,7 @@ struct Plan<'p, 'a> {
     study: &'p Study<'a>,
     is_case: Vec<bool>,
     is_covariate: Vec<bool>,
+    budget: Budget,
 }
 
 impl<'a> Plan<'_, 'a> {
@@ -112,8 +115,7 @@ impl<'a> Plan<'_, 'a> {
             widths: smoothing.bandwidth.into(),
             offset: None,
             optimiser: self.settings.solver,
-            max_markers: shrinkage.max_markers,
-            is_covariate: self.is_covariate.clone(),
+            budget: self.budget.clone(),
             convergence: self.study.convergence_for(fold),
             control: self.study.control.clone(),
         })
@@ -128,7 +130,8 @@ impl<'a> Plan<'_, 'a> {
         let mut runs = Vec::new();
         for (&penalty, &tau) in penalties.iter().flat_map(|penalty| taus.iter().map(move |tau| (penalty, tau))) {
             let start = |weights: &[f64], fold| {
-                let problem = self.problem(penalty, tau, weights, fold)?;
+                let mut problem = self.problem(penalty, tau, weights, fold)?;
+                problem.regulariser = within_budget(problem.regulariser, &self.budget);
                 if problem.start.is_some() {
                     return Climber::new(problem).map(Rotated::unrotated);
                 }
@@ -172,35 +175,17 @@ impl<'a> Plan<'_, 'a> {
         choose(&Search { tuning: &fixed, ..search }, &[tied.run.tracer.tracer.penalty()], &taus)
     }
 
-    /// Moves the covariates' terms from the score to the cut-off.
+    /// The intercept becomes the cut-off.
     fn report<T: Tracer>(&self, choice: Choice<T>, rule: Rule) -> Result<Fit> {
         let smoothed_cutoff = -self.study.step(&choice.solution, 1).intercepts[0];
-        let mut path = self.study.linear_path(&choice, Rule { cut: Cut::At(0.0), ..rule }, |_, solution, step| {
-            step.objective = 1.0 - solution.objective
-        });
-        for (at, step) in path.iter_mut().enumerate() {
+        let mut fit = self.study.linear_fit("youden", choice, rule, |_, solution, step| {
+            step.objective = 1.0 - solution.objective;
             let fitted = -std::mem::take(&mut step.intercepts[0]);
             // One marker's direction is not fitted, so its own best cut-off is not flattered by it.
-            let is_fitted = self.settings.cutoff.is_none() && step.coefficients.len() > 1;
-            step.cutoff = match rule.cut {
-                _ if is_fitted => Some(fitted),
-                Cut::Youden if at != choice.at && !self.study.splits.is_empty() && step.coefficients.len() > 1 => None,
-                cut => self.study.cutoff(&self.study.scores(step), cut, rule.weight),
-            };
-        }
-        let chosen = &path[choice.at];
-        let part = |covariates: bool| {
-            let mut step = chosen.clone();
-            step.coefficients.retain(|c| self.is_covariate[c.term] == covariates);
-            self.study.formulas(&step).swap_remove(0)
-        };
-        let mut output = self.study.output(Vec::new, chosen.cutoff, false);
-        if let Output::Binary { cutoff, .. } = &mut output {
-            *cutoff = Formula { intercept: cutoff.intercept, ..part(true) };
-            cutoff.terms.iter_mut().for_each(|term| term.coefficient = -term.coefficient);
-        }
-        let model = self.study.model("youden", vec![part(false)], output)?;
-        let mut fit = self.study.report(model, path, choice);
+            if self.settings.cutoff.is_none() && step.coefficients.len() > 1 {
+                step.cutoff = Some(fitted);
+            }
+        })?;
         fit.details.insert("smoothed_cutoff", vec![smoothed_cutoff]);
         Ok(fit)
     }
@@ -222,14 +207,16 @@ impl Method for Youden {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         self.smoothing.check()?;
         check_taus(&self.tau)?;
-        let (coded, response) = (Coded::new(data)?, Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?);
+        let coding = Coding {
+            winsorize: self.winsorize,
+            covariates: &self.covariates,
+            ..self.shrinkage.coding(&self.transform)
+        };
+        let coded = Coded::new(data, &coding, control)?;
+        let response = Response::new(&data.outcome, Some(Family::Binomial), Ties::Efron)?;
         let penalties = self.shrinkage.penalties()?;
         let rule = Rule { weight: self.smoothing.weight, ..Rule::new(self.cutoff, false)? };
-        let scaling = match (rule.cut == Cut::At(0.0), self.winsorize) {
-            (true, _) => Scaling::Uncentred,
-            (false, true) => Scaling::Winsorised,
-            (false, false) => Scaling::Standard,
-        };
+        let scaling = if rule.cut == Cut::At(0.0) { Scaling::Uncentred } else { Scaling::Standard };
         let has_variants =
             penalties.len() > 1 || (!self.covariates.is_empty() && !matches!(self.tau, Lambda::Fixed(_)));
         let mut study = Study::new(&coded, &response, &self.tuning, scaling, (5, has_variants), control)?;
@@ -243,17 +230,13 @@ impl Method for Youden {
             study: &study,
             is_case: data.outcome.cases()?,
             is_covariate: coded.flags(&self.covariates)?,
+            budget: study.budget.with_most(self.shrinkage.max_markers),
         };
-        let forced = study
-            .factors(&self.shrinkage.factors, false)?
-            .into_iter()
-            .zip(&plan.is_covariate)
-            .filter(|&(factor, &side)| factor == 0.0 && !side)
-            .count();
-        super::plain::require_room(forced, self.shrinkage.max_markers)?;
+        let factors = study.factors(&self.shrinkage.factors, false)?;
+        plan.budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
         match self.shrinkage.max_markers {
             Some(most) if self.tuning.lam == Lambda::Auto && !study.splits.is_empty() => {
-                plan.report(small::tune(&plan, &judge, most.min(coded.columns()))?, rule)
+                plan.report(small::tune(&plan, &judge, most.min(data.table.columns()))?, rule)
             }
             _ => plan.report(plan.tune(&judge, &penalties)?, rule),
         }

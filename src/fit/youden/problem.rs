@@ -2,7 +2,7 @@
 
 use super::Smoothing;
 use crate::control::Control;
-use crate::data::Design;
+use crate::data::{Budget, Design};
 use crate::error::{Result, require_finite, require_length};
 use crate::fit::study::Study;
 use crate::loss::{Widths, YoudenLoss};
@@ -33,7 +33,7 @@ pub enum Initial {
     Zero,
     /// From each column's correlation with the outcome.
     Correlation,
-    /// From these coefficients, in the data's units, and last the cut-off or its constant.
+    /// From these coefficients, per unit of each column on its scale, and last the cut-off or its constant.
     Given(Vec<f64>),
 }
 
@@ -86,9 +86,7 @@ pub(super) struct Problem<'a> {
     pub offset: Option<Vec<f64>>,
     pub optimiser: Optimiser,
     pub start: Option<Vec<(usize, f64)>>,
-    pub max_markers: Option<usize>,
-    /// The columns that do not count as markers; empty for none.
-    pub is_covariate: Vec<bool>,
+    pub budget: Budget,
     pub convergence: Convergence,
     pub control: Control,
 }
@@ -100,12 +98,11 @@ impl<'a> Problem<'a> {
     }
 
     pub fn markers(&self, fit: &Solution) -> usize {
-        let is_marker = |&j: &usize| self.is_covariate.get(j) != Some(&true);
-        fit.support(self.design.columns(), 1).into_iter().filter(is_marker).count()
+        self.budget.count(fit.support(self.design.columns(), 1))
     }
 
     pub fn is_too_large(&self, fit: &Solution) -> bool {
-        self.max_markers.is_some_and(|most| self.markers(fit) > most)
+        self.budget.most.is_some_and(|most| self.markers(fit) > most)
     }
 
     pub fn margins(&self, solution: &Solution) -> Vec<f64> {

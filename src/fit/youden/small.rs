@@ -4,19 +4,22 @@
 //! those that are good on their own remain, which is steady on small, noisy tables. Under a light
 //! one, those that work together do. Held-out rows decide between the routes, and then the size.
 
+use std::collections::BTreeSet;
+
 use super::Plan;
 use super::climber::Climber;
 use super::problem::Problem;
 use crate::data::Design;
 use crate::error::Result;
 use crate::fit::study::Choice;
-use crate::loss::{Widths, YoudenLoss};
+use crate::loss::{Loss, Widths, YoudenLoss};
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::dense::Square;
+use crate::numeric::order::ascending;
 use crate::numeric::vector::{add_scaled, mean_and_sd};
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::solver::Solution;
-use crate::tuning::{Cut, Judge, Lambda, Search, Tracer, Tuning, descend_to};
+use crate::tuning::{Cut, End, Judge, Lambda, Search, Tracer, Tuning, descend_to};
 
 /// The ridge on `β / h` of the steady route and of the joint one.
 const RIDGES: [f64; 2] = [1.0, 0.02];
@@ -43,17 +46,17 @@ impl Tracer for Proposals<'_> {
         &self.problem.design
     }
 
-    fn markers(&self, solution: &Solution) -> usize {
-        self.problem.markers(solution)
-    }
-
     fn extend(&mut self, path: &mut Vec<Solution>, _: &[f64], _: bool) -> Result<()> {
         path.append(&mut self.panels);
         Ok(())
     }
 
+    /// The ridge only steered the search, so a panel's objective is its index alone.
     fn finish(&mut self, rough: &Solution) -> Result<Solution> {
-        Ok(rough.clone())
+        let Problem { is_case, weights, smoothing, widths, .. } = &self.problem;
+        let index = YoudenLoss::new(is_case, weights, smoothing.weight, smoothing.kernel, *widths);
+        let loss = index.evaluate(&self.problem.margins(rough), &mut vec![0.0; weights.len()]);
+        Ok(Solution { loss, objective: loss, ..rough.clone() })
     }
 
     fn single(&mut self, _: f64) -> Result<Solution> {
@@ -70,16 +73,21 @@ fn by_size(problem: &Problem, fits: &[Solution], most: usize) -> Vec<Solution> {
 /// The last fit with at most `most` markers on the path of an elastic net.
 fn dense_fit(problem: &Problem, most: usize) -> Result<Solution> {
     let penalty = Penalty::ElasticNet { l1_ratio: POOL_L1_RATIO };
-    let mut climber = Climber::new(Problem { max_markers: Some(most), penalty, ..problem.clone() })?;
+    let mut climber =
+        Climber::new(Problem { budget: problem.budget.with_most(Some(most)), penalty, ..problem.clone() })?;
     let lams = descend_to(climber.null.lam, 0.01 * climber.null.lam, 0.87);
     Ok(climber.follow_guide(&lams, true)?.pop().unwrap_or(climber.null))
 }
 
 /// Drops from `dense` the markers whose loss costs least, refitting under `ridge` as it goes.
 fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Result<Vec<Solution>> {
-    let Problem { design, is_case, weights, smoothing, .. } = problem;
-    let columns = dense.support(design.columns(), 1);
-    let is_marker = |at: usize| !problem.is_covariate[columns[at]];
+    let Problem { design, is_case, weights, smoothing, budget, .. } = problem;
+    // A marker with one level in the dense fit brings its others.
+    let support = dense.support(design.columns(), 1);
+    let markers: BTreeSet<usize> = support.iter().filter_map(|&j| budget.owner(j)).collect();
+    let is_kept = |j: usize| budget.owner(j).map_or(support.contains(&j), |marker| markers.contains(&marker));
+    let columns: Vec<usize> =
+        (0..design.columns()).filter(|&j| is_kept(j) && !problem.regulariser.is_excluded(j)).collect();
     let width = smoothing.bandwidth.least();
     let ridge = ridge / (width * smoothing.kernel.sd()).powi(2);
     let loss = YoudenLoss::new(is_case, weights, 0.5, smoothing.kernel, Widths::Fixed([width; 2]));
@@ -93,17 +101,26 @@ fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Re
         ..problem.clone()
     }
     .solver(loss, regulariser.clone())?;
-    let mut terms: Vec<(usize, f64)> = dense.terms.iter().zip(0..).map(|(term, at)| (at, term.1)).collect();
+    let column_of = |at: usize| columns.get(at).copied().unwrap_or(design.columns());
+    let mut terms: Vec<(usize, f64)> =
+        dense.terms.iter().map(|&(j, b)| (columns.partition_point(|&own| own < j), b)).collect();
     let mut fits = Vec::new();
     loop {
         solver.set_regulariser(regulariser.clone(), &terms);
         let fit = solver.solve(ridge)?;
         terms.clone_from(&fit.terms);
-        let restored = terms.iter().map(|&(at, b)| (columns.get(at).copied().unwrap_or(design.columns()), b)).collect();
-        fits.push(Solution { terms: restored, ..fit });
-        let may_go = |at: usize| at < columns.len() && is_marker(at) && problem.regulariser.factors[columns[at]] > 0.0;
-        let size = terms.iter().filter(|term| term.0 < columns.len() && is_marker(term.0)).count();
-        if size <= 1 || !terms.iter().any(|term| may_go(term.0)) {
+        let fit = Solution { terms: terms.iter().map(|&(at, b)| (column_of(at), b)).collect(), ..fit };
+        let size = problem.markers(&fit);
+        // The positions in `terms` of each marker that may go, and its penalty factor.
+        let positions: Vec<usize> = (0..terms.len()).collect();
+        let mut movable: Vec<(&[usize], f64)> = positions
+            .chunk_by(|&a, &b| budget.is_one_marker(fit.terms[a].0, fit.terms[b].0))
+            .filter(|own| budget.owner(fit.terms[own[0]].0).is_some())
+            .map(|own| (own, problem.regulariser.factors[fit.terms[own[0]].0]))
+            .filter(|&(_, factor)| factor > 0.0)
+            .collect();
+        fits.push(fit);
+        if size <= 1 || movable.is_empty() {
             fits.reverse();
             return Ok(fits);
         }
@@ -112,20 +129,21 @@ fn eliminate(problem: &Problem, dense: &Solution, ridge: f64, most: usize) -> Re
         let mut inverse =
             Cholesky::invert(&Square::from_fn(terms.len(), |i, j| hessian.column(j)[i] + own_ridge(i, j)));
         // Far from the sizes wanted, several go on the quadratic model alone before the next refit.
-        for _ in 0..size.saturating_sub(most).div_ceil(2).min(size / 3).max(1) {
-            let cost = |i: usize| {
-                terms[i].1.powi(2) / inverse.column(i)[i] / problem.regulariser.factors[columns[terms[i].0]].powi(2)
+        for _ in 0..size.saturating_sub(most).div_ceil(2).min(size / 3).clamp(1, movable.len()) {
+            let cost = |&(own, factor): &(&[usize], f64)| {
+                own.iter().map(|&i| terms[i].1.powi(2) / inverse.column(i)[i]).sum::<f64>() / factor.powi(2)
             };
-            let movable = (0..terms.len()).filter(|&i| may_go(terms[i].0) && !regulariser.is_excluded(terms[i].0));
-            let Some(gone) = movable.min_by(|&a, &b| cost(a).total_cmp(&cost(b))) else {
-                break;
-            };
-            let (column, b) = (inverse.column(gone).to_vec(), terms[gone].1);
-            for (i, share) in column.iter().map(|entry| entry / column[gone]).enumerate() {
-                terms[i].1 -= b * share;
-                add_scaled(inverse.column_mut(i), -share, &column);
+            let cheapest = ascending(&movable.iter().map(cost).collect::<Vec<_>>())[0];
+            for &gone in movable.remove(cheapest).0 {
+                let (column, b) = (inverse.column(gone).to_vec(), terms[gone].1);
+                for (i, share) in column.iter().map(|entry| entry / column[gone]).enumerate() {
+                    terms[i].1 -= b * share;
+                    add_scaled(inverse.column_mut(i), -share, &column);
+                }
+                let marker = column_of(terms[gone].0);
+                let levels = (0..columns.len()).filter(|&at| budget.is_one_marker(columns[at], marker));
+                levels.for_each(|at| regulariser.factors[at] = f64::INFINITY);
             }
-            regulariser.factors[terms[gone].0] = f64::INFINITY;
         }
     }
 }
@@ -177,6 +195,7 @@ pub(super) fn tune<'a>(plan: &Plan<'_, 'a>, judge: &Judge, most: usize) -> Resul
     let picked: Vec<usize> = (0..most).map(route).collect();
     run.path = picked.iter().map(|&cell| run.path[cell].clone()).collect();
     run.results.keep(&picked);
+    run.end = End::Enough;
     // Among sizes that the folds cannot tell apart, the larger does better on new rows.
     let curve = &run.results.curves[0];
     let enough = curve.merit(most - 1)

@@ -1,0 +1,51 @@
+"""The keywords `below_limit`, `above_limit` and `missing_values`, as the crate's rules for reading cells."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from numbers import Real
+from typing import Any, Self
+
+from sparsemark._settings import pick, to_json
+
+_SHARES: dict[str | None, float | None] = {None: None, "half": 0.5, "limit": 1.0, "zero": 0.0, "sqrt2": 0.5**0.5}
+_MULTIPLES: dict[str | None, float | None] = {None: None, "limit": 1.0}
+
+
+@dataclass(frozen=True)
+class Reading:
+    below_limit: float | None = None
+    above_limit: float | None = None
+    missing_numbers: tuple[float, ...] = ()
+    missing_words: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, below_limit: Any = None, above_limit: Any = None, missing_values: Any = None) -> Self:
+        share = pick("below_limit", below_limit, _SHARES) if isinstance(below_limit, str | None) else below_limit
+        multiple = pick("above_limit", above_limit, _MULTIPLES) if isinstance(above_limit, str | None) else above_limit
+        codes = [_number_if_any(code) for code in _listed(missing_values)]
+        numbers = tuple(code for code in codes if isinstance(code, float) and code == code)
+        return cls(share, multiple, numbers, tuple(code for code in codes if isinstance(code, str)))
+
+    def json(self) -> str:
+        return to_json(asdict(self))
+
+    def means_missing(self, text: str) -> bool:
+        code = _number_if_any(text)
+        words = [word.lower() for word in self.missing_words]
+        return code in self.missing_numbers or str(code).lower() in ("", *words)
+
+
+def _listed(missing_values: Any) -> Iterable[Any]:
+    if missing_values is None:
+        return []
+    is_list = isinstance(missing_values, Iterable) and not isinstance(missing_values, str)
+    return list(missing_values) if is_list else [missing_values]
+
+
+def _number_if_any(code: Any) -> float | str:
+    if not isinstance(code, str | Real):
+        raise ValueError(f"missing_values must be words or numbers, not {code!r}")
+    try:
+        return float(code)
+    except ValueError:
+        return str(code).strip()

@@ -1,0 +1,45 @@
+"""The `transform` keyword."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparsemark import _frames, _settings
+from sparsemark.estimators.base import Estimator, Prepared, keywords
+
+_TRANSFORMS = {name: name for name in ("auto", "log", "none")}
+
+
+class HiddenKeyword:
+    """A keyword that only `get_params` reads: scikit-learn calls any attribute named `transform` as a method."""
+
+    def __init__(self, default: str) -> None:
+        self.default = default
+
+    def __get__(self, instance: object, owner: type) -> str:
+        if instance is None:
+            return self.default
+        raise AttributeError(f"{owner.__name__} is not a transformer. Its keyword is get_params()['transform']")
+
+    def __set__(self, instance: object, value: Any) -> None:
+        vars(instance)["_transform"] = value
+
+
+@keywords
+class Linear(Estimator):
+    """A method whose markers may enter as logarithms."""
+
+    transform: Any = HiddenKeyword("none")
+
+    def _keyword(self, name: str) -> Any:
+        return vars(self)["_transform"] if name == "transform" else super()._keyword(name)
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        given, matrix = self._keyword("transform"), data.sample.matrix
+        by_name: Mapping[Any, str] = given if isinstance(given, Mapping) else {}
+        markers = _settings.pick("transform", type(self).transform if by_name is given else given, _TRANSFORMS)
+        places = {name: at for at, name in enumerate(matrix.labels())} if by_name else {}
+        by_column: dict[int, str] = {}
+        for columns, transform in by_name.items():
+            names = [columns] if columns in places else _frames.resolve(columns, matrix)
+            by_column |= {places[name]: _settings.pick("transform", transform, _TRANSFORMS) for name in names}
+        return super()._method_settings(data) | {"transform": {"markers": markers, "by_column": by_column}}

@@ -1,0 +1,455 @@
+"""Reported faults that gave a wrong rule without a word. `test_laws.py` holds the laws that they broke."""
+
+import json
+import os
+import stat
+import threading
+import warnings
+
+import numpy as np
+import polars as pl
+import pytest
+import sparsemark as sm
+from numpy.testing import assert_allclose
+from recorded import case, public
+from running import CASES, METHODS, command, fit_file, predict_file, refusal
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sparsemark.files import write_table
+from tables import OUTCOMES, RECIPES, awkward, by_hand
+
+BASE = case("base")
+AWKWARD = awkward().drop(OUTCOMES[1:])
+NUMBERS = AWKWARD.select("case", "skewed", "normal", "capped", "zeros", "count")
+each_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+
+
+def youden(y, called):
+    return called[y == 1].mean() - called[y == 0].mean()
+
+
+def capped_counts(rng, rows):
+    y = (rng.random(rows) < 0.08).astype(int)
+    level = rng.standard_normal((rows, 12)) + 1.6 * np.outer(y, np.arange(12) < 2)
+    return np.minimum(40, 42 - 3 * level), y
+
+
+def test_01_a_capped_marker_keeps_its_tail():
+    rng = np.random.default_rng(0)
+    (x, y), (new, new_y) = capped_counts(rng, 5000), capped_counts(rng, 50_000)
+    assert youden(new_y, sm.YoudenClassifier().fit(x, y).predict(new)) > 0.66
+
+
+def test_01_limits_are_part_of_the_model():
+    fit = sm.YoudenClassifier(transform="none").fit(NUMBERS, "case")
+    assert "max(normal, " in str(fit.model_)
+    rows = fit.coefficients_.filter(term="normal").rows(named=True)
+    held = fit.model_.transform(AWKWARD)["normal"]
+    assert held.min() > -10
+    assert rows[0]["coefficient"] * held.std(ddof=0) == pytest.approx(rows[0]["standardised"])
+    assert "normal" not in sm.YoudenClassifier(winsorize=False, lam=1).fit(NUMBERS, "case").selected_
+
+
+def test_01_liver_cancer_keeps_its_specificity():
+    table = public("cancerseek").filter(pl.col("tumor").is_in(["Liver", "Normal"]))
+    markers, y = table.select("AFP", "OPN", "HGF"), (table["tumor"] == "Liver").to_numpy()
+    called = cross_val_predict(sm.YoudenClassifier(), markers, y)
+    assert 1 - called[~y].mean() > 0.93
+
+
+@pytest.mark.parametrize("cell", [">1000", "haemolysed", "inf"])
+def test_02_a_query_never_calls_what_predict_refuses(cell):
+    model = sm.GLMClassifier(below_limit="half", missing="impute", lam=0.01).fit(case("below_limit"), "y").model_
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        case("below_limit").with_columns(marker=pl.lit(cell)).select(model.expr())
+
+
+def test_03_a_boolean_marker_beside_a_detection_limit():
+    model = sm.GLMClassifier(below_limit="half", lam=0.01).fit(AWKWARD, "case").model_
+    assert "smoker" in model.columns
+    assert AWKWARD.select(model.expr())["prediction"].equals(model.predict(AWKWARD)["prediction"])
+
+
+def test_04_a_row_without_most_of_its_markers_gets_no_call():
+    fit = sm.GLMClassifier(missing="impute", lam=0.0).fit(BASE.drop("m5"), "y")
+    gaps = pl.DataFrame({f"m{j + 1}": [None if j < count else 5.0 for count in range(5)] for j in range(4)})
+    for found in (fit.model_.predict(gaps), gaps.select(fit.model_.expr())):
+        assert found["n_imputed"].to_list() == [0, 1, 2, 3, 4]
+        assert found["prediction"].is_null().to_list() == [False, False, False, True, True]
+    with pytest.raises(ValueError, match=r"2 rows lack over half.*row 4"):
+        fit.predict(gaps)
+
+
+def test_04_validation_counts_the_rows_without_a_call():
+    with pytest.warns(sm.DataNotice, match="4 rows got no call"):
+        check = sm.validate(sm.YoudenClassifier(missing="impute"), case("null_and_nan")["y", "m1"], "y", repeats=5)
+    assert check.predictions.height == 76
+
+
+def test_05_a_cutoff_for_low_values_is_on_the_marker_s_own_scale():
+    table = case("direction")
+    fit = sm.AdjustedCutoff("marker", direction="lower", positive="case").fit(table, "y")
+    assert 40.3 <= fit.cutoff_ == fit.model_.cutoff < 41.1
+    assert f"score = 1.0 * marker\ncall 'case' when score <= {fit.cutoff_}" in str(fit.model_)
+    assert (fit.model_.with_cutoff(45).predict(table)["prediction"] == "case").equals(table["marker"] <= 45)
+    assert ((fit.decision_function(table) > 0) == (fit.predict(table) == "control")).all()
+    check = sm.validate(fit, table, "y", repeats=5)
+    assert check.predictions["cutoff"].is_between(30, 50).all()
+    assert check.summary.filter(measure="auc")["estimate"].item() > 0.8
+
+
+def test_05_covariates_move_it_on_that_scale():
+    table = case("by_sex")
+    high = sm.AdjustedCutoff("marker", covariates="sex", tau=0).fit(table, "y")
+    low = sm.AdjustedCutoff("marker", covariates="sex", tau=0, direction="lower")
+    low.fit(table.with_columns(marker=100 - pl.col("marker")), "y")
+    assert_allclose([100 - low.cutoff_, *-low.cutoff_coef_], [high.cutoff_, *high.cutoff_coef_])
+
+
+@pytest.mark.parametrize("output", ["default", "polars"])
+@pytest.mark.parametrize("searched", [False, True])
+def test_06_the_last_step_of_a_pipeline_is_not_saved_as_the_rule(output, searched, tmp_path):
+    last = GridSearchCV(sm.YoudenClassifier(), {"lam": [1]}) if searched else sm.YoudenClassifier()
+    last = make_pipeline(StandardScaler().set_output(transform=output), last).fit(BASE.drop("y"), BASE["y"])[-1]
+    model = getattr(last, "best_estimator_", last).model_
+    assert "standardscaler" in str(model)
+    for each in (model, model.with_cutoff(0)):
+        with pytest.raises(ValueError, match=r"standardscaler.*Pickle the whole pipeline"):
+            each.save(tmp_path / "model.json")
+
+
+def test_06_a_screen_that_keeps_names_leaves_the_rule_whole(tmp_path):
+    markers, y = BASE.drop("y"), BASE["y"]
+    pipeline = make_pipeline(sm.HuberScreen(k=2), sm.YoudenClassifier())
+    pipeline.fit(markers, y)[-1].model_.save(tmp_path / "model.json")
+    assert_allclose(sm.load(tmp_path / "model.json").predict(BASE)["prediction"], pipeline.predict(markers))
+    with pytest.raises(ValueError, match="huberscreen"):
+        pipeline.fit(markers.to_numpy(), y)[-1].model_.save(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("estimator", [sm.GLMClassifier(), sm.AdjustedCutoff(0, covariates=1), sm.CossoClassifier()])
+def test_06_a_model_of_an_array_checks_the_width_of_the_next(estimator, tmp_path):
+    x = BASE.drop("y").to_numpy()
+    estimator.fit(x[:, :3], BASE["y"]).model_.save(tmp_path / "model.json")
+    model = sm.load(tmp_path / "model.json")
+    assert model.predict(x[:, :3]).height == 80
+    with pytest.raises(ValueError, match="array of 3 columns, and this one has 5"):
+        model.predict(x)
+
+
+@each_method
+def test_07_a_refit_that_fails_late_leaves_the_old_fit(method):
+    fit = method.make().fit(BASE, "y")
+    said = fit.predict(BASE)
+    relabelled = BASE.with_columns(y=pl.col("y").replace_strict({0: "b", 1: "a"}), flat=1.0)
+    with warnings.catch_warnings(action="error"), pytest.raises(sm.DataNotice):
+        fit.fit(relabelled, "y")
+    assert (fit.predict(BASE) == said).all()
+
+
+@pytest.mark.parametrize("shape", [(100, 10), (40, 200)])
+@pytest.mark.parametrize("penalty", ["ridge", "elastic_net"])
+@pytest.mark.parametrize("responses", [1, 2])
+def test_08_a_ridge_does_not_collapse_on_a_large_outcome(penalty, shape, responses):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=shape) + rng.normal(size=(shape[0], 1))
+    y = np.squeeze(x[:, :5].sum(axis=1, keepdims=True) + rng.normal(size=(shape[0], responses)))
+    fits = [sm.GLMRegressor(penalty=penalty).fit(x, rate * y).score(x, rate * y) for rate in (1, 10, 1000)]
+    assert min(fits) > 0.85
+    assert responses > 1 or np.ptp(fits) < 1e-6
+
+
+def test_08_a_ridge_matches_scikit_learn_s_on_the_diabetes_table():
+    x, y = load_diabetes(return_X_y=True)
+    assert sm.GLMRegressor(penalty="ridge").fit(x, y).score(x, y) > RidgeCV().fit(x, y).score(x, y) - 0.01
+
+
+def test_08_a_path_that_ends_too_soon_says_so():
+    with pytest.warns(sm.DataNotice, match="Lower lam_min_ratio"):
+        sm.GLMClassifier(lam_min_ratio=0.5).fit(BASE, "y")
+
+
+CAPPED = [
+    sm.YoudenClassifier(),
+    sm.YoudenClassifier(lam=0.05),
+    sm.YoudenClassifier(lam=0.05, penalty="mcp", solver="apg"),
+    sm.GLMClassifier(lam=0.001),
+    sm.GLMClassifier(lam=0.001, penalty="scad"),
+    sm.GLMClassifier(lam=0.001, penalty="elastic_net", standardize=False),
+    sm.SVMClassifier(lam=0.001),
+    sm.AUCClassifier(lam=0.001),
+]
+
+
+@pytest.mark.parametrize("estimator", CAPPED, ids=repr)
+@pytest.mark.parametrize("forced", [None, {"site": 0}])
+def test_09_a_column_of_levels_is_one_marker(estimator, forced):
+    table = awkward(400).select("case", "site", "skewed", "count", "age")
+    fit = estimator.set_params(max_markers=2, penalty_factor=forced).fit(table, "case")
+    assert len(fit.selected_) == fit.path_["n_markers"].max() == 2
+    assert fit.coefficients_["term"].str.starts_with("site=").sum() == 3
+
+
+def test_09_grouped_levels_are_optimal():
+    table = awkward(400).select("amount", "site", "skewed")
+    fit = sm.GLMRegressor(lam=0.2, max_markers=2).fit(table, "amount")
+    terms = fit.coefficients_.filter(pl.col("term") != "skewed")
+    levels = np.column_stack([table["site"] == term[5:] for term in terms["term"]])
+    pull = (table["amount"].to_numpy() - fit.predict(table)) @ (levels / levels.std(axis=0)) / 400
+    sizes = terms["standardised"].to_numpy()
+    assert_allclose(pull, 0.2 * np.sqrt(3) * sizes / np.linalg.norm(sizes), atol=1e-7)
+
+
+def test_10_no_marker_is_selected_on_rounding_error():
+    for seed in range(40):
+        x = np.random.default_rng(seed).normal(size=(60, 30))
+        fit = sm.GLMClassifier(cv=3, cutoff="youden").fit(x, np.arange(60) < 9)
+        assert (fit.coefficients_["standardised"].abs() > 1e-6).all()
+        assert fit.selected_ or len(set(fit.predict(x))) == 1
+
+
+@each_method
+def test_11_values_too_small_to_square_are_refused_by_name(method):
+    with pytest.raises(ValueError, match="'m1' is too small"):
+        method.make().fit(BASE.with_columns((pl.col("m1") - 5) * 1e-160), "y")
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_11_the_unstandardised_auc_takes_any_common_unit(unit):
+    x, y = np.random.default_rng(0).normal(size=(30, 50)), np.arange(30) % 2
+    plain, scaled = (sm.AUCClassifier(standardize=False, lam=0.1).fit(x * rate, y) for rate in (1, unit))
+    assert_allclose(scaled.coef_, plain.coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize("recipe", [each for each in RECIPES.values() if "estimator" not in each.keywords])
+def test_15_an_outcome_left_in_the_table_is_refused(recipe):
+    names = list(np.atleast_1d(recipe.outcome))
+    table = awkward().select(pl.exclude(OUTCOMES), *names)
+    y = np.squeeze(table[names].to_numpy())
+    with pytest.raises(ValueError, match=f"'{names[0]}' is the outcome again.*trust"):
+        recipe.make().fit(table, y)
+
+
+def test_15_so_is_one_under_other_labels():
+    table = BASE.with_columns(status=pl.col("y").replace_strict({0: "well", 1: "ill"}))
+    with pytest.raises(ValueError, match="'status' is the outcome again"):
+        sm.validate(sm.GLMClassifier(), table, "y")
+
+
+def test_15_a_shuffled_identifier_is_refused_until_it_is_left_out_or_trusted():
+    table = BASE.with_columns(patient_id=np.random.default_rng(0).permutation(90)[:80] + 1000)
+    with pytest.raises(ValueError, match=r"'patient_id'.*identifier.*trust"):
+        sm.YoudenClassifier().fit(table, "y")
+    for remedy in ({"trust": "patient_id"}, {"trust": True}, {"penalty_factor": {"patient_id": np.inf}}):
+        assert "m1" in sm.YoudenClassifier(**remedy).fit(table, "y").selected_
+
+
+def test_15_a_marker_that_misses_one_row_is_validated():
+    table = BASE.with_columns(gene=pl.col("y") ^ (pl.int_range(pl.len()) == 0).cast(int))
+    assert sm.validate(sm.GLMClassifier(lam=0.05), table, "y", repeats=5).failures.is_empty()
+
+
+WORDS = BASE.with_columns(y=pl.col("y").replace_strict({0: "control", 1: "case"}))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        sm.GLMClassifier(cutoff=0.1),
+        sm.GLMClassifier(scoring="sensitivity"),
+        sm.GLMClassifier(lower_limits=0),
+        sm.SVMClassifier(cutoff=1.0),
+        sm.YoudenClassifier(cutoff=0.3),
+        sm.CossoClassifier(cutoff=0.9),
+        sm.TrimmedClassifier(scoring=["deviance", "fdr"]),
+        sm.AdjustedCutoff("m1"),
+        sm.AdjustedCutoff(sm.GLMClassifier(cutoff=0.1), covariates="m3"),
+    ],
+    ids=repr,
+)
+def test_16_a_keyword_that_depends_on_the_case_needs_positive(estimator):
+    with pytest.raises(ValueError, match="positive="):
+        estimator.fit(WORDS, "y")
+    assert estimator.set_params(positive="case").fit(WORDS, "y").positive_ == "case"
+
+
+def test_16_a_probability_of_a_class_that_nobody_chose_is_named():
+    assumed, chosen = (sm.GLMClassifier(positive=label).fit(WORDS, "y").model_ for label in (None, "case"))
+    assert WORDS.select(assumed.expr()).columns == ["score", "prediction", "probability_control"]
+    assert_allclose(assumed.predict(WORDS)["probability_control"], 1 - chosen.predict(WORDS)["probability"])
+
+
+def test_17_another_library_s_classifier_always_gives_held_out_scores():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 3))
+    y = 3 * x[:, 0] + 0.5 * rng.logistic(size=200) > 2
+    forest = RandomForestClassifier(20, random_state=0)
+    held_out = cross_val_predict(forest, x, y, cv=KFold(4), method="predict_proba")[:, 1]
+    assert sm.metrics.auc(y, held_out) > 0.92
+    assert sm.AdjustedCutoff(forest, cv=KFold(4)).fit(x, y).cutoff_ == sm.metrics.best_cutoff(y, held_out).cutoff
+
+
+def test_18_a_weighted_index_has_its_own_name_in_tuning():
+    fit = sm.YoudenClassifier(weight=0.7, scoring="youden").fit(BASE, "y")
+    assert "weighted_youden" in fit.size_results_.columns
+    assert "youden" not in fit.cv_results_.columns
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
+@pytest.mark.parametrize("writer", ["model", "table"])
+def test_19_a_write_keeps_modes_links_and_pipes(writer, tmp_path):
+    model = sm.GLMClassifier(lam=0.05).fit(BASE, "y").model_
+    write = model.save if writer == "model" else lambda path: write_table(BASE, path)
+    private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
+    private.touch(0o600)
+    link.symlink_to("private")
+    write(link)
+    assert link.is_symlink()
+    assert stat.S_IMODE(private.stat().st_mode) == 0o600
+    os.mkfifo(pipe)
+    received = []
+    reader = threading.Thread(target=lambda: received.append(pipe.read_bytes()), daemon=True)
+    reader.start()
+    write(pipe)
+    reader.join(10)
+    assert received == [private.read_bytes()]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "pipe", "private"]
+    with pytest.raises(FileNotFoundError, match=r"cannot write '.*absent"):
+        write(tmp_path / "absent" / "file")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_19_a_failed_write_names_its_file(tmp_path):
+    fit = "fit", CASES / "base.csv", "--outcome", "y", "--no-validate"
+    assert "cannot write '/dev/full'" in refusal(*fit, "--model", "/dev/full")
+    command(*fit, "--model", tmp_path / "model.json")
+    assert "cannot write '/dev/full'" in refusal("predict", tmp_path / "model.json", fit[1], "--output", "/dev/full")
+
+
+def with_checksum(model):
+    """The file of an edited model, by the checksum's definition: FNV-1a over its values."""
+    state = 0xCBF29CE484222325
+
+    def add(tag, content=b""):
+        nonlocal state
+        for byte in bytes([tag]) + content:
+            state = (state ^ byte) * 0x100000001B3 % 2**64
+
+    def feed(value):
+        if isinstance(value, dict):
+            for key in sorted(value):
+                add(5, key.encode())
+            value = [value[key] for key in sorted(value)]
+        elif isinstance(value, list):
+            add(4, len(value).to_bytes(8, "little"))
+        elif isinstance(value, bool):
+            add(1, bytes([value]))
+        elif isinstance(value, str):
+            add(3, value.encode())
+        else:
+            add(0) if value is None else add(2, np.float64(value).tobytes())
+        for item in value if isinstance(value, list) else ():
+            feed(item)
+
+    feed(model)
+    return json.dumps({"format": "sparsemark-model", "format_version": 2, "checksum": f"{state:016x}", "model": model})
+
+
+def places(value):
+    """Every container of a model's content, with each of its keys."""
+    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("name", ["youden-covariates", "multinomial", "cosso", "cox"])
+def test_23_a_model_that_the_crate_accepts_works_in_python(name, tmp_path):
+    table, path, rng = awkward(200), tmp_path / "model.json", np.random.default_rng(0)
+    small = table.select("skewed", "site", "age", *OUTCOMES)
+    original = json.dumps(RECIPES[name].fit(small, missing="impute").model_._content)
+    path.write_text(with_checksum(json.loads(original)))
+    assert sm.load(path).columns
+    strange = [None, [], "", "oslo", "^a$", True, 0, 1, 2, -1, 0.5, 1e308, -1e308, 2**63]
+    for _ in range(250):
+        content = json.loads(original)
+        options = [place for place in places(content) if not isinstance(place[1], int) or place[1] < 3]
+        container, key = options[rng.integers(len(options))]
+        container[key] = strange[rng.integers(len(strange))]
+        path.write_text(with_checksum(content))
+        try:
+            model = sm.load(path)
+            found = model.predict(table)
+        except ValueError as error:
+            assert "usable" in str(error) or "column" in str(error)  # noqa: PT017
+            continue
+        assert str(model)
+        assert [each.meta.output_name() for each in model.expr()] == found.columns
+
+
+def test_groups_may_be_a_short_list_of_distinct_words():
+    groups = [f"p{row}" for row in range(40)]
+    assert sm.GLMClassifier(cv=3).fit(BASE[::2], "y", groups=groups).n_rows_ == 40
+
+
+@pytest.mark.parametrize("recipe", ["youden", "cutoff", "logistic", "svm", "pliable", "cosso", "trimmed", "cox"])
+@pytest.mark.parametrize("value", ["x", [[1, 2]]])
+def test_a_keyword_of_the_wrong_type_is_refused_in_its_own_name(recipe, value):
+    table, recipe = awkward(40), RECIPES[recipe]
+    # Two lists of numbers are a split.
+    for name in set(recipe.make().get_params()) - {"progress", "cv" if value != "x" else ""}:
+        try:
+            recipe.fit(table, **{name: value})
+        except (ValueError, TypeError) as error:
+            said = str(error)
+            assert name in said or "column" in said, (name, said)
+            assert not any(word in said for word in ("f64", "invalid type", "variant", "enum")), (name, said)
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("in_cases", [0.1, 0.3])
+def test_a_rare_mutation_gets_a_cutoff_without_a_warning(in_cases):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        y = rng.random(200) < 0.3
+        table = pl.DataFrame({"y": y, "mutation": y & (rng.random(200) < in_cases), "age": rng.normal(60, 10, 200)})
+        assert (
+            sm.AdjustedCutoff("mutation", covariates="age").fit(table, "y").predict(table)
+            == table["mutation"].to_numpy()
+        ).all()
+
+
+def test_a_component_may_have_any_name():
+    table = BASE.rename({"m1": "^a$"})
+    assert sm.plot.component(sm.CossoClassifier().fit(table, "y"), table, "^a$").lines
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != "ridge"])
+def test_coef_lines_up_with_the_columns(name):
+    fit = RECIPES[name].fit(awkward())
+    is_used = np.atleast_2d(fit.coef_).any(axis=0)
+    assert set(fit.feature_names_in_[is_used]) == set(fit.selected_)
+    assert (SelectFromModel(fit, prefit=True, threshold=1e-300).get_support() == is_used).all()
+
+
+def test_coef_of_a_wrapped_classifier_lines_up_too():
+    fit = sm.AdjustedCutoff(LogisticRegression(), covariates="m1").fit(BASE, "y")
+    assert_allclose(fit.coef_, np.c_[0, fit.estimator_.coef_])
+
+
+def test_the_command_s_formula_has_logs_that_can_be_worked_by_hand(tmp_path):
+    table = awkward(600).select("skewed", "zeros", "capped", y="case")
+    table.write_csv(tmp_path / "old.csv")
+    new = table.with_columns(pl.col("skewed", "zeros") - 1)
+    new.write_csv(tmp_path / "new.csv")
+    model, done = fit_file(tmp_path, tmp_path / "old.csv")
+    assert f"log(max(skewed, {table['skewed'].min() / 2!r}))" in done.stdout
+    worked = by_hand(model, new)
+    assert_allclose(worked["score"] >= worked["cutoff"], predict_file(tmp_path, tmp_path / "new.csv")["prediction"])
+    assert "log(" not in fit_file(tmp_path, tmp_path / "old.csv", "--transform", "none")[1].stdout
+    printed = fit_file(tmp_path, tmp_path / "old.csv", "--method", "logistic", "--transform", "zeros=log")[1].stdout
+    assert printed.count("log(") == printed.count("log(max(zeros") == 1
