@@ -72,7 +72,7 @@ pub enum Error {
     },
     /// A marker repeats the outcome.
     #[error(
-        "column '{0}' is the outcome again, so it would predict perfectly. Leave it out (--exclude on the command line), or give the outcome by its name. If it is a true marker, name it in trust=… (--trust)"
+        "column '{0}' is the outcome again, under the same or other labels, so it would predict perfectly. Leave it out (--exclude on the command line), or give the outcome by its name. If it is a true marker, name it in trust=… (--trust)"
     )]
     OutcomeAsMarker(String),
     /// A marker numbers the rows.

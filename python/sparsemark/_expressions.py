@@ -128,7 +128,7 @@ def _cells(source: Content, allows_unseen: bool) -> pl.Expr:
     kind = pl.dtype_of(column)
     # Polars picks the branch as it plans. A date has none, and fails as text.
     numbers = column.cast(pl.Float64, strict=False)
-    for code in reading["missing_numbers"]:
+    for code in {*reading["missing_numbers"], *pl.Series(reading["missing_numbers"], dtype=pl.Float32)}:
         numbers = numbers.replace(code, None)
     value = pl.when(kind.matches(_NUMBERS)).then(numbers).otherwise(_from_text(column.cast(pl.String), reading))
     is_plain = source["fill"] is None and not _has_scale(source)

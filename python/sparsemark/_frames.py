@@ -192,6 +192,17 @@ def as_numbers(markers: pl.DataFrame | Floats) -> Matrix:
     return replace(matrix, values=matrix.numbers(Reading()), text={})
 
 
+def as_read(markers: pl.DataFrame | Floats, reading: Reading) -> pl.DataFrame | Floats:
+    """For another library: the same table, with the rules applied to its numeric columns."""
+    matrix = as_matrix(markers, reading)
+    values = matrix.numbers(reading)
+    if not isinstance(markers, pl.DataFrame):
+        return values
+    return markers.with_columns(
+        pl.Series(name, values[:, j]) for j, name in enumerate(markers.columns) if j not in matrix.levels
+    )
+
+
 def parse_numbers(text: pl.Series, reading: Reading) -> Floats:
     """A column of text as numbers, or an error that names the first cell that is not one."""
     return to_matrix(text.to_frame(), reading, {text.name: False}).numbers(reading)[:, 0]

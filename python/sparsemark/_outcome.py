@@ -59,6 +59,8 @@ class Classes:
     @classmethod
     def of(cls, name: str, values: NDArray[Any]) -> "Classes":
         require_complete(name, missing_rows(values))
+        if values.dtype == object and not isinstance(values[0] if len(values) else "", str):
+            values = np.array(values.tolist())
         if values.dtype.kind == "f" and not (np.isfinite(values).all() and (values == np.round(values)).all()):
             raise ValueError(
                 f"Unknown label type: the outcome {name!r} is continuous or infinite, and classes are needed"

@@ -34,6 +34,8 @@ class Path:
     _names: Sequence[str] | None
     #: The pipeline steps that fed the fit.
     _earlier_steps: Sequence[str] = ()
+    #: The model whose score is the column that these fits put a cut-off on, if there is one.
+    _classifier: Model | None = None
     #: Further columns of the summary.
     _extras: Mapping[str, Any] = field(default_factory=dict)
 
@@ -74,7 +76,10 @@ class Path:
 
     def model(self, step: int) -> Model:
         """The model at this position of the path. A Cox model from here has no survival curves."""
-        return wrap(self._blueprint.model(self._steps.step(range(len(self.lams))[step])), self._earlier_steps)
+        core = self._blueprint.model(self._steps.step(range(len(self.lams))[step]))
+        if self._classifier is not None:
+            core = self._classifier._core.with_cutoff_of(core)
+        return wrap(core, self._earlier_steps)
 
     def predict(self, X: Table, lam: float | None = None, *, kind: str = "link") -> NDArray[Any]:
         """Predictions by row and λ, and then by linear predictor if there are several.
@@ -86,9 +91,10 @@ class Path:
         if lam is None:
             models = [self.model(step) for step in range(len(self.lams))]
             # One conversion of the columns serves every step.
+            is_categorical = {name: levels is not None for model in models for name, levels in model._core.inputs()}
             if self._names is None and not _frames.has_names(X):
                 models[0]._core.require_width(np.shape(X)[-1])
-            matrix = _frames.select(X, dict(self._blueprint.inputs()), self._names)
+            matrix = _frames.select(X, is_categorical, self._names)
         else:
             models = [self._model_at(lam)]
             matrix = models[0]._read(X, self._names)

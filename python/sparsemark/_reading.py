@@ -1,6 +1,6 @@
 """The keywords `below_limit`, `above_limit` and `missing_values`, as the crate's rules for reading cells."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any, Self
@@ -38,6 +38,8 @@ class Reading:
 def _listed(missing_values: Any) -> Iterable[Any]:
     if missing_values is None:
         return []
+    if isinstance(missing_values, Mapping):
+        raise ValueError("missing_values is one list for all columns. For one column's code, set those cells to null")
     is_list = isinstance(missing_values, Iterable) and not isinstance(missing_values, str)
     return list(missing_values) if is_list else [missing_values]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sparsemark import _frames, _outcome
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
+from sparsemark._reading import Reading
 from sparsemark._types import Codes, Column, Floats, Table
 
 Named = dict[str, NDArray[Any]]
@@ -85,6 +86,19 @@ class Arguments:
         if np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all():
             return replace(self, y={"y": marks.argmax(axis=1)})
         return self
+
+    def with_missing_outcomes(self, reading: Reading) -> "Arguments":
+        """With the codes for missing applied to the outcome, unless it has only two values, such as 0 and 1."""
+        if not (reading.missing_numbers or reading.missing_words):
+            return self
+        y = dict(self.y)
+        for name, values in self.y.items():
+            kinds = set(values[~_outcome.missing_rows(values)].tolist())
+            codes = [kind for kind in kinds if reading.means_missing(str(kind))]
+            if codes and len(kinds) > 2:
+                y[name] = values.astype(object)
+                y[name][np.isin(values, codes)] = None
+        return replace(self, y=y)
 
     def single_outcome(self) -> tuple[str, NDArray[Any]]:
         if len(self.y) != 1:

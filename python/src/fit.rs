@@ -141,6 +141,11 @@ pub fn coded_modifiers<'py>(
 }
 
 #[pyfunction]
+pub fn refuse_leaks(mut sample: Sample) -> Checked<()> {
+    Ok(sample.dataset()?.refuse_leaks()?)
+}
+
+#[pyfunction]
 pub fn smoothed_youden(py: Python, smoothing: &str, mut sample: Sample, coef: Floats, cutoff: f64) -> Checked<String> {
     let (smoothing, data, coef) = (parse::<Smoothing>(smoothing)?, sample.dataset()?, coef.as_slice()?);
     to_json(&py.detach(|| smoothing.evaluate(&data, coef, cutoff))?)

@@ -18,7 +18,7 @@ mod _core {
     #[pymodule_export]
     use super::files::{Draft, read};
     #[pymodule_export]
-    use super::fit::{coded_modifiers, fit, folds, huber_correlations, smoothed_youden};
+    use super::fit::{coded_modifiers, fit, folds, huber_correlations, refuse_leaks, smoothed_youden};
     #[pymodule_export]
     use super::measure::{
         adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates, roc_points,

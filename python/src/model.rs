@@ -164,11 +164,6 @@ impl Blueprint {
         Ok((to_json(&self.0)?,))
     }
 
-    /// The name of each input that any step uses, and whether it is categorical.
-    fn inputs(&self) -> Vec<(&str, bool)> {
-        self.0.inputs().map(|input| (input.name.as_str(), input.levels.is_some())).collect()
-    }
-
     fn model(&self, step: StepParts) -> Checked<Model> {
         Ok(Model(self.0.model(step.at, &step.step())?))
     }

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::leaks::refuse_leaks;
 use super::sketch::Sketch;
 use super::{Budget, Dataset, Design, LARGEST_VALUE, Scale, Scaling, Table, Transform, Transforms, require_cells};
 use crate::control::Control;
@@ -67,8 +66,8 @@ impl<'a> Coded<'a> {
         }
         if table.has_names() {
             let is_free_choice = |column: usize| coding.factors.get(column).is_none_or(|&f| f > 0.0 && f.is_finite());
-            let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j) && !data.trusted.contains(&j);
-            refuse_leaks(data, &(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
+            let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j);
+            data.refuse_leaks_among(&(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
         }
         let sources = sources(data)?;
         require_cells(table.rows(), sources.len())?;

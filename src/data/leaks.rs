@@ -7,22 +7,57 @@ use crate::error::{Error, Result};
 const CHANCE: f64 = 0.01;
 /// Distinct whole numbers are nearly consecutive if they fill at least this share of their range.
 const LEAST_FILLED: f64 = 0.5;
+/// Smaller levels are more likely patients, each seen a few times, than diagnoses.
+const LEAST_ROWS_PER_LEVEL: usize = 5;
 
-/// Refuses the first of these columns that repeats the outcome or numbers the rows.
-pub(super) fn refuse_leaks(data: &Dataset, markers: &[usize]) -> Result<()> {
-    let table = &data.table;
-    let log_limit = (CHANCE / markers.len() as f64).ln();
-    for &marker in markers {
-        let values = table.column(marker);
-        if repeats_outcome(values, &data.outcome, log_limit) {
-            return Err(Error::OutcomeAsMarker(table.name(marker)));
+impl Dataset<'_> {
+    /// Refuses a column that repeats the outcome or numbers the rows, unless it is trusted. Every fit
+    /// to a table with names does this for its markers.
+    pub fn refuse_leaks(&self) -> Result<()> {
+        self.refuse_leaks_among(&(0..self.table.columns()).collect::<Vec<_>>())
+    }
+
+    pub(super) fn refuse_leaks_among(&self, markers: &[usize]) -> Result<()> {
+        let table = &self.table;
+        let log_limit = (CHANCE / markers.len() as f64).ln();
+        for &marker in markers.iter().filter(|marker| !self.trusted.contains(marker)) {
+            let values = table.column(marker);
+            let is_leak = match table.levels(marker) {
+                Some(levels) => {
+                    levels.len() * LEAST_ROWS_PER_LEVEL <= values.len()
+                        && settles_class(values, levels.len(), &self.outcome, log_limit)
+                }
+                None => repeats_outcome(values, &self.outcome, log_limit),
+            };
+            if is_leak {
+                return Err(Error::OutcomeAsMarker(table.name(marker)));
+            }
+            // A lone column is the one that the user means.
+            if markers.len() > 1 && table.levels(marker).is_none() && is_numbering(values, log_limit) {
+                return Err(Error::IdentifierAsMarker(table.name(marker)));
+            }
         }
-        // A lone column is the one that the user means.
-        if markers.len() > 1 && table.levels(marker).is_none() && is_numbering(values, log_limit) {
-            return Err(Error::IdentifierAsMarker(table.name(marker)));
+        Ok(())
+    }
+}
+
+/// Whether each level has rows of one class only, as a diagnosis has of "cancer" or "healthy".
+fn settles_class(codes: &[f64], levels: usize, outcome: &Outcome, log_limit: f64) -> bool {
+    let mut shares = vec![0.0; outcome.strata()];
+    let known = || codes.iter().enumerate().filter(|(_, code)| !code.is_nan());
+    let share = 1.0 / known().count() as f64;
+    known().for_each(|(row, _)| shares[outcome.stratum(row)] += share);
+    let mut classes = vec![None; levels];
+    let mut log_chance = 0.0;
+    for (row, &code) in known() {
+        let class = outcome.stratum(row);
+        match classes[code as usize].replace(class) {
+            Some(earlier) if earlier != class => return false,
+            Some(_) => log_chance += f64::ln(shares[class]),
+            None => {}
         }
     }
-    Ok(())
+    log_chance < log_limit
 }
 
 fn repeats_outcome(values: &[f64], outcome: &Outcome, log_limit: f64) -> bool {

@@ -71,9 +71,10 @@ impl Reading {
     /// A numeric column of `table` as numbers, with NaN where it is missing.
     pub(crate) fn numbers<'t>(&self, table: &'t Table, column: usize) -> Result<Cow<'t, [f64]>> {
         let mut values = Cow::Borrowed(table.column(column));
-        for code in &self.missing_numbers {
-            if values.contains(code) {
-                let coded = values.to_mut().iter_mut().filter(|value| *value == code);
+        // A table in single precision holds each code rounded.
+        for code in self.missing_numbers.iter().flat_map(|&code| [code, f64::from(code as f32)]) {
+            if values.contains(&code) {
+                let coded = values.to_mut().iter_mut().filter(|value| **value == code);
                 coded.for_each(|value| *value = f64::NAN);
             }
         }

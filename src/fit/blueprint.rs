@@ -101,11 +101,6 @@ impl Blueprint {
         coded
     }
 
-    /// The inputs that any step uses.
-    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
-        self.inputs.values()
-    }
-
     fn is_covariate(&self, factor: &Factor) -> bool {
         self.inputs.get(&factor.input()).is_some_and(|input| input.role == Role::Covariate)
     }

@@ -12,7 +12,7 @@ import pytest
 import sparsemark as sm
 from numpy.testing import assert_allclose
 from recorded import case, public
-from running import CASES, METHODS, command, fit_file, predict_file, refusal
+from running import CASES, METHODS, command, fit_file, predict_file, python
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectFromModel
@@ -88,7 +88,21 @@ def test_04_a_row_without_most_of_its_markers_gets_no_call():
 def test_04_validation_counts_the_rows_without_a_call():
     with pytest.warns(sm.DataNotice, match="4 rows got no call"):
         check = sm.validate(sm.YoudenClassifier(missing="impute"), case("null_and_nan")["y", "m1"], "y", repeats=5)
-    assert check.predictions.height == 76
+    assert check.predictions.height == check.confusion.drop("rows").sum_horizontal()[0] == 76
+    assert "80 rows, of which 4 lack" in str(check)
+
+
+def test_codes_for_missing_reach_the_outcome_single_precision_and_other_libraries():
+    is_coded = pl.int_range(pl.len()) < 5
+    table = BASE.with_columns(pl.when(is_coded).then(-99.9).otherwise("m1").alias("m1"))
+    rules = {"missing_values": [-99.9, 0], "missing": "drop"}
+    assert sm.GLMRegressor(**rules).fit(table.drop("y"), "m1").n_dropped_ == 5
+    assert sm.validate(sm.GLMRegressor(**rules), table.drop("y"), "m1", repeats=2).n_dropped == 5
+    single = table.cast({"m1": pl.Float32})
+    model = sm.GLMClassifier(**rules).fit(single, "y").model_
+    assert model.predict(single)["score"].null_count() == single.select(model.expr())["score"].null_count() == 5
+    forest = sm.AdjustedCutoff(RandomForestClassifier(5), missing_values=-99.9).fit(table, "y").estimator_
+    assert min(tree.tree_.threshold.min() for tree in forest.estimators_) > -3
 
 
 def test_05_a_cutoff_for_low_values_is_on_the_marker_s_own_scale():
@@ -99,6 +113,8 @@ def test_05_a_cutoff_for_low_values_is_on_the_marker_s_own_scale():
     assert (fit.model_.with_cutoff(45).predict(table)["prediction"] == "case").equals(table["marker"] <= 45)
     assert ((fit.decision_function(table) > 0) == (fit.predict(table) == "control")).all()
     check = sm.validate(fit, table, "y", repeats=5)
+    for ax in (sm.plot.roc(check), sm.plot.roc(fit, table, "y")):
+        assert "AUC 0.896" in ax.lines[0].get_label()
     assert check.predictions["cutoff"].is_between(30, 50).all()
     assert check.summary.filter(measure="auc")["estimate"].item() > 0.8
 
@@ -189,7 +205,7 @@ CAPPED = [
 @pytest.mark.parametrize("estimator", CAPPED, ids=repr)
 @pytest.mark.parametrize("forced", [None, {"site": 0}])
 def test_09_a_column_of_levels_is_one_marker(estimator, forced):
-    table = awkward(400).select("case", "site", "skewed", "count", "age")
+    table = awkward(400).select("case", "site", pl.col("skewed", "count", "age") / 10)
     fit = estimator.set_params(max_markers=2, penalty_factor=forced).fit(table, "case")
     assert len(fit.selected_) == fit.path_["n_markers"].max() == 2
     assert fit.coefficients_["term"].str.starts_with("site=").sum() == 3
@@ -241,6 +257,17 @@ def test_15_so_is_one_under_other_labels():
         sm.validate(sm.GLMClassifier(), table, "y")
 
 
+def test_15_so_are_finer_categories_and_leaks_behind_a_scaler():
+    diagnosis = pl.when(y=0).then(pl.lit("none")).when(pl.col("m5") > 5).then(pl.lit("lung")).otherwise(pl.lit("liver"))
+    with pytest.raises(ValueError, match="'diagnosis' is the outcome again"):
+        sm.YoudenClassifier().fit(BASE.with_columns(diagnosis=diagnosis), "y")
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    table = BASE.with_columns(status="y")
+    with pytest.raises(ValueError, match="'status' is the outcome again"):
+        sm.validate(pipeline, table, "y")
+    assert sm.validate(pipeline, table, "y", trust="status", repeats=2, n_jobs=1).failures.is_empty()
+
+
 def test_15_a_shuffled_identifier_is_refused_until_it_is_left_out_or_trusted():
     table = BASE.with_columns(patient_id=np.random.default_rng(0).permutation(90)[:80] + 1000)
     with pytest.raises(ValueError, match=r"'patient_id'.*identifier.*trust"):
@@ -276,6 +303,15 @@ def test_16_a_keyword_that_depends_on_the_case_needs_positive(estimator):
     with pytest.raises(ValueError, match="positive="):
         estimator.fit(WORDS, "y")
     assert estimator.set_params(positive="case").fit(WORDS, "y").positive_ == "case"
+
+
+def test_16_the_case_of_a_classifier_holds_for_what_wraps_it():
+    inner = sm.GLMClassifier(positive="case", cutoff=0.1, lam=0.02)
+    fit = sm.AdjustedCutoff(inner, covariates="m3").fit(WORDS, "y")
+    assert fit.positive_ == sm.validate(fit, WORDS, "y", repeats=2).positive == "case"
+    assert (fit.fitted_path_.predict(WORDS, lam=fit.tau_, kind="class") == fit.predict(WORDS)).all()
+    with pytest.raises(ValueError, match="another rule"):
+        sm.validate(inner, WORDS, "y", positive="control")
 
 
 def test_16_a_probability_of_a_class_that_nobody_chose_is_named():
@@ -323,12 +359,23 @@ def test_19_a_write_keeps_modes_links_and_pipes(writer, tmp_path):
         write(tmp_path / "absent" / "file")
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+#: The command, in a process that cannot write more than 200 bytes to a file.
+SHORT_OF_SPACE = """
+import resource
+from sparsemark.cli import main, fitting, scoring
+resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+main()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
 def test_19_a_failed_write_names_its_file(tmp_path):
-    fit = "fit", CASES / "base.csv", "--outcome", "y", "--no-validate"
-    assert "cannot write '/dev/full'" in refusal(*fit, "--model", "/dev/full")
-    command(*fit, "--model", tmp_path / "model.json")
-    assert "cannot write '/dev/full'" in refusal("predict", tmp_path / "model.json", fit[1], "--output", "/dev/full")
+    fit = "fit", CASES / "base.csv", "--outcome", "y", "--no-validate", "--model"
+    command(*fit, tmp_path / "model.json")
+    for words in (fit, ("predict", tmp_path / "model.json", fit[1], "--output")):
+        [line] = python(SHORT_OF_SPACE, *words, "out", cwd=tmp_path).stderr.splitlines()
+        assert "cannot write 'out'" in line
+    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
 
 
 def with_checksum(model):

@@ -81,7 +81,7 @@ def _two_by_two(check: Validation) -> dict[str, Columns]:
     tables = {}
     for rows, *cells in check.confusion.iter_rows():
         # Sums of raw weights could give a row's own away.
-        hits, alarms, passes, misses = (cell * check.n_rows / sum(cells) for cell in cells)
+        hits, alarms, passes, misses = (cell * (check.n_rows - check.n_uncalled) / sum(cells) for cell in cells)
         show = "{:.1f}".format if rows == "validated" or check._is_weighted else "{:.0f}".format
         tables[rows] = {
             "": [f"called {case}", f"called {control}"],

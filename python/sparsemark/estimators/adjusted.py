@@ -1,5 +1,6 @@
 """A cut-off that depends on covariates, for one marker or for any classifier's score."""
 
+from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
@@ -12,8 +13,9 @@ from sparsemark._frames import Matrix
 from sparsemark._model import Model, wrap
 from sparsemark._notices import collecting, notify
 from sparsemark._path import Path
+from sparsemark._reading import Reading
 from sparsemark._sample import Arguments
-from sparsemark._types import Codes, Column, Flags, Floats, Grid, Table
+from sparsemark._types import Codes, Column, Flags, Floats, Grid, Label, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.foreign import case_scores, fit_on
@@ -57,6 +59,9 @@ class AdjustedCutoff(Smoothed):
     def _needs_case(self) -> bool:
         """A marker's `direction` is that of a case."""
         return not self._is_wrapped() or super()._needs_case()
+
+    def _positive(self) -> Label | None:
+        return getattr(self.estimator, "positive", None) if self.positive is None else self.positive
 
     def _is_wrapped(self) -> bool:
         return hasattr(self.estimator, "fit")
@@ -108,12 +113,14 @@ class AdjustedCutoff(Smoothed):
         return settings | {"marker": 0, "low_is_positive": is_lower}
 
     def _view(self, X: Table) -> Table:
-        """The columns that the classifier sees. sparsemark's own keep their names."""
+        """The columns that the classifier sees. sparsemark's own keep their names, and read cells for themselves."""
+        is_own = isinstance(self.estimator, Estimator)
         if _frames.has_names(X):
-            return _frames.to_frame(X, self._seen)
-        values = X[:, Matrix(X, self._all_names).positions(self._seen)]
-        is_named = isinstance(self.estimator, Estimator) or self._was_named
-        return pl.DataFrame(values, schema=self._seen, orient="row") if is_named else values
+            X = _frames.to_frame(X, self._seen)
+        else:
+            X = X[:, Matrix(X, self._all_names).positions(self._seen)]
+            X = pl.DataFrame(X, schema=self._seen, orient="row") if is_own or self._was_named else X
+        return X if is_own or self._reading() == Reading() else _frames.as_read(X, self._reading())
 
     def _fit(self, data: Prepared) -> Self:
         self._was_named = isinstance(data.arguments.markers, pl.DataFrame)
@@ -124,6 +131,7 @@ class AdjustedCutoff(Smoothed):
         self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
         self.cutoff_coef_ = result.chosen.dense(len(result.terms))[0, ~self._is_side, 0]
         self.intercept_ = np.zeros(1)
+        self._fitted_path = replace(self._fitted_path, _names=self._all_names)
         if self._is_wrapped():
             self._adopt(self.estimator_)
         else:
@@ -162,6 +170,7 @@ class AdjustedCutoff(Smoothed):
             self.coef_, self.intercept_ = self._spread(self._seen, inner.coef_), inner.intercept_
         self.lam_ = getattr(inner, "lam_", self.lam_)
         if isinstance(inner, Estimator):
+            self._fitted_path = replace(self._fitted_path, _classifier=inner.model_)
             self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core), self.model_._earlier_steps)
 
     def _candidates(self, arguments: Arguments) -> list[Any]:
@@ -171,6 +180,12 @@ class AdjustedCutoff(Smoothed):
             unset = [name for name in _INHERITED if np.array_equal(getattr(inner, name), defaults[name])]
             inner.set_params(**{name: getattr(self, name) for name in unset})
             inner.set_params(positive=None if self._is_case_assumed else self.positive_)
+            by_name = inner.get_params().get("transform")
+            if isinstance(by_name, Mapping) and (hidden := set(by_name) & set(self._all_names) - set(self._seen)):
+                raise ValueError(
+                    f"the classifier does not see the covariate {hidden.pop()!r}, so it cannot transform it. Log it in "
+                    "the table, or use the joint fit of YoudenClassifier (--method youden)"
+                )
             if not self._was_named:
                 inner.set_params(trust=True)
         if not self.full_grid:

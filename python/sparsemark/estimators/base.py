@@ -153,7 +153,7 @@ class Estimator(BaseEstimator):
         return twin._path(result, data)
 
     def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
-        arguments = Arguments.of(X, y, weights, groups, offset)
+        arguments = Arguments.of(X, y, weights, groups, offset).with_missing_outcomes(self._reading())
         if not self._takes_several_outcomes:
             arguments = arguments.with_labels() if is_classifier(self) else arguments
             arguments.single_outcome()

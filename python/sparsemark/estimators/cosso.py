@@ -106,7 +106,7 @@ class Cosso(Estimator):
 
     def _coef_by_column(self) -> Floats:
         """Each column is a component, and the pairs come after them."""
-        return self._result.chosen.dense(len(self._result.terms))[0].T
+        return np.transpose(self._result.chosen.dense(len(self._result.terms))[0])
 
     def _path(self, result: Result, data: Prepared) -> Path:
         names, steps = self._component_names(data), result.path

@@ -79,6 +79,9 @@ class Classifier(ClassifierMixin, Estimator):
     def _has_cutoff(self) -> bool:
         return self._is_binary_only or len(self.classes_) == 2
 
+    def _positive(self) -> Label | None:
+        return self.positive
+
     def _needs_case(self) -> bool:
         """Whether any keyword would mean something else if the other class were the case."""
         measures = [self.scoring] if isinstance(self.scoring, str) or callable(self.scoring) else self.scoring or ()
@@ -95,8 +98,8 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_: NDArray[Any] = classes.labels
         self._case, self._is_case_assumed = 1, False
         if self._has_cutoff():
-            self._case = classes.case(self.positive, must_be_clear=bool(arguments.offsets) or self._needs_case())
-            self._is_case_assumed = self.positive is None and not classes.is_case_clear()
+            self._case = classes.case(self._positive(), must_be_clear=bool(arguments.offsets) or self._needs_case())
+            self._is_case_assumed = self._positive() is None and not classes.is_case_clear()
             self.positive_ = classes.labels.tolist()[self._case]
         return classes.target(self._case)
 

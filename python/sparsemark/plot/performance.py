@@ -25,6 +25,7 @@ class _Scored:
             self.labels: list[Label] = source._binary().labels
             table = source.apparent_predictions
             observed, self.scores = table["observed"].to_numpy(), table["score"].to_numpy()
+            self.sign = source._apparent.sign
             self.weights = source._task.weights_of(source._apparent.rows)
             self.cutoffs: Floats | None = table["cutoff"].to_numpy() if "cutoff" in table else None
         else:
@@ -35,6 +36,7 @@ class _Scored:
             if len(model.labels) != 2 or len(found.scores) != 1:
                 raise ValueError("this figure needs a rule for two classes")
             self.labels, self.scores, self.cutoffs = model.labels, found.scores[0], found.cutoffs
+            self.sign = model._sign
             observed = Arguments.of(X, y).single_outcome()[1]
         self.is_case: Flags = observed == self.labels[1]
         if (is_other := ~self.is_case & (observed != self.labels[0])).any():
@@ -77,6 +79,7 @@ def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = Non
     else:
         scored, is_validated = _Scored(source, X, y), isinstance(source, Validation)
         values, cut = scored.margins()
+        values, cut = scored.sign * values, None if cut is None else scored.sign * cut
         curve = metrics.roc_curve(scored.is_case, values, sample_weight=scored.weights)
         area = metrics.auc(scored.is_case, values, sample_weight=scored.weights)
         style: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1} if is_validated else {"color": BLUE}
@@ -127,15 +130,13 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
 def cutoff(fit: Any, X: Table, y: Column, covariate: str, *, ax: Axes | None = None) -> Axes:
     """A fitted estimator's scores and cut-offs against a covariate. They make a line if no other moves them."""
     scored, column = _Scored(fit, X, y), _frames.to_frame(X, [covariate]).to_series()
-    # A marker whose low values point to a case is shown in its own units.
-    sign = -1 if getattr(fit, "direction", None) == "lower" else 1
     marker = getattr(fit, "estimator", None)
     ax = canvas.axes(ax, canvas.name(covariate), canvas.name(marker) if isinstance(marker, str) else "score")
-    is_number, cutoffs = column.dtype.is_numeric(), sign * np.asarray(scored.cutoffs)
+    is_number, cutoffs = column.dtype.is_numeric(), np.asarray(scored.cutoffs)
     levels, codes = np.unique((column if is_number else column.cast(pl.String)).to_numpy(), return_inverse=True)
     places = column.to_numpy() if is_number else codes + np.random.default_rng(0).uniform(-0.25, 0.25, len(codes))
     for rows, colour, label in scored.classes():
-        ax.scatter(places[rows], sign * scored.scores[rows], s=12, color=colour, alpha=0.55, linewidth=0, label=label)
+        ax.scatter(places[rows], scored.scores[rows], s=12, color=colour, alpha=0.55, linewidth=0, label=label)
     by_level = np.zeros(len(levels))
     by_level[codes] = cutoffs
     if set(getattr(fit, "selected_covariates_", ())) - {covariate}:

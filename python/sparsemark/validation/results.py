@@ -53,6 +53,11 @@ class Validation(Printed):
         return len(self._kept)
 
     @property
+    def n_uncalled(self) -> int:
+        """The rows to which `fitted` gives no result, since they lack over half of its markers."""
+        return self.n_rows - len(self._apparent.rows)
+
+    @property
     def n_groups(self) -> int | None:
         """The groups that were kept whole, if any."""
         return None if self._groups is None else len(np.unique(self._groups))
@@ -224,7 +229,8 @@ class Validation(Printed):
         """
         task, own = self._binary(), self._apparent
         parts = {"validated": self._calls(), "apparent": (own.rows, own.found["prediction"] == self.positive)}
-        cases, controls = self._total_weight(task.is_case), self._total_weight(~task.is_case)
+        is_called = np.isin(np.arange(self.n_rows), own.rows)
+        cases, controls = self._total_weight(task.is_case & is_called), self._total_weight(~task.is_case & is_called)
         rows = []
         for name, (called_rows, calls) in parts.items():
             is_case = task.is_case[called_rows]
@@ -334,6 +340,8 @@ class Validation(Printed):
         case = "" if self.positive is None else f"; a case is {self.positive!r}"
         weight = "" if self.weight in (None, 0.5) else f"; weighted_youden weights sensitivity by {self.weight:g}"
         rows = "weighted rows" if self._is_weighted else "rows"
+        if self.n_uncalled:
+            groups += f", of which {self.n_uncalled} lack too many markers to be judged"
         return f"Validated on {self.n_rows} {rows}{groups}, by {self.scheme}{case}{weight}"
 
     def __repr__(self) -> str:

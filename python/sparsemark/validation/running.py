@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 
-from sparsemark import _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _settings
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
 from sparsemark._progress import threads
-from sparsemark._sample import Arguments
+from sparsemark._sample import Arguments, Sample
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.adjusted import AdjustedCutoff
 from sparsemark.estimators.base import Estimator
@@ -23,6 +24,7 @@ from sparsemark.estimators.nesting import last_step
 from sparsemark.validation import splits, trial, workers
 from sparsemark.validation.comparison import Comparison
 from sparsemark.validation.results import Validation
+from sparsemark.validation.selection import selection_of
 from sparsemark.validation.tasks import Binary, Task, row_weights, task_for
 from sparsemark.validation.trial import Study, Trial
 
@@ -55,6 +57,7 @@ def compare(
     positive: Label | None = None,
     weight: float | None = None,
     truth: Columns = None,
+    trust: Columns = None,
     level: float = 0.95,
     random_state: int | None = 0,
     n_jobs: int | None = None,
@@ -76,6 +79,8 @@ def compare(
         The label of a case, and the weight of sensitivity in `weighted_youden`; by default, the estimators' own.
     truth
         The columns that really matter, for `recovery`.
+    trust
+        For a pipeline or another library's estimator: true markers that look like the outcome or an identifier.
     n_jobs
         The fits that run at once, each on one thread; by default, joblib's setting or every core.
     """
@@ -87,6 +92,8 @@ def compare(
     given, seed = list(estimators.values()), _settings.seed(random_state)
     arguments = Arguments.of(X, y, sample_weight, groups, offset)
     arguments = arguments.with_labels() if is_classifier(given[0]) else arguments
+    for part in (part for estimator in given for part in _own_parts(estimator)):
+        arguments = arguments.with_missing_outcomes(part._reading())
     markers = arguments.markers
     table = markers if isinstance(markers, pl.DataFrame) else Matrix(markers)
     true_names = None if truth is None else _frames.resolve(truth, table)
@@ -106,6 +113,8 @@ def compare(
     with workers.without_fork():
         # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
         fits = [trial.fit(study, each if n_jobs is None else _with(each, n_jobs=n_jobs)) for each in ready]
+        for fitted in fits:
+            _refuse_hidden_leaks(fitted, study, trust)
         trials = workers.run_all(study, n_jobs, progress)
     results = {}
     for at, (name, fitted) in enumerate(zip(estimators, fits, strict=True)):
@@ -125,6 +134,19 @@ def compare(
 
 def _own_parts(estimator: Any) -> list[Estimator]:
     return [part for part in (estimator, *estimator.get_params().values()) if isinstance(part, Estimator)]
+
+
+def _refuse_hidden_leaks(fitted: Any, study: Study, trust: Columns) -> None:
+    """A sparsemark estimator checks its own table. Behind other steps, or without one, the chosen columns are."""
+    markers, parts = study.arguments.markers, _own_parts(fitted)
+    if isinstance(fitted, Estimator) or not isinstance(markers, pl.DataFrame):
+        return
+    chosen = set(selection_of(fitted, study.columns).markers or ()) - set(_frames.resolve(trust, markers))
+    matrix = _frames.to_matrix(markers.select(cs.numeric() | cs.boolean()))
+    trusted = {j for part in parts for j in part._trusted(matrix)}
+    trusted |= {j for j, name in enumerate(matrix.labels()) if name not in chosen}
+    if len(trusted) < len(matrix.labels()):
+        _core.refuse_leaks(Sample(matrix, study.task.target, trusted=list(trusted)))
 
 
 def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
@@ -181,6 +203,11 @@ def _prepared(estimator: Any, task: Task, seed: int) -> Any:
     estimator = _with(estimator, only_unset=True, random_state=seed)
     for part in _own_parts(estimator):
         if isinstance(part, Classifier) and isinstance(task, Binary):
+            if part.positive not in (None, task.labels[1]) and part._needs_case():
+                raise ValueError(
+                    f"positive is {task.labels[1]!r}, but the estimator's keywords are for {part.positive!r}, so that "
+                    "would be another rule. Give both the same positive"
+                )
             part.set_params(positive=task.labels[1])
     return estimator
 
@@ -202,7 +229,7 @@ def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> 
     if unscored := {row for each, split in pairs if not each.error for row in np.setdiff1d(split.test, each.rows)}:
         problems.append(
             f"{len(unscored)} rows got no call in some split and were left out of it: they lack over half of its "
-            "markers, or its training rows lacked their level of a categorical column. Merge rare levels"
+            "markers, or have a level that is too rare for its training rows to hold"
         )
         notify(method + problems[-1])
     return problems

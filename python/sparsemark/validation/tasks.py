@@ -204,9 +204,9 @@ def _kind(estimator: Any) -> str:
     return "classifier" if is_classifier(estimator) else "regressor"
 
 
-def _shared(estimators: list[Any], name: str) -> Any:
+def _shared(given: list[Any], name: str) -> Any:
     """The value that the estimators give a keyword which decides how they are measured."""
-    values = {getattr(last_step(estimator)[1], name, None) for estimator in estimators} - {None}
+    values = set(given) - {None}
     if len(values) > 1:
         raise ValueError(f"the estimators differ in {name}, so their measures do not compare. Pass {name}=…")
     return next(iter(values), None)
@@ -239,6 +239,10 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
     parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes, weights
     if len(labels) > 2:
         return MultiClass(*parts)
-    case = classes.case(_shared(estimators, "positive") if positive is None else positive, must_be_clear=True)
-    weight = _shared(estimators, "weight") if weight is None else weight
+    if positive is None:
+        lasts = [last_step(estimator)[1] for estimator in estimators]
+        positive = _shared([last._positive() for last in lasts if isinstance(last, Classifier)], "positive")
+    case = classes.case(positive, must_be_clear=True)
+    if weight is None:
+        weight = _shared([getattr(last_step(estimator)[1], "weight", None) for estimator in estimators], "weight")
     return Binary(*parts, [labels[1 - case], labels[case]], 0.5 if weight is None else weight)
