@@ -21,12 +21,10 @@ import polars as pl
 import sparsemark as sm
 
 MARKERS = 8
-#: Runs the command, and then prints its own peak memory, which unlike getrusage's leaves out the parent's.
-MEASURED_COMMAND = """
-from sparsemark.cli import main
-main(standalone_mode=False)
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-"""
+#: A process's own peak memory, which unlike getrusage's leaves out the parent's.
+PEAK = """print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))"""
+MEASURED_COMMAND = f"from sparsemark.cli import main; main(standalone_mode=False); {PEAK}"
+MEASURED_READING = f"import sys, sparsemark as sm; sm.read_table(sys.argv[1], markers_in_rows=True); {PEAK}"
 
 
 def least_seconds(*works, runs=5):
@@ -85,12 +83,31 @@ def reading(folder, quote_style):
     return own <= 2 * peer
 
 
+def genes(folder):
+    """The memory that reading adds to the interpreter's, which is read from a tiny file of the same kind."""
+    peaks = []
+    for count in (10, 50_000):
+        values = np.random.default_rng(0).normal(7, 2, (count, 400)).round(4)
+        table = pl.DataFrame(values).insert_column(0, pl.Series("gene", [f"G{at}" for at in range(count)]))
+        table.write_csv(path := folder / "genes.tsv", separator="\t")
+        done = subprocess.run([sys.executable, "-c", MEASURED_READING, path], capture_output=True, check=True)
+        peaks.append(int(done.stdout) / 1024)
+    size = path.stat().st_size / 2**20
+    print(
+        f"50,000 markers in rows ({size:.0f} MB): peak {peaks[1]:.0f} MB, of which {peaks[0]:.0f} MB is Python's,",
+        end=" ",
+    )
+    print(f"{peaks[1] / size:.1f} times the file (target 5)")
+    return peaks[1] <= 5 * size
+
+
 def main():
     fit = sm.YoudenClassifier(lam=0.05).fit(markers(2000), "y")
     with tempfile.TemporaryDirectory() as folder:
         met = [
             scoring(fit),
             memory(fit, Path(folder)),
+            genes(Path(folder)),
             *(reading(Path(folder), style) for style in ("never", "non_numeric")),
         ]
     sys.exit(int(not all(met)))

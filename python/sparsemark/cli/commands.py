@@ -62,6 +62,21 @@ def _together(*options: Option) -> Option:
 _reading = _together(
     _columns("--id", "Identifiers: read as text, and never markers."),
     click.option("--markers-in-rows", is_flag=True, help="The file has a row for each marker, and samples in columns."),
+    click.option(
+        "--long",
+        multiple=True,
+        callback=_names,
+        metavar="ASSAY,VALUE",
+        help="The file has a row for each sample and assay, in these two columns. --id names the sample.",
+    ),
+    click.option(
+        "--duplicates",
+        type=click.Choice(["error", "mean", "separate"]),
+        default="error",
+        show_default=True,
+        help="For a marker that is there twice.",
+    ),
+    _columns("--missing-values", "Words and numbers that mean missing, such as -999; or none."),
     click.option("--encoding", default="utf-8", show_default=True, help="The encoding of a text file."),
     click.option("--separator", help="The field separator, if the header does not show it."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers do not show it."),
@@ -96,7 +111,6 @@ _fitting = _together(
         "--below-limit", metavar="RULE", help="For results such as <0.05: half, limit, zero, sqrt2 or a share."
     ),
     click.option("--above-limit", metavar="RULE", help="For results such as >1200: limit, or a multiple of it."),
-    _columns("--missing-values", "Words and numbers that mean missing, such as -999."),
     _columns("--trust", "True markers that look like the outcome or an identifier."),
     click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
     _reading,

@@ -12,8 +12,8 @@ from sparsemark._notices import notify
 from sparsemark._outcome import Classes
 from sparsemark._text import looks_numeric
 from sparsemark._types import Label
+from sparsemark.cli.options import missing_codes
 from sparsemark.files import read_table
-from sparsemark.files.grid import unnamed
 
 #: An outcome of whole numbers with more values than this is a quantity, unless --task says otherwise.
 _MOST_CLASSES = 10
@@ -77,6 +77,8 @@ class Request:
     outcome_file: Path | None
     id: list[str]
     markers_in_rows: bool
+    long: list[str]
+    duplicates: str
     encoding: str
     separator: str | None
     decimal: str | None
@@ -100,18 +102,20 @@ class Request:
             exclude=self.exclude,
             columns=self.markers or None,
             markers_in_rows=self.markers_in_rows,
+            long=self.long or None,
+            duplicates=self.duplicates,
             outcome_file=self.outcome_file,
             encoding=self.encoding,
             separator=self.separator,
             decimal=self.decimal,
             sheet=self.sheet,
-            missing_values=self.missing_values,
+            missing_values=missing_codes(self.missing_values),
         )
         for name in set(ids) - {self.group}:
             table.drop_in_place(name)
         for name, dtype in zip(table.columns, table.dtypes, strict=True):
             if isinstance(dtype, pl.String) and name not in (*self.outcome, self.group):
-                _notice_if_patients(name, unnamed(table[name]))
+                _notice_if_patients(name, table[name].alias(""))
         return table
 
     def _form(self, method: str, table: pl.DataFrame) -> str:
@@ -123,7 +127,7 @@ class Request:
         else:
             is_quantity = values.dtype.is_float() or (values.dtype.is_integer() and values.n_unique() > _MOST_CLASSES)
             form = self.task or ("numbers" if is_quantity else "classes")
-        kinds = unnamed(values).drop_nulls().unique().sort()
+        kinds = values.alias("").drop_nulls().unique().sort()
         if method in _TWO_CLASSES and form == "classes" and len(kinds) > 2:
             raise ValueError(
                 f"the method {method} needs two classes, and the outcome {values.name!r} has {len(kinds)} values "
@@ -138,7 +142,7 @@ class Request:
 
     def _case(self, values: pl.Series) -> Label | None:
         """The label that --positive spells, in the outcome's own type."""
-        classes = Classes.of(values.name, unnamed(values).drop_nulls().to_numpy())
+        classes = Classes.of(values.name, values.alias("").drop_nulls().to_numpy())
         labels: list[Label] = classes.labels.tolist()
         if len(labels) > 2 and self.positive is None:
             return None

@@ -11,8 +11,14 @@ from sparsemark import _text
 from sparsemark._frames import require_columns
 from sparsemark._model import Model, load
 from sparsemark._notices import notify
-from sparsemark.files.reading import is_parquet, naming, read_table, scan
+from sparsemark.cli.options import missing_codes
+from sparsemark.files.formats import is_parquet, naming, scan
+from sparsemark.files.reading import read_table
+from sparsemark.files.spelling import MISSING_WORDS
 from sparsemark.files.writing import require_writable, write_csv, write_table
+
+#: A table with one of these is read whole, so that the reader can tell whether it is a code for missing.
+_NINES = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 7)]
 
 
 def _require_apart(ids: list[str], results: list[str]) -> None:
@@ -30,6 +36,8 @@ def _streamed(model: Model, data: Path, ids: list[str], prefix: str, unseen: str
         if not model.columns or not all(schema[name].is_numeric() or schema[name] == pl.Boolean for name in numbers):
             return None
         faults = [_text.column(name).cast(pl.Float64).is_infinite() for name in numbers]
+        if not model.missing_values:
+            faults += [_text.column(name).cast(pl.Float64).is_in(_NINES) for name in numbers]
         if unseen == "error":
             faults += [~_text.labels(_text.column(name)).is_in(known) for name, known in levels.items()]
         if lazy.select(pl.any_horizontal(False, *faults).any()).collect().item():
@@ -44,16 +52,21 @@ def _is_blank(results: list[pl.Expr]) -> pl.Expr:
     return pl.any_horizontal(result.is_null() for result in results)
 
 
+def _without_missing_words(name: str, levels: list[str]) -> pl.Expr:
+    """A word such as `NA` is a level only if it was one in the fit."""
+    text = _text.column(name).cast(pl.String)
+    return pl.when(text.is_in(levels) | ~text.str.to_lowercase().is_in(MISSING_WORDS)).then(text)
+
+
 def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict[str, Any]) -> tuple[pl.LazyFrame, int]:
     ids = reading["id"]
     # A model without markers still gives a result for each row.
-    table = read_table(
-        data,
-        columns=model.columns or None,
-        categorical=list(model.levels),
-        missing_values=model.missing_values,
-        **reading,
-    )
+    declared = missing_codes(reading["missing_values"])
+    codes = model.missing_values or None if declared is None else [*model.missing_values, *declared]
+    options: dict[str, Any] = reading | {"missing_values": codes, "long": reading["long"] or None}
+    table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **options)
+    if not is_parquet(data):
+        table = table.with_columns(_without_missing_words(name, levels) for name, levels in model.levels.items())
     results = model.predict(table, prefix=prefix, unseen=unseen)
     _require_apart(ids, results.columns)
     blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()
@@ -72,7 +85,7 @@ def predict(saved: Path, data: Path, output: Path | None, prefix: str, unseen: s
     require_writable([output], [saved, data])
     model, found = load(saved), None
     reading["id"] = list(dict.fromkeys(reading["id"])) or ["sample"] * reading["markers_in_rows"]
-    if is_parquet(data) and not reading["markers_in_rows"]:
+    if is_parquet(data) and not (reading["markers_in_rows"] or reading["long"] or reading["missing_values"]):
         found = _streamed(model, data, reading["id"], prefix, unseen)
     results, blank = found or _in_memory(model, data, prefix, unseen, reading)
     if output:

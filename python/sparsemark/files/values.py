@@ -1,112 +1,127 @@
-"""Cells of text as numbers, truth values and labels."""
+"""A grid's columns as numbers, truth values, labels and categories."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
 from sparsemark import _text
-from sparsemark._frames import parse_numbers
 from sparsemark._notices import notify
 from sparsemark._reading import Reading
-from sparsemark.files.grid import Grid, unnamed
+from sparsemark._types import Floats
+from sparsemark.files.grid import Grid
+from sparsemark.files.marks import Marks
+from sparsemark.files.spelling import ABSENT, LIMIT, LIMIT_SIGN, SHOWS_COMMA, WORD
 
-_MISSING = ("na", "n/a", "nan", "null", "#n/a")
 #: A number with a unit, a currency or spaces in it. Only a few such values may be grades, as `3a` is.
-_DRESSED = r"^[<>≤≥~$€£]?\s*[+\-−]?\d[\d\s.,']*\D*$"
+_DRESSED = r"^[<>≤≥~$€£]?\s*[+\-−]?\d[\d\s.,']*[^\d]*$"
+_DATE = r"^\d{1,4}[./]\d{1,2}[./]\d{1,4}$"
 _MOST_GRADES = 10
-_START = r"^(?:[<≤]=?\s*)?[+-]?"
 
 
-def _fraction(mark: str) -> str:
-    return rf"{_START}\d*[{mark}]\d+(?:[eE][+-]?\d+)?$"
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named, by what they are."""
+
+    ids: Collection[str] = ()
+    categories: Collection[str] = ()
+    outcomes: Collection[str] = ()
 
 
-def _thousands(mark: str, point: str) -> str:
-    return rf"{_START}[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
+def typed(grid: Grid, marks: Marks, roles: Roles, reading: Reading) -> list[pl.Series]:
+    """Numbers as Float64. Identifiers keep their spelling, and results such as `<0.05` stay text."""
+    named = {*roles.ids, *roles.categories}
+    is_text = [name in named for name in grid.names]
+    spelt = [at for at, flags in enumerate(grid.flags.tolist()) if is_text[at] or flags & (WORD | LIMIT)]
+    texts = dict(zip(spelt, grid.text(spelt), strict=True))
+    marks.require_one(grid, [at for at, flags in enumerate(grid.flags.tolist()) if not (is_text[at] or flags & WORD)])
+
+    def column(at: int, name: str) -> pl.Series:
+        if name in roles.ids:
+            return texts[at]
+        if name in roles.categories:
+            return categories(name, _levels(grid, at, texts[at]), reading)
+        if grid.flags[at] & WORD:
+            return _words(grid, at, texts[at], reading)
+        numbers = without_codes(marks.numbers(grid, at), reading, is_outcome=name in roles.outcomes)
+        if grid.flags[at] & LIMIT:
+            return _with_limits(texts[at], np.where(grid.kinds[at] & LIMIT, marks.numbers(grid, at), numbers))
+        return pl.Series(numbers, nan_to_null=True)
+
+    return [column(at, name).alias(name) for at, name in enumerate(grid.names)]
 
 
-def _decimal_mark(grid: Grid) -> str:
-    """The one mark that the cells prove. `1,234` and `1.234` prove nothing."""
-    cells, proofs = grid.cells, {}
-    for mark, other in (",.", ".,"):
-        is_plain = cells.str.contains(_fraction(mark)) & ~cells.str.contains(_thousands(mark, other))
-        is_grouped = cells.str.contains(_thousands(other, mark)) & cells.str.contains(mark, literal=True)
-        if len(found := (is_plain | is_grouped).arg_true()):
-            proofs[mark] = found[0]
-    if len(proofs) == 2:
-        raise ValueError(f"{grid.place(proofs[','])}, but {grid.place(proofs['.'])}. Use one decimal mark throughout")
-    unclear = cells.str.contains(_thousands(",", ".")).arg_true()
-    if len(unclear) and "," not in proofs:
-        raise ValueError(
-            f"{grid.place(unclear[0])}, where the comma may mark decimals or thousands. "
-            "Name the decimal mark with decimal=',' or decimal='.' (--decimal on the command line)"
-        )
-    return next(iter(proofs), ".")
+def without_codes(numbers: Floats, reading: Reading, *, is_outcome: bool) -> Floats:
+    """An outcome of two values, such as 0 and 1, has no code among them."""
+    if not reading.missing_numbers or (is_outcome and len(np.unique(numbers[~np.isnan(numbers)])) <= 2):
+        return numbers
+    return np.where(np.isin(numbers, reading.missing_numbers), np.nan, numbers)
 
 
-def _with_points(grid: Grid, decimal: str | None) -> pl.Series:
-    """The cells, with numbers spelt as Polars reads them."""
-    cells = grid.cells
-    point = decimal or _decimal_mark(grid)
-    other = "." if point == "," else ","
-    is_grouped = cells.str.contains(_thousands(other, point))
-    if point == "," and len(wrong := (cells.str.contains(_fraction(".")) & ~is_grouped).arg_true()):
-        raise ValueError(f"{grid.place(wrong[0])}, but the decimal mark is a comma. Use one mark throughout")
-    plain = cells.str.replace_all(other, "", literal=True).str.replace(point, ".", literal=True)
-    is_number = is_grouped | cells.str.contains(_fraction(point))
-    return pl.select(pl.when(is_number).then(plain).otherwise(cells)).to_series()
+def without_declared(cells: pl.Series, reading: Reading) -> pl.Series:
+    cells = cells.alias("")
+    if reading == Reading():
+        return cells
+    return cells.replace([cell for cell in cells.drop_nulls().unique() if reading.means_missing(cell)], None)
 
 
-def without_missing_words(text: pl.Series) -> pl.Series:
-    cells = unnamed(text)
-    return pl.select(pl.when(~cells.str.to_lowercase().is_in(_MISSING)).then(cells)).to_series().alias(text.name)
+def categories(name: str, cells: pl.Series, reading: Reading) -> pl.Series:
+    """Only an empty cell or a declared word is missing here, since `NA` and `null` can be a region and a genotype."""
+    cells = without_declared(cells, reading)
+    return cells.cast(pl.Categorical).alias(name)
 
 
-def _other_column(text: pl.Series) -> pl.Series:
-    """A column that is not all numbers. Results such as `<0.05` stay text, for the estimator's rule."""
-    text = without_missing_words(text)
-    cells = unnamed(text)
+def _levels(grid: Grid, at: int, cells: pl.Series) -> pl.Series:
+    if grid.flags[at] & ABSENT and not grid.flags[at] & WORD and grid.flags[at] != ABSENT:
+        notify(f"{grid.place(at, ABSENT)}, which is kept as a level. If it means missing, add it to missing_values")
+    if grid.flags[at] & SHOWS_COMMA and not grid.flags[at] & WORD:
+        return cells.str.replace(r"^([+-]?\d+),(\d+)$", "$1.$2")
+    return cells
+
+
+def _with_limits(cells: pl.Series, numbers: Floats) -> pl.Series:
+    """Each cell as its sign, if any, and a number that Polars and the crate read."""
+    values, bare = pl.Series(numbers, nan_to_null=True), cells.str.replace(LIMIT_SIGN, "")
+    respelt = cells.str.extract(f"({LIMIT_SIGN})").fill_null("") + values.cast(pl.String)
+    return pl.select(pl.when(bare.cast(pl.Float64, strict=False) == values).then(cells).otherwise(respelt)).to_series()
+
+
+def _words(grid: Grid, at: int, cells: pl.Series, reading: Reading) -> pl.Series:
+    """A column with words: truth values, labels, or numbers gone wrong."""
+    cells = without_declared(cells.clone().scatter(np.flatnonzero(grid.kinds[at] & ABSENT), None), reading)
     lowered, kinds = cells.str.to_lowercase(), cells.drop_nulls().unique()
     if lowered.drop_nulls().is_in(["true", "false"]).all():
-        return (lowered == "true").alias(text.name)
-    if _text.looks_numeric(cells) or kinds.str.contains(_DRESSED).sum() > max(_MOST_GRADES, len(kinds) / 2):
-        try:
-            parse_numbers(text, Reading(below_limit=1.0, above_limit=1.0))
-        except ValueError as error:
-            raise ValueError(f"{error} (categorical=…, or --categorical or --exclude on the command line)") from None
-    return text
+        return lowered == "true"
+    dressed = (kinds.str.contains(_DRESSED) & ~kinds.str.contains(_DATE)).sum()
+    if _text.looks_numeric(cells) or dressed > max(_MOST_GRADES, len(kinds) / 2):
+        rows = np.flatnonzero(grid.kinds[at] & WORD)
+        raise ValueError(
+            f"column {grid.names[at]!r} holds numbers, but has text in {len(rows)} of {len(cells)} rows "
+            f"({cells[int(rows[0])]!r} in row {rows[0] + 1}). If it means missing, declare it in missing_values "
+            "(--missing-values). Otherwise correct it, or name the column as categorical or in exclude"
+        )
+    return cells
 
 
-def _parse(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The cells as numbers, and the positions of those that are neither numbers nor missing."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    failed = (numbers.is_null() & cells.is_not_null()).arg_true()
-    return numbers, failed.filter(without_missing_words(cells.gather(failed)).is_not_null())
+def averaged(columns: list[pl.Series]) -> list[pl.Series]:
+    """One column for each name."""
+    namesakes: dict[str, list[pl.Series]] = {}
+    for column in columns:
+        namesakes.setdefault(column.name, []).append(column)
+    return [_mean(name, each) if len(each) > 1 else each[0] for name, each in namesakes.items()]
 
 
-def typed(grid: Grid, text: Collection[str], decimal: str | None) -> pl.DataFrame:
-    """Columns of numbers as Float64. Those in `text` are left as they are."""
-    kept = {at: grid.column(at) for at, name in enumerate(grid.names) if name in text}
-    rest = grid.keep([name not in text for name in grid.names])
-    if not rest.names:
-        return pl.DataFrame(list(kept.values()))
-    numbers, words = _parse(rest.cells)
-    if decimal == "," or rest.cells.gather(words).str.contains(r"\d,\d").any():
-        rest = Grid(rest.names, _with_points(rest, decimal))
-        numbers, words = _parse(rest.cells)
-    values = rest.shaped(numbers)
-    table = pl.DataFrame(values.T, schema=rest.names, orient="row", nan_to_null=bool(np.isnan(values).any()))
-    for at in np.unique(words.to_numpy() // rest.height).tolist():
-        table.replace_column(at, _other_column(rest.column(at)))
-    for at, column in kept.items():
-        table.insert_column(at, column)
-    return table
+def _mean(name: str, columns: list[pl.Series]) -> pl.Series:
+    if any(column.dtype != pl.Float64 for column in columns):
+        raise ValueError(f"{name!r} is repeated and holds text, which has no mean. Use duplicates='separate'")
+    return pl.DataFrame({str(at): column for at, column in enumerate(columns)}).mean_horizontal().alias(name)
 
 
 def tidy_outcome(name: str, values: pl.Series) -> pl.Series:
     """Whole numbers as integers, and labels that differ only in case or padding in their commonest spelling."""
+    values = values.alias("")
     if values.null_count() == len(values):
         raise ValueError(f"the outcome {name!r} has no values. Fill it in, or name another column")
     if values.dtype.is_float():

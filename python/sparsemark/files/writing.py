@@ -9,7 +9,7 @@ from typing import IO
 import polars as pl
 
 from sparsemark import _core, _text
-from sparsemark.files.reading import is_parquet
+from sparsemark.files.formats import is_parquet
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -40,8 +40,8 @@ def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def _inert(text: pl.Expr) -> pl.Expr:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe. A plain number is harmless."""
-    is_formula = text.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~text.str.contains(r"^[+-]\d+(\.\d+)?$")
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe. A number or a lone sign is none."""
+    is_formula = text.str.contains(r"^(\s*[=+\-@]|[\t\r])") & ~text.str.contains(r"^[+-](\d+(\.\d+)?)?$")
     return pl.when(is_formula).then("'" + text).otherwise(text)
 
 
