@@ -70,6 +70,21 @@ pub enum Error {
         /// What is wrong with the first.
         fault: TextFault,
     },
+    /// A column holds a number that looks like a code for a missing value, and nobody has said whether it is.
+    #[error(
+        "column '{column}' has {code} in {count} of its rows (first in row {}), far outside its other values, so that looks like a code for a missing value. Declare it with missing_values=[{code}] (--missing-values={code}), or say that there are no codes with missing_values=[] (--missing-values none)",
+        row + 1
+    )]
+    MissingCode {
+        /// The column's name.
+        column: String,
+        /// The first row with it, from 0.
+        row: usize,
+        /// The number.
+        code: f64,
+        /// How many rows have it.
+        count: usize,
+    },
     /// A marker repeats the outcome.
     #[error(
         "column '{0}' is the outcome again, under the same or other labels, so it would predict perfectly. Leave it out (--exclude on the command line), or give the outcome by its name. If it is a true marker, name it in trust=… (--trust)"

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 import polars.selectors as cs
 
-from sparsemark import _text
+from sparsemark import _spelling, _text
 
 T = TypeVar("T")
 Content = dict[str, Any]
@@ -148,6 +148,7 @@ def _positions(column: pl.Expr, levels: list[str], reading: Content, allows_unse
     is_missing = labels.str.strip_chars().str.to_lowercase().is_in(_missing_words(reading))
     if reading["missing_numbers"]:
         is_missing |= _is_code(labels.str.strip_chars(), reading)
+    labels = _spelling.as_levels(labels, levels)
     if allows_unseen:
         positions = labels.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Float64)
         return pl.when(~is_missing).then(positions.fill_null(math.nan))

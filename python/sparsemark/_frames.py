@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sparsemark import _core, _text
+from sparsemark import _core, _pandas, _text
 from sparsemark._core import MAX_CELLS
 from sparsemark._reading import Reading
 from sparsemark._types import Columns, Floats, Table
@@ -32,6 +32,24 @@ class Matrix:
         if not (self.text or self.levels or reading.missing_numbers):
             return self.values
         return _core.read(self, reading.json()).reshape(self.values.shape, order="F")
+
+    def without_gaps(self, columns: list[int], reading: Reading) -> "Matrix":
+        """With a known cell in each gap of these columns, which the fit leaves out but the crate still checks."""
+        if not columns:
+            return self
+        numbers = self.numbers(reading)
+        incomplete = [j for j in columns if np.isnan(numbers[:, j]).any()]
+        if not incomplete:
+            return self
+        filled = replace(self, values=self.values.copy(order="F"), levels=dict(self.levels), text=dict(self.text))
+        for j in incomplete:
+            is_gap = np.isnan(numbers[:, j])
+            cells = self.values[:, j] if j in self.levels else numbers[:, j]
+            filled.values[:, j] = np.where(is_gap, next(iter(cells[~is_gap]), 1.0), cells)
+            filled.text.pop(j, None)
+            if is_gap.all():
+                filled.levels.pop(j, None)
+        return filled
 
     def after(self, names: list[str], values: Floats) -> "Matrix":
         """With these numeric columns put first."""
@@ -76,27 +94,37 @@ def require_cells(rows: int, columns: int) -> None:
         )
 
 
-def _is_pandas(table: Table) -> bool:
-    return hasattr(table, "iloc") and getattr(table, "ndim", 0) == 2
+def refuse_codes(frame: pl.DataFrame) -> None:
+    """Refuses a classic code for a missing value, such as −999, that lies far outside a numeric column's values."""
+    numeric = [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if dtype.is_numeric()]
+    if numeric and frame.height:
+        matrix = to_matrix(frame if len(numeric) == frame.width else frame[numeric])
+        _core.refuse_codes(matrix, Reading().json(), range(len(numeric)))
 
 
 def has_names(table: Table) -> bool:
-    is_named_pandas = _is_pandas(table) and any(isinstance(name, str) for name in table.columns)
-    return isinstance(table, pl.DataFrame | pl.LazyFrame) or is_named_pandas
+    return isinstance(table, pl.DataFrame | pl.LazyFrame) or _pandas.has_names(table)
+
+
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN or None in its masked cells, which NumPy's conversions would uncover."""
+    if not isinstance(values, np.ma.MaskedArray) or values.dtype.names:
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    gap: Any = np.nan if values.dtype.kind in "biuf" else None
+    return np.where(values.mask, gap, values.data)
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:
     """One column from NumPy, pandas, Polars or a list, with pandas' missing values as null."""
     if isinstance(values, pl.Series):
         return values
+    if _pandas.is_category(values):
+        return _pandas.to_enum(values, name)
     if hasattr(values, "isna") and not (isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM"):
-        items = values.astype(object).where(values.notna(), None).tolist()
-        series = pl.Series(name, items, strict=False)
-        if values.dtype != "category":
-            return series
-        levels = pl.Series(values.dtype.categories.tolist(), strict=False).cast(pl.String)
-        return series.cast(pl.String).cast(pl.Enum(levels))
-    array = np.asarray(values)
+        return _pandas.cells(values, name)
+    array = np.asarray(unmasked(values))
     if array.ndim != 1:
         raise ValueError(f"{name or 'a column'} must have one dimension, not the shape {array.shape}")
     return pl.Series(name, array.tolist() if array.dtype == object else array, strict=False)
@@ -122,6 +150,7 @@ def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
 
 def to_array(table: Table) -> Floats:
     """An unnamed table as a matrix, checked as scikit-learn checks it."""
+    table = unmasked(table)
     if not (isinstance(table, np.ndarray) and table.dtype == np.float64 and table.ndim == 2 and table.size):
         from sklearn.utils import check_array
 
@@ -144,12 +173,25 @@ def resolve(columns: Columns, table: pl.DataFrame | Matrix) -> list[str]:
             names += cs.expand_selector(schema, item, strict=False)
         elif isinstance(item, str):
             names.append(item)
-        elif isinstance(item, Integral) and -len(known) <= item < len(known):
-            names.append(known[item])
         else:
-            raise ValueError(f"{item!r} is not the name or position of one of the {len(known)} columns")
+            names.append(_numbered(item, known))
     require_columns(names, known)
     return list(dict.fromkeys(names))
+
+
+def _numbered(number: Any, known: list[str]) -> str:
+    """The column at this position, or with this number for its name."""
+    is_position = isinstance(number, Integral) and -len(known) <= int(number) < len(known)
+    if str(number) not in known:
+        if not is_position:
+            raise ValueError(f"{number!r} is not the name or position of one of the {len(known)} columns")
+        return known[int(number)]
+    if is_position and known[number] != str(number):
+        raise ValueError(
+            f"{number} is the name of one column and the position of another. Give a name as text: "
+            f"{str(number)!r} or {known[number]!r}"
+        )
+    return str(number)
 
 
 def to_matrix(
@@ -211,6 +253,11 @@ def parse_numbers(text: pl.Series, reading: Reading) -> Floats:
 def _is_category(text: pl.Series, reading: Reading) -> bool:
     if text.dtype != pl.String:
         return True
+    if date := _text.first_date(text):
+        raise TypeError(
+            f"column {text.name!r} holds dates, such as {date!r}. Turn it into a number, or leave it out (--exclude on "
+            "the command line). If each date is a batch, cast it to pl.Categorical (--categorical)"
+        )
     if _text.looks_numeric(text, reading):
         if reading == Reading() and text.null_count() < len(text):
             parse_numbers(text, reading)

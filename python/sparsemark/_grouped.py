@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from sparsemark import _frames
+from sparsemark import _frames, _pandas
 from sparsemark._notices import collecting, notify
 from sparsemark._sample import Arguments
 from sparsemark._types import Column, Columns, Table
@@ -31,7 +31,7 @@ def fit_by(
     names = _frames.resolve(by, table)
     if not names:
         raise ValueError("by selects no column. Name the column that holds the groups")
-    arguments = Arguments.of(table, y, sample_weight, groups)
+    arguments = Arguments.of(frame if _pandas.is_frame(frame) else table, y, sample_weight, groups)
     markers = _frames.to_frame(arguments.markers)
     arguments.markers = markers[[name for name in markers.columns if name not in names]]
     keys = table[names].rename({name: f"key{at}" for at, name in enumerate(names)})

@@ -1,15 +1,17 @@
-"""Outcomes: class labels, numbers, and survival times."""
+"""Outcomes: class labels and numbers."""
 
 import json
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sparsemark import _pandas, _spelling
 from sparsemark._core import MAX_LEVELS
-from sparsemark._frames import parse_numbers, to_series
+from sparsemark._frames import parse_numbers, to_series, unmasked
 from sparsemark._reading import Reading
 from sparsemark._types import Codes, Flags, Floats, Label
 
@@ -34,10 +36,37 @@ def require_complete(name: str, is_missing: Flags) -> None:
 
 
 def to_values(values: Any) -> NDArray[Any]:
-    """A column of any kind as a NumPy array."""
-    return (
-        to_series(values).to_numpy() if isinstance(values, pl.Series) or hasattr(values, "isna") else np.asarray(values)
-    )
+    """A column of any kind as a NumPy array. A pandas category gives its labels in their own type."""
+    if _pandas.is_category(values):
+        return _pandas.cells(values).to_numpy()
+    if isinstance(values, pl.Series) or hasattr(values, "isna"):
+        return to_series(values).to_numpy()
+    return np.asarray(unmasked(values))
+
+
+def to_labels(values: NDArray[Any]) -> NDArray[Any]:
+    """Class labels with one spelling each, and with Decimals as the numbers that JSON has."""
+    if values.dtype.kind not in "OU":
+        return values
+    kinds = set(values.tolist())
+    changes: dict[Any, Any] = _spelling.variants(kind for kind in kinds if isinstance(kind, str))
+    for kind in kinds:
+        if isinstance(kind, Decimal):
+            changes[kind] = int(kind) if kind.is_finite() and kind == int(kind) else float(kind)
+    if not changes:
+        return values
+    return np.array([changes.get(value, value) for value in values.tolist()], dtype=values.dtype)
+
+
+def respelt(values: NDArray[Any], labels: list[Label]) -> NDArray[Any]:
+    """`values` with each as the one of `labels` that it means, if any."""
+    places = {kind: _spelling.position(kind, labels) for kind in set(values.tolist())}
+    known = {kind: labels[place] for kind, place in places.items() if place is not None}
+    return np.array([known.get(value, value) for value in values.tolist()])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def to_floats(name: str, values: NDArray[Any]) -> Floats:
@@ -59,6 +88,7 @@ class Classes:
     @classmethod
     def of(cls, name: str, values: NDArray[Any]) -> "Classes":
         require_complete(name, missing_rows(values))
+        values = to_labels(values)
         if values.dtype == object and not isinstance(values[0] if len(values) else "", str):
             values = np.array(values.tolist())
         if values.dtype.kind == "f" and not (np.isfinite(values).all() and (values == np.round(values)).all()):
@@ -79,6 +109,21 @@ class Classes:
 
     def describe(self) -> str:
         return ", ".join(map(repr, self.labels[:6].tolist())) + (", …" if len(self.labels) > 6 else "")
+
+    def counts(self, case: int | None) -> str:
+        """How many rows each class has, in words: as cases and controls, if one of two is the `case`."""
+        sizes, labels = np.bincount(self.codes).tolist(), self.labels.tolist()
+        if case is None:
+            return ", ".join(f"{size} of class {label!r}" for size, label in zip(sizes, labels, strict=True))
+        roles = {"case": case, "control": 1 - case}
+        return " and ".join(f"{counted(sizes[at], role)} ({labels[at]!r})" for role, at in roles.items())
+
+    def position(self, keyword: str, label: Label) -> int:
+        """The position of the label that a keyword names, however it is spelt."""
+        place = _spelling.position(label, self.labels.tolist())
+        if place is None:
+            raise ValueError(f"{keyword} is {label!r}, but the outcome {self.name!r} has the labels {self.describe()}")
+        return place
 
     def require_several(self) -> None:
         if len(self.labels) < 2:
@@ -101,7 +146,6 @@ class Classes:
     def case(self, positive: Label | None, *, must_be_clear: bool) -> int:
         """The position of the case's label among two: `positive`, or else the last."""
         self.require_two()
-        labels = self.labels.tolist()
         if positive is None:
             if must_be_clear and not self.is_case_clear():
                 raise ValueError(
@@ -109,28 +153,9 @@ class Classes:
                     "Say which is the case with positive=… (--positive on the command line)"
                 )
             return 1
-        if positive not in labels:
-            raise ValueError(
-                f"positive is {positive!r}, but the outcome {self.name!r} has the labels {self.describe()}"
-            )
-        return int(labels.index(positive))
+        return self.position("positive", positive)
 
     def target(self, case: int = 1) -> Target:
         """For the crate, which takes the second of two labels for the case."""
         labels = self.labels.tolist()
         return (self.codes, json.dumps(labels)) if case else (1 - self.codes, json.dumps(labels[::-1]))
-
-
-def survival(columns: dict[str, NDArray[Any]]) -> tuple[Floats, Flags]:
-    if len(columns) != 2:
-        raise ValueError(f"a Cox outcome is two columns, such as ('time', 'status'), and y has {len(columns)}")
-    (time_name, time), (status_name, status) = ((name, to_floats(name, values)) for name, values in columns.items())
-    for name, values, is_bad, rule in (
-        (time_name, time, ~np.isfinite(time) | (time < 0), "Times are finite and not negative"),
-        (status_name, status, (status != 0) & (status != 1), "Code an event as 1 and censoring as 0"),
-    ):
-        if is_bad.any():
-            raise ValueError(
-                f"column {name!r} has the value {values[is_bad][0]:g} in row {is_bad.argmax() + 1}. {rule}"
-            )
-    return time, status == 1

@@ -35,7 +35,12 @@ class Reading:
         return code in self.missing_numbers or str(code).lower() in ("", *words)
 
 
-def _listed(missing_values: Any) -> Iterable[Any]:
+def denies_codes(missing_values: Any) -> bool:
+    """An empty list says that no number is a code, and None says nothing."""
+    return missing_values is not None and not _listed(missing_values)
+
+
+def _listed(missing_values: Any) -> list[Any]:
     if missing_values is None:
         return []
     if isinstance(missing_values, Mapping):

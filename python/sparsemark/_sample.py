@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sparsemark import _frames, _outcome
+from sparsemark import _frames, _outcome, _pandas
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
 from sparsemark._reading import Reading
@@ -34,6 +35,7 @@ class Arguments:
         """Columns of `X` that another argument names are not markers."""
         if y is None:
             raise ValueError("a fit requires y to be passed, but the target y is None")
+        _pandas.require_same_order({"X": X, "y": y, "sample_weight": weights, "groups": groups, "offset": offset})
         frame = _frames.to_frame(X) if _frames.has_names(X) else None
         markers = _frames.to_array(X) if frame is None else frame
         named: list[str] = []
@@ -46,7 +48,7 @@ class Arguments:
                     raise ValueError(f"{role} names a column, but X has no column names. Pass a frame, or the values")
                 names = _frames.resolve(given, frame)
                 named.extend(names)
-                return {name: frame.get_column(name).to_numpy() for name in names}
+                return {name: _values(X, frame, name) for name in names}
             found = _split(given, role)
             if any(len(values) != len(markers) for values in found.values()):
                 rows = len(next(iter(found.values())))
@@ -58,7 +60,8 @@ class Arguments:
             raise ValueError("sample_weight and groups are one column each")
         if frame is not None and not _names_columns(y, frame):
             # An outcome that was taken from the table would be a perfect marker.
-            named += [name for name, values in parts[0].items() if name in frame and _is_same(frame[name], values)]
+            shared = [name for name in parts[0] if name in frame]
+            named += [name for name in shared if _is_same(_values(X, frame, name), parts[0][name])]
         if frame is not None and named:
             left_out = set(named)
             markers = frame[[name for name in frame.columns if name not in left_out]]
@@ -79,9 +82,9 @@ class Arguments:
         return {name: _outcome.missing_rows(values) for part in self._parts() for name, values in part.items()}
 
     def with_labels(self) -> "Arguments":
-        """With an outcome of one 0/1 column for each class turned into labels: the columns' positions."""
+        """With one spelling for each label. One 0/1 column for each class becomes labels: the columns' positions."""
         if len(self.y) < 2:
-            return self
+            return replace(self, y={name: _outcome.to_labels(values) for name, values in self.y.items()})
         marks = np.column_stack(list(self.y.values()))
         if np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all():
             return replace(self, y={"y": marks.argmax(axis=1)})
@@ -106,14 +109,23 @@ class Arguments:
         return next(iter(self.y.items()))
 
 
-def _is_same(column: pl.Series, values: NDArray[Any]) -> bool:
-    return bool(((column.to_numpy() == values) | _outcome.missing_rows(values)).all())
+def _values(table: Table, frame: pl.DataFrame, name: str) -> NDArray[Any]:
+    """A column of `table`. In its `frame`, the labels of a pandas category have become text."""
+    if _pandas.is_frame(table):
+        return _outcome.to_values(table.iloc[:, frame.get_column_index(name)])
+    return frame.get_column(name).to_numpy()
+
+
+def _is_same(column: NDArray[Any], values: NDArray[Any]) -> bool:
+    return bool(((column == values) | _outcome.missing_rows(values)).all())
 
 
 def _names_columns(given: Column, table: pl.DataFrame | Floats) -> bool:
     """A name, a selector, or a list of distinct names. Text with an item for each row is values, if it can be."""
     if isinstance(given, str | pl.Expr):
         return True
+    if isinstance(given, Integral):
+        return isinstance(table, pl.DataFrame) and str(given) in table.columns
     if not (isinstance(given, tuple | list) and given and all(isinstance(item, str) for item in given)):
         return False
     if len(given) == len(table) and not (isinstance(table, pl.DataFrame) and set(given) <= set(table.columns)):
@@ -123,7 +135,8 @@ def _names_columns(given: Column, table: pl.DataFrame | Floats) -> bool:
 
 def _split(given: Column, role: str) -> Named:
     if _frames.has_names(given):
-        return {series.name: series.to_numpy() for series in _frames.to_frame(given)}
+        frame = _frames.to_frame(given)
+        return {name: _values(given, frame, name) for name in frame.columns}
     if isinstance(given, tuple) and given and np.ndim(given[0]) == 1:
         names = [str(getattr(part, "name", None) or f"{role}{k}") for k, part in enumerate(given)]
         return dict(zip(names, map(_outcome.to_values, given), strict=True))
@@ -134,14 +147,14 @@ def _split(given: Column, role: str) -> Named:
         return {name: values[name] for name in names}
     if values.ndim == 1:
         name = getattr(given, "name", None)
-        return {name if role == "y" and isinstance(name, str) and name else role: values}
+        return {str(name) if role == "y" and isinstance(name, str | Integral) and name else role: values}
     if values.ndim != 2:
         raise ValueError(f"{role} must have one value for each row, not the shape {values.shape}")
     return {f"{role}{k}" if values.shape[1] > 1 else role: values[:, k] for k in range(values.shape[1])}
 
 
 def _array_like(given: Column) -> Any:
-    return given if isinstance(given, pl.Series) or hasattr(given, "isna") else np.asarray(given)
+    return given if isinstance(given, pl.Series) or hasattr(given, "isna") else np.asarray(_frames.unmasked(given))
 
 
 def warn_if_column_vector(y: Column) -> None:
@@ -164,6 +177,7 @@ class Sample:
     #: A `Reading`, as JSON.
     reading: str = "{}"
     trusted: list[int] = field(default_factory=list)
+    may_have_codes: bool = True
     is_case_assumed: bool = False
 
     @classmethod

@@ -3,11 +3,20 @@
 import polars as pl
 import polars.selectors as cs
 
+from sparsemark import _spelling
 from sparsemark._core import MAX_LEVELS
 from sparsemark._reading import Reading
 
 #: Text with more different numbers than this is a measurement, however many words it has.
 _MOST_NUMBERED_LEVELS = 5
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    # A short year after points needs every digit, or else a code such as 1.2.10 would be a date.
+    r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
+    r"\d\d?[-/. ]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/. ]?(?:\d\d){1,2}",
+)
+_DATE = rf"(?i)^\s*(?:{'|'.join(_DAYS)})(?:[T ,:]+\d\d?:\d\d.*)?\s*$"
 
 
 def column(name: str) -> pl.Expr:
@@ -44,6 +53,13 @@ def looks_numeric(text: pl.Series, reading: Reading | None = None) -> bool:
     return numbers >= sum(not (reading or Reading()).means_missing(word) for word in words)
 
 
+def first_date(text: pl.Series) -> str | None:
+    """An example, if most of the different cells are dates."""
+    kinds = _unnamed(text).drop_nulls().unique(maintain_order=True)
+    dates = kinds.filter(kinds.str.contains(_DATE))
+    return dates[0] if 2 * len(dates) > len(kinds) else None
+
+
 def level_codes(values: pl.Series) -> tuple[pl.Series, list[str]]:
     """Each row's position among the labels that occur, and those labels: an Enum's in its order, and others sorted."""
     name, text = values.name, pl.select(labels(pl.lit(_unnamed(values)))).to_series()
@@ -53,4 +69,7 @@ def level_codes(values: pl.Series) -> tuple[pl.Series, list[str]]:
             f"column {name!r} has {len(levels)} levels, past the limit of {MAX_LEVELS}. Merge levels, or leave it out"
         )
     names = (levels.cast(values.dtype) if values.dtype == pl.Enum else levels).sort().to_list()
+    if variants := _spelling.variants(names):
+        text = text.replace(variants)
+        names = list(dict.fromkeys(variants.get(level, level) for level in names))
     return text.cast(pl.Enum(names)).to_physical().cast(pl.Float64).alias(name), names

@@ -2,6 +2,7 @@
 
 A row is called a case when its score is at or above the cut-off. The direction is never chosen from the data:
 if low values point to a case, say `direction="lower"`, and rows at or below the cut-off are called.
+An ordered category can be a score. Its levels count as 0, 1, 2, …, unless they are rising numbers themselves.
 `positive` is the label of a case, and must be given unless the labels are 0 and 1, or False and True.
 A measure that is undefined is null, never 0. With `sample_weight`, intervals are for Kish's effective size.
 """
@@ -9,12 +10,12 @@ A measure that is undefined is null, never 0. With `sample_weight`, intervals ar
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _pandas, _settings, _spelling, _survival, _text
 from sparsemark._types import Column, Flags, Floats, Label, Table
 
 __all__ = [
@@ -47,7 +48,8 @@ def _cases(y: Column, positive: Label | None) -> tuple[Flags, Label]:
     classes = _outcome.Classes.of(_name(y, "y"), values)
     if len(classes.labels) == 1 and (positive is not None or classes.labels[0] in (0, 1)):
         positive = 1 if positive is None else positive
-        return np.asarray(values == positive), positive
+        is_case = _spelling.position(positive, classes.labels.tolist()) is not None
+        return np.full(len(values), is_case), positive
     case = classes.case(positive, must_be_clear=True)
     return classes.codes == case, classes.labels.tolist()[case]
 
@@ -56,9 +58,32 @@ def _sign(direction: str) -> float:
     return _settings.pick("direction", direction, {"higher": 1.0, "lower": -1.0})
 
 
+def _ranks(score: Column) -> dict[str, float]:
+    """The number that each level of an ordered category counts as. Any other score has none."""
+    dtype = getattr(score, "dtype", None)
+    if not (isinstance(dtype, pl.Enum) or getattr(dtype, "ordered", False)):
+        return {}
+    levels = cast(pl.Enum, _frames.to_series(score).dtype).categories
+    numbers = levels.cast(pl.Float64, strict=False).to_numpy()
+    are_rising = np.isfinite(numbers).all() and (np.diff(numbers) > 0).all()
+    return dict(zip(levels, map(float, numbers if are_rising else range(len(levels))), strict=True))
+
+
+def _numbers(name: str, score: Column) -> Floats:
+    if ranks := _ranks(score):
+        return _frames.to_series(score).alias("").replace_strict(ranks, return_dtype=pl.Float64).to_numpy()
+    values = _outcome.to_values(score)
+    if values.dtype.kind in "OU" and not _text.looks_numeric(_frames.to_series(values).cast(pl.String)):
+        raise ValueError(
+            f"{name} holds text in no declared order. If its levels are grades, cast it to a pl.Enum or an ordered "
+            "pandas category that lists them from the lowest"
+        )
+    return _outcome.to_floats(name, values)
+
+
 def _scores(score: Column, direction: str = "higher") -> Floats:
     name = _name(score, "score")
-    values = _outcome.to_floats(name, _outcome.to_values(score))
+    values = _numbers(name, score)
     if values.ndim != 1:
         raise ValueError(f"{name} must hold one number for each row, and has the shape {values.shape}")
     _outcome.require_complete(name, np.isnan(values))
@@ -84,6 +109,7 @@ def auc(
     >>> auc([0, 0, 1, 1], [0.1, 0.7, 0.7, 0.9])
     0.875
     """
+    _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
     is_case = _cases(y, positive)[0]
     return _core.auc(is_case, _scores(score, direction), _weights(sample_weight, len(is_case)))
 
@@ -130,6 +156,7 @@ def best_cutoff(
     >>> best_cutoff([0, 0, 1, 1], [1.0, 2.0, 4.0, 5.0]).cutoff
     3.0
     """
+    _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
     floors = {"min_sensitivity": min_sensitivity, "min_specificity": min_specificity}
     goal = {name: floor for name, floor in floors.items() if floor is not None} or {"youden": weight}
     if len(goal) > 1:
@@ -152,6 +179,12 @@ def _by_subgroup(
     settings: tuple[float, float | None, float],
 ) -> list[tuple[dict[str, Any], list[float], str]]:
     """For each subgroup: its key, its 2 × 2 table and its measures. `settings` are weight, prevalence and level."""
+    _pandas.require_same_order({"y": y, "score": score, "cutoff": cutoff, "by": by, "sample_weight": sample_weight})
+    if isinstance(cutoff, str) and (ranks := _ranks(score)):
+        place = _spelling.position(cutoff, list(ranks))
+        if place is None:
+            raise ValueError(f"cutoff is {cutoff!r}, but the score has the levels {', '.join(map(repr, ranks))}")
+        cutoff = list(ranks.values())[place]
     if isinstance(by, str) or isinstance(cutoff, str):
         raise TypeError("cutoff and by take values, not names: pass table[name], or best_cutoff(y, score).cutoff")
     is_case, scores = _cases(y, positive)[0], _scores(score, direction)
@@ -238,6 +271,7 @@ def roc_curve(
     direction: str = "higher",
 ) -> pl.DataFrame:
     """`false_positive_rate` and `sensitivity` at every cut-off, or at the rates of `grid`."""
+    _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
     is_case, scores = _cases(y, positive)[0], _scores(score, direction)
     weights = _weights(sample_weight, len(is_case))
     if grid is not None:
@@ -260,6 +294,7 @@ def compare_auc(
     direction: str = "higher",
 ) -> pl.DataFrame:
     """DeLong's paired test, in one row: both AUCs, their `difference` with its limits, `z` and `p_value`."""
+    _pandas.require_same_order({"y": y, "score": score, "other": other})
     scores = _scores(score, direction), _scores(other, direction)
     found = json.loads(_core.compare_auc(_cases(y, positive)[0], *scores, level))
     return pl.DataFrame([found], schema=dict.fromkeys(found, pl.Float64))
@@ -295,6 +330,7 @@ def adjusted_auc(
     Each case is placed among controls with its covariates, by a linear model of the controls' scores with
     `"normal"` or `"empirical"` errors. `covariates` is a table, or one column such as a fitted cut-off.
     """
+    _pandas.require_same_order({"y": y, "score": score, "covariates": covariates})
     bootstrap = level, _settings.count("draws", draws, least=0), _settings.seed(random_state)
     data = _cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)
     return pl.DataFrame(json.loads(_core.adjusted(*data, json.dumps(placement), bootstrap, [])[0]), schema=_ESTIMATES)
@@ -311,14 +347,22 @@ def adjusted_roc_curve(
     direction: str = "higher",
 ) -> pl.DataFrame:
     """The curve of `adjusted_auc`, at the false-positive rates of `grid`."""
+    _pandas.require_same_order({"y": y, "score": score, "covariates": covariates})
     data, rates = (_cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)), _rates(grid)
     curve = _core.adjusted(*data, json.dumps(placement), (0.95, 0, 0), rates)[1]
     return pl.DataFrame({"false_positive_rate": rates, "sensitivity": pl.Series(curve, dtype=pl.Float64)})
 
 
-def concordance(time: Column, status: Column, risk: Column, *, sample_weight: Column = None) -> float | None:
-    """Harrell's concordance: the share of ordered pairs in which the earlier event has the higher risk."""
-    times, events = _outcome.survival({"time": _outcome.to_values(time), "status": _outcome.to_values(status)})
+def concordance(
+    time: Column, status: Column, risk: Column, *, sample_weight: Column = None, positive: Label | None = None
+) -> float | None:
+    """Harrell's concordance: the share of ordered pairs in which the earlier event has the higher risk.
+
+    `positive` is the status of an event, and is needed unless that is 1 and censoring is 0.
+    """
+    _pandas.require_same_order({"time": time, "status": status, "risk": risk, "sample_weight": sample_weight})
+    columns = {"time": _outcome.to_values(time), "status": _outcome.to_values(status)}
+    times, events = _survival.times_and_events(columns, positive)
     return _core.concordance(times, events, _scores(risk), _weights(sample_weight, len(times)))
 
 
@@ -328,6 +372,7 @@ def recovery(estimate: Column, truth: Column) -> dict[str, int]:
     >>> recovery([1.2, 0, 0.3, 0], [1, 1, 0, 0])
     {'true_selected': 1, 'false_selected': 1, 'true_missed': 1, 'true_zero': 1}
     """
+    _pandas.require_same_order({"estimate": estimate, "truth": truth})
     chosen, real = np.ravel(estimate) != 0, np.ravel(truth) != 0
     if len(chosen) != len(real):
         raise ValueError(f"estimate has {len(chosen)} entries and truth has {len(real)}")

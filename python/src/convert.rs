@@ -150,6 +150,7 @@ pub struct Sample<'py> {
     impute: bool,
     reading: String,
     trusted: Vec<usize>,
+    may_have_codes: bool,
     is_case_assumed: bool,
 }
 
@@ -161,6 +162,9 @@ impl Sample<'_> {
     pub fn dataset(&mut self) -> Checked<Dataset<'_>> {
         let mut data = Dataset::new(self.matrix.table()?, self.target.outcome()?)?;
         data = data.with_reading(parse(&self.reading)?)?.trusting(self.trusted.iter().copied());
+        if !self.may_have_codes {
+            data = data.without_codes();
+        }
         if self.is_case_assumed {
             data = data.with_assumed_case();
         }

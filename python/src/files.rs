@@ -15,6 +15,13 @@ pub fn read<'py>(py: Python<'py>, mut matrix: Matrix<'py>, reading: &str) -> Che
     Ok(PyArray1::from_slice(py, table.values()))
 }
 
+/// Refuses, in these columns, what looks like a code for a missing value and is not one of `reading`'s.
+#[pyfunction]
+pub fn refuse_codes(mut matrix: Matrix, reading: &str, columns: Vec<usize>) -> Checked<()> {
+    let table = parse::<Reading>(reading)?.apply(matrix.table()?)?;
+    Ok(table.refuse_codes(columns)?)
+}
+
 #[pyclass(module = "sparsemark._core")]
 pub struct Draft(Option<sparsemark::Draft>);
 

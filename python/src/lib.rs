@@ -16,7 +16,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::files::{Draft, read};
+    use super::files::{Draft, read, refuse_codes};
     #[pymodule_export]
     use super::fit::{coded_modifiers, fit, folds, huber_correlations, refuse_leaks, smoothed_youden};
     #[pymodule_export]

@@ -64,6 +64,10 @@ impl<'a> Coded<'a> {
             table.require_column(column)?;
             roles[column] = Role::Covariate;
         }
+        if data.may_have_codes {
+            let is_left_out = |column: usize| coding.factors.get(column) == Some(&f64::INFINITY);
+            table.refuse_codes((0..table.columns()).filter(|&j| !is_left_out(j) && !data.trusted.contains(&j)))?;
+        }
         if table.has_names() {
             let is_free_choice = |column: usize| coding.factors.get(column).is_none_or(|&f| f > 0.0 && f.is_finite());
             let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j);

@@ -17,6 +17,7 @@ pub struct Dataset<'a> {
     /// The rules by which `table` has been read.
     pub(crate) reading: Reading,
     pub(crate) trusted: BTreeSet<usize>,
+    pub(crate) may_have_codes: bool,
     pub(crate) is_case_assumed: bool,
 }
 
@@ -39,6 +40,7 @@ impl<'a> Dataset<'a> {
             impute: false,
             reading: Reading::default(),
             trusted: BTreeSet::new(),
+            may_have_codes: true,
             is_case_assumed: false,
         })
     }
@@ -81,10 +83,16 @@ impl<'a> Dataset<'a> {
         Ok(Self { table: reading.apply(self.table)?, reading, ..self })
     }
 
-    /// Vouches for these columns. In a table with names, a fit otherwise refuses a marker that repeats
-    /// the outcome or numbers the rows.
+    /// Vouches for these columns. A fit otherwise refuses what looks like a code for a missing value
+    /// and, in a table with names, a marker that repeats the outcome or numbers the rows.
     pub fn trusting(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
         self.trusted.extend(columns);
+        self
+    }
+
+    /// Vouches that numbers such as −999 are measurements in every column, and not codes for a missing value.
+    pub fn without_codes(mut self) -> Self {
+        self.may_have_codes = false;
         self
     }
 

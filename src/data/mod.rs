@@ -1,6 +1,7 @@
 //! Tables, outcomes, and the standardised view of them that solvers read.
 
 mod budget;
+mod codes;
 mod coding;
 mod dataset;
 mod design;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::spelling::alike;
 use crate::data::{Reading, Role, Scale, Table};
 use crate::error::{Error, Result};
 
@@ -64,7 +65,7 @@ impl Input {
         suits_kind && self.reading.check().is_ok()
     }
 
-    /// Reads the column at `position` of `table`. Levels are matched by label.
+    /// Reads the column at `position` of `table`. Levels are matched by label, however it is spelt.
     pub(super) fn read<'t>(&self, table: &'t Table, position: usize, unseen: Unseen) -> Result<Cells<'t>> {
         match (&self.levels, table.levels(position)) {
             (None, None) => {
@@ -86,7 +87,8 @@ impl Input {
     fn read_levels(&self, codes: &[f64], known: &[String], found: &[String], unseen: Unseen) -> Result<Cells<'static>> {
         let place = |level: &String| match known.iter().position(|own| own == level) {
             Some(place) => Some(place as f64),
-            None => self.reading.means_missing(level).then_some(f64::NAN),
+            None if self.reading.means_missing(level) => Some(f64::NAN),
+            None => alike(level, known).map(|place| place as f64),
         };
         let places: Vec<Option<f64>> = found.iter().map(place).collect();
         let mut values = codes.to_vec();

@@ -11,7 +11,8 @@ mod input;
 mod migrate;
 mod panel;
 mod predict;
-pub(crate) mod spline;
+pub(crate) mod spelling;
+mod spline;
 
 use std::collections::HashMap;
 

@@ -70,7 +70,8 @@ _reading = _together(
 _fitting = _together(
     click.argument("data", type=_FILE),
     _columns("--outcome", "The outcome's column, or TIME,STATUS for survival.", required=True),
-    click.option("--positive", metavar="LABEL", help="The label of a case, unless the labels are 0 and 1."),
+    click.option("--positive", metavar="LABEL", help="The label of a case or an event, unless the labels are 0 and 1."),
+    click.option("--negative", metavar="LABEL", help="The label of a control. Rows of other classes are left out."),
     click.option("--group", metavar="COLUMN", help="Rows with the same value, such as a patient's, stay together."),
     _columns("--markers", "The only markers to choose from. By default, every other column."),
     _columns("--exclude", "Columns to leave out."),
@@ -96,8 +97,8 @@ _fitting = _together(
         "--below-limit", metavar="RULE", help="For results such as <0.05: half, limit, zero, sqrt2 or a share."
     ),
     click.option("--above-limit", metavar="RULE", help="For results such as >1200: limit, or a multiple of it."),
-    _columns("--missing-values", "Words and numbers that mean missing, such as -999."),
-    _columns("--trust", "True markers that look like the outcome or an identifier."),
+    _columns("--missing-values", "Words and numbers that mean missing, such as -999; or none, if no number is a code."),
+    _columns("--trust", "True markers that look like the outcome or an identifier, or as if they held codes."),
     click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
     _reading,
     click.option("--repeats", type=click.IntRange(2), help="The number of validation splits.  [default: 25]"),

@@ -1,5 +1,6 @@
 """What `demo`, `fit` and `compare` do."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,16 @@ def _say(text: object) -> None:
     click.echo(inert(text))
 
 
-def _show_model(fitted: Any, rows: int, dropped: int) -> None:
+def _show_model(fitted: Any, rows: int, dropped: int, remarks: Sequence[str]) -> None:
+    for line in filter(None, [fitted._counts, *remarks]):
+        _say(line)
     count = len(fitted.selected_)
     left_out = f" ({dropped} dropped for missing values)" if dropped else ""
     _say(f"{count} marker{'s' * (count != 1)} chosen from {rows} rows{left_out}\n\n{fitted.model_}")
 
 
-def _conclude(check: Any, model: Path | None, report: Path | None) -> None:
-    _show_model(check.fitted, check.n_rows, check.n_dropped)
+def _conclude(check: Any, model: Path | None, report: Path | None, remarks: Sequence[str] = ()) -> None:
+    _show_model(check.fitted, check.n_rows, check.n_dropped, remarks)
     _say(f"\n{check}")
     chosen = check.selection.filter("in_model").select("marker", "frequency").rows()
     if chosen:
@@ -72,10 +75,11 @@ def fit(request: Request, method: str, model: Path | None, validate: bool) -> No
     table = request.table()
     estimator = request.estimators([method], table)[method]
     if validate:
-        _conclude(sm.validate(estimator, table, request.outcome, **_splitting(request)), model, request.report)
+        check = sm.validate(estimator, table, request.outcome, **_splitting(request))
+        _conclude(check, model, request.report, request.remarks)
     else:
         estimator.fit(table, request.outcome, groups=request.group)
-        _show_model(estimator, estimator.n_rows_, estimator.n_dropped_)
+        _show_model(estimator, estimator.n_rows_, estimator.n_dropped_, request.remarks)
         _save(estimator, model)
 
 
@@ -85,4 +89,6 @@ def compare(request: Request, methods: list[str]) -> None:
     estimators = request.estimators(methods, table)
     comparison = sm.compare(estimators, table, request.outcome, weight=request.weight, **_splitting(request))
     _say(comparison)
+    for remark in request.remarks:
+        _say(remark)
     _write_report(comparison, request.report)

@@ -1,7 +1,7 @@
 """The options of `fit` and `compare`, as a table and estimators."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,9 @@ import polars as pl
 
 import sparsemark as sm
 from sparsemark._notices import notify
-from sparsemark._outcome import Classes
 from sparsemark._text import looks_numeric
 from sparsemark._types import Label
+from sparsemark.cli import rows
 from sparsemark.files import read_table
 from sparsemark.files.grid import unnamed
 
@@ -55,6 +55,7 @@ class Request:
     data: Path
     outcome: list[str]
     positive: str | None
+    negative: str | None
     group: str | None
     markers: list[str]
     exclude: list[str]
@@ -72,7 +73,7 @@ class Request:
     missing: str
     below_limit: str | None
     above_limit: str | None
-    missing_values: list[str]
+    missing_values: list[str] | None
     trust: list[str]
     outcome_file: Path | None
     id: list[str]
@@ -85,9 +86,14 @@ class Request:
     seed: int
     jobs: int | None
     report: Path | None
+    #: What `table` did to the rows, for the output to say.
+    remarks: list[str] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.missing_values = [] if self.missing_values == ["none"] else self.missing_values or None
 
     def table(self) -> pl.DataFrame:
-        """The outcome, the group and the candidate columns."""
+        """The outcome, the group and the candidate columns. An identifier that repeats becomes the group."""
         ids = self.id or (["sample"] if self.markers_in_rows and not self.outcome_file else [])
         if both := set(self.outcome) & {*ids, self.group, *self.exclude, *self.covariates, *self.modifiers}:
             raise ValueError(f"{both.pop()!r} is the outcome, so it cannot have another role too")
@@ -107,6 +113,17 @@ class Request:
             sheet=self.sheet,
             missing_values=self.missing_values,
         )
+        if self.negative is not None:
+            table, remark = rows.of_two_classes(table, self.outcome[-1], self.positive, self.negative)
+            self.remarks.append(remark)
+        if self.group is None and (repeated := rows.repeated_id(table, ids)):
+            self.group = repeated
+            groups = rows.as_groups(table[repeated])
+            table = table.with_columns(groups)
+            self.remarks.append(
+                f"The id {repeated!r} repeats, so its rows stay together in every split and fold: "
+                f"{table.height} rows in {unnamed(groups).n_unique()} groups"
+            )
         for name in set(ids) - {self.group}:
             table.drop_in_place(name)
         for name, dtype in zip(table.columns, table.dtypes, strict=True):
@@ -127,8 +144,8 @@ class Request:
         if method in _TWO_CLASSES and form == "classes" and len(kinds) > 2:
             raise ValueError(
                 f"the method {method} needs two classes, and the outcome {values.name!r} has {len(kinds)} values "
-                f"({', '.join(map(repr, kinds[:6]))}{', …' * (len(kinds) > 6)}). Correct it, or use --method "
-                "logistic for more classes, or linear for a quantity"
+                f"({', '.join(map(repr, kinds[:6]))}{', …' * (len(kinds) > 6)}). Correct it, choose two with "
+                "--positive and --negative, or use --method logistic for more classes, or linear for a quantity"
             )
         if form not in forms:
             others = ", ".join(name for name, known in _CLASSES.items() if form in known)
@@ -138,13 +155,16 @@ class Request:
 
     def _case(self, values: pl.Series) -> Label | None:
         """The label that --positive spells, in the outcome's own type."""
-        classes = Classes.of(values.name, unnamed(values).drop_nulls().to_numpy())
+        classes = rows.classes_of(values)
         labels: list[Label] = classes.labels.tolist()
-        if len(labels) > 2 and self.positive is None:
-            return None
-        typed = (self.positive or "").strip().casefold()
-        alike = [label for label in labels if str(label).casefold() == typed or label == _value(typed)]
-        return labels[classes.case(alike[0] if alike else self.positive, must_be_clear=True)]
+        if self.positive is None:
+            return None if len(labels) > 2 else labels[classes.case(None, must_be_clear=True)]
+        if len(labels) > 2:
+            raise ValueError(
+                f"--positive is for two classes, and the outcome {values.name!r} has {len(labels)} "
+                f"({classes.describe()}). Name the controls with --negative, or leave it out to fit every class"
+            )
+        return rows.label_for("positive", self.positive, classes)
 
     def _transform(self) -> str | dict[str, str] | None:
         if all("=" in rule for rule in self.transform):
@@ -185,13 +205,17 @@ class Request:
             "missing": self.missing,
             "below_limit": self.below_limit and _value(self.below_limit),
             "above_limit": self.above_limit and _value(self.above_limit),
-            "missing_values": self.missing_values or None,
+            "missing_values": self.missing_values,
             "trust": self.trust or False,
             "random_state": self.seed,
             "n_jobs": self.jobs,
         }
         if form == "classes":
             shared["positive"] = self._case(table[self.outcome[0]])
+        elif self.positive is not None:
+            if form != "survival":
+                raise ValueError("--positive names a class or an event, and this outcome is a quantity. Leave it out")
+            shared["positive"] = rows.label_for("positive", self.positive, rows.classes_of(table[self.outcome[1]]))
         estimator = getattr(sm, _CLASSES[method][form])(**shared)
         if method == "poisson":
             estimator.set_params(family="poisson")

@@ -66,7 +66,7 @@ class AdjustedCutoff(Smoothed):
     def _is_wrapped(self) -> bool:
         return hasattr(self.estimator, "fit")
 
-    def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
+    def _columns(self, arguments: Arguments) -> tuple[Matrix, list[int]]:
         """The matrix holds the score and then the covariates. A classifier's score is filled in later."""
         table = arguments.markers if isinstance(arguments.markers, pl.DataFrame) else Matrix(arguments.markers)
         self._all_names = table.columns if isinstance(table, pl.DataFrame) else table.labels()
@@ -81,6 +81,12 @@ class AdjustedCutoff(Smoothed):
             matrix = (
                 _frames.to_matrix(table[names], self._reading()) if names else Matrix(np.empty((len(table), 0)), [])
             )
+        if marker and 0 in matrix.levels:
+            raise TypeError(
+                f"the marker {marker[0]!r} is a category, and its cut-off needs numbers. Number its levels in their "
+                f"order, here and in new rows: for an Enum, with pl.col({marker[0]!r}).to_physical(); in pandas, with "
+                ".cat.codes"
+            )
         if self._is_wrapped():
             own = (
                 _frames.resolve(self.estimator._side_columns(), table) if isinstance(self.estimator, Estimator) else []
@@ -89,13 +95,29 @@ class AdjustedCutoff(Smoothed):
             self._seen = [name for name in self._all_names if name not in hidden]
             score = "score" + "_" * max((len(name) for name in names if name.startswith("score")), default=0)
             matrix = matrix.after([score], np.zeros(len(matrix.values)))
-        return arguments, matrix, []
+        return matrix, []
 
-    def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
+    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
+        """The score is used whatever its factor."""
+        return [j for j in super()._left_out(matrix, side) if j > 0]
+
+    def _incomplete(self, arguments: Arguments) -> Flags:
         """A classifier's markers count too."""
-        if self._is_wrapped():
+        is_missing = super()._incomplete(arguments)
+        if isinstance(self.estimator, Estimator):
+            is_missing |= self._inheriting()._incomplete(replace(arguments, markers=self._view(arguments.markers)))
+        elif self._is_wrapped():
             matrix = _frames.as_matrix(arguments.markers, self._reading())
-        return super()._incomplete(arguments, matrix)
+            is_missing |= np.isnan(matrix.numbers(self._reading())).any(axis=1)
+        return is_missing
+
+    def _inheriting(self) -> Estimator:
+        """A copy of a classifier of sparsemark's, with the cut-off's keywords wherever it has the default."""
+        inner: Estimator = clone(self.estimator)
+        defaults = Estimator().get_params()
+        unset = [name for name in _INHERITED if np.array_equal(getattr(inner, name), defaults[name])]
+        inner.set_params(**{name: getattr(self, name) for name in unset})
+        return inner
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
         """The cut-off's coefficients along the path of τ, for one marker."""
@@ -128,6 +150,7 @@ class AdjustedCutoff(Smoothed):
         self._keep(result, replace(data, side=[0]))
         self.n_features_in_, self.tau_ = len(self._all_names), self.lam_
         del self.feature_names_in_
+        self._ignored = self._ignored_in_table(data.sample.matrix)
         self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
         self.cutoff_coef_ = result.chosen.dense(len(result.terms))[0, ~self._is_side, 0]
         self.intercept_ = np.zeros(1)
@@ -143,6 +166,13 @@ class AdjustedCutoff(Smoothed):
         else:
             self.model_ = wrap(self.model_._core.with_width(self.n_features_in_), self.model_._earlier_steps)
         return self
+
+    def _ignored_in_table(self, matrix: Matrix) -> list[int]:
+        """The positions in `X` of the columns that neither the cut-off nor the classifier may use."""
+        used = set(np.delete(matrix.labels(), self._ignored))
+        if self._is_wrapped():
+            used |= set(np.delete(self._seen, getattr(self.estimator_, "_ignored", [])))
+        return [j for j, name in enumerate(self._all_names) if name not in used]
 
     def _spread(self, names: list[str], coef: Any) -> Floats:
         """Coefficients of these columns, among zeros for the others."""
@@ -176,9 +206,7 @@ class AdjustedCutoff(Smoothed):
     def _candidates(self, arguments: Arguments) -> list[Any]:
         inner = clone(self.estimator)
         if isinstance(inner, Estimator):
-            defaults = Estimator().get_params()
-            unset = [name for name in _INHERITED if np.array_equal(getattr(inner, name), defaults[name])]
-            inner.set_params(**{name: getattr(self, name) for name in unset})
+            inner = self._inheriting()
             inner.set_params(positive=None if self._is_case_assumed else self.positive_)
             by_name = inner.get_params().get("transform")
             if isinstance(by_name, Mapping) and (hidden := set(by_name) & set(self._all_names) - set(self._seen)):
@@ -187,6 +215,9 @@ class AdjustedCutoff(Smoothed):
                     "the table, or use the joint fit of YoudenClassifier (--method youden)"
                 )
             if not self._was_named:
+                # An array is not checked for leaks, and trust would also skip the check for codes.
+                matrix, side = inner._columns(arguments)
+                inner._refuse_codes(matrix, inner._left_out(matrix, side))
                 inner.set_params(trust=True)
         if not self.full_grid:
             return [inner]

@@ -11,14 +11,14 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _pandas, _settings
 from sparsemark._frames import Matrix
 from sparsemark._model import Model, Predictions, wrap
 from sparsemark._notices import DataNotice, notify
 from sparsemark._path import Path, coefficient_table
 from sparsemark._progress import progress_bar, threads
-from sparsemark._reading import Reading
-from sparsemark._sample import Arguments, Sample, warn_if_column_vector
+from sparsemark._reading import Reading, denies_codes
+from sparsemark._sample import Arguments, Named, Sample, warn_if_column_vector
 from sparsemark._steps import Steps, Terms
 from sparsemark._types import Codes, Column, Columns, Flags, Floats, Grid, Table
 from sparsemark.estimators.enclosing import steps_that_feed_this_fit
@@ -113,6 +113,14 @@ class Estimator(BaseEstimator):
         """The columns that are not markers."""
         return None
 
+    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
+        """The columns that the settings keep out of the model, and whose cells therefore do not matter."""
+        return []
+
+    def _quantities(self, arguments: Arguments) -> Named:
+        """The columns of the outcome that are measured, and not labels."""
+        return arguments.y
+
     def _target(self, arguments: Arguments) -> _outcome.Target:
         return [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
 
@@ -159,38 +167,62 @@ class Estimator(BaseEstimator):
             arguments.single_outcome()
             warn_if_column_vector(y)
         rule = _settings.pick("missing", self.missing, {"error": "error", "drop": "drop", "impute": "impute"})
-        arguments, matrix, side = self._columns(arguments)
-        rows, gaps = len(matrix.values), arguments.gaps()
+        rows, gaps = len(arguments.markers), arguments.gaps()
         kept = np.arange(rows)
         if rule == "drop":
-            kept = kept[~np.logical_or.reduce([self._incomplete(arguments, matrix), *gaps.values()])]
+            kept = kept[~np.logical_or.reduce([self._incomplete(arguments), *gaps.values()])]
         else:
+            self._refuse_outcome_codes(arguments)
             for name, is_missing in gaps.items():
                 _outcome.require_complete(name, is_missing)
         if len(kept) < rows:
             notify(f"{rows - len(kept)} of {rows} rows have a missing value and were dropped; {len(kept)} remain")
-            arguments, matrix, side = self._columns(arguments.take(kept))
+            arguments = arguments.take(kept)
+        matrix, side = self._columns(arguments)
+        self._ignored = self._left_out(matrix, side)
+        matrix = matrix.without_gaps(self._ignored, self._reading())
+        #: How many rows each class has, or how many had the event, in words.
+        self._counts = ""
         sample = replace(Sample.of(arguments, matrix, self._target(arguments)), impute=rule == "impute")
         sample.reading, sample.trusted = self._reading().json(), self._trusted(matrix)
+        sample.may_have_codes = not denies_codes(self.missing_values)
         return Prepared(arguments, sample, kept, rows, side)
 
-    def _incomplete(self, arguments: Arguments, matrix: Matrix) -> Flags:
-        return np.asarray(np.isnan(matrix.numbers(self._reading())).any(axis=1))
+    def _incomplete(self, arguments: Arguments) -> Flags:
+        """Which rows lack a marker that the fit may use."""
+        matrix, side = self._columns(arguments)
+        left_out = self._left_out(matrix, side)
+        # The fit would refuse codes too, but by then the rows have other numbers.
+        self._refuse_outcome_codes(arguments)
+        self._refuse_codes(matrix, left_out)
+        is_missing = np.isnan(matrix.numbers(self._reading()))
+        is_missing[:, left_out] = False
+        return np.asarray(is_missing.any(axis=1))
+
+    def _refuse_codes(self, matrix: Matrix, left_out: Sequence[int] = ()) -> None:
+        suspects = set(range(matrix.values.shape[1])) - {*self._trusted(matrix), *left_out}
+        if suspects and not denies_codes(self.missing_values):
+            _core.refuse_codes(matrix, self._reading().json(), sorted(suspects))
+
+    def _refuse_outcome_codes(self, arguments: Arguments) -> None:
+        for name, values in self._quantities(arguments).items():
+            self._refuse_codes(Matrix(_outcome.to_floats(name, values)[:, None], [name]))
 
     def _trusted(self, matrix: Matrix) -> list[int]:
         """A name that the table lacks is passed over, since an earlier step may have screened it out."""
         if isinstance(self.trust, bool | np.bool_):
             return list(range(matrix.values.shape[1])) if self.trust else []
-        names = set(np.ravel(self.trust).tolist())
+        names = set(map(str, np.ravel(self.trust).tolist()))
         return [j for j, name in enumerate(matrix.labels()) if name in names]
 
-    def _columns(self, arguments: Arguments) -> tuple[Arguments, Matrix, list[int]]:
+    def _columns(self, arguments: Arguments) -> tuple[Matrix, list[int]]:
+        """The markers for the crate, and the positions of the covariates or modifiers among them."""
         markers = arguments.markers
         if not isinstance(markers, pl.DataFrame):
             matrix = Matrix(markers)
-            return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), matrix))
+            return matrix, matrix.positions(_frames.resolve(self._side_columns(), matrix))
         matrix = _frames.to_matrix(markers, self._reading())
-        return arguments, matrix, matrix.positions(_frames.resolve(self._side_columns(), markers))
+        return matrix, matrix.positions(_frames.resolve(self._side_columns(), markers))
 
     def _select(self) -> float | None:
         if isinstance(self.select, str):
@@ -366,18 +398,22 @@ class Estimator(BaseEstimator):
                 f"{self.n_features_in_} features as input"
             )
         if self.missing != "impute" and not np.isfinite(values.sum()):
-            row, j = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-            raise ValueError(f"X has NaN or infinity in column {j}, row {row + 1}. Drop that row, or impute")
+            is_bad = ~np.isfinite(values)
+            is_bad[:, self._ignored] = False
+            if is_bad.any():
+                row, j = np.argwhere(is_bad)[0]
+                raise ValueError(f"X has NaN or infinity in column {j}, row {row + 1}. Drop that row, or impute")
         return values
 
     def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
         """The model's columns of `X`: by name from a frame, and by position from an array."""
+        _pandas.require_same_order({"X": X, "offset": offset})
         names = self._fitted.terms.names
         if not _frames.has_names(X) or names is None:
             X = self._checked_array(X)
         offsets = self._offsets
         if offset is not None and offsets:
-            given = np.asarray(offset, dtype=float).reshape(-1, len(offsets))
+            given = np.asarray(_frames.unmasked(offset), dtype=float).reshape(-1, len(offsets))
             if _frames.has_names(X):
                 return model._read(_frames.to_frame(X).with_columns(pl.DataFrame(given, schema=offsets, orient="row")))
             return model._read(np.column_stack([X, given]), [*(names or _frames.default_names(X.shape[1])), *offsets])
@@ -403,9 +439,9 @@ class Estimator(BaseEstimator):
 
     def _summary(self) -> str:
         names = ", ".join(self.selected_[:8]) + (", …" if len(self.selected_) > 8 else "")
-        case = f"; a case is {self.positive_!r}" if hasattr(self, "positive_") else ""
-        count = f"{len(self.selected_)} marker{'s' * (len(self.selected_) != 1)}"
-        return f"{count} from {self.n_rows_} rows {self._strength_text()}{case}: {names or 'none'}"
+        count = _outcome.counted(len(self.selected_), "marker")
+        markers = f"{count} from {self.n_rows_} rows {self._strength_text()}: {names or 'none'}"
+        return f"{self._counts}; {markers}" if self._counts else markers
 
     def _strength_text(self) -> str:
         return f"at lam={self.lam_:.4g}"

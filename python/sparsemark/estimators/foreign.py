@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sparsemark._frames import to_series
 from sparsemark._sample import Arguments
 from sparsemark._types import Floats, Label, Table
 from sparsemark.estimators.base import Estimator
@@ -17,8 +18,8 @@ def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
     if arguments.offsets:
         extras["offset"] = pl.DataFrame(arguments.offsets)
     y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
-    if isinstance(estimator, Estimator) and all(values.dtype != object for values in arguments.y.values()):
-        y = pl.DataFrame(arguments.y)
+    if isinstance(estimator, Estimator):
+        y = pl.DataFrame({name: to_series(values) for name, values in arguments.y.items()})
     fit_with(estimator, arguments.markers, y, extras, next(iter(arguments.groups.values()), None), seed)
     return estimator
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _settings, _survival
 from sparsemark._frames import Matrix
 from sparsemark._model import Predictions
-from sparsemark._sample import Arguments
+from sparsemark._sample import Arguments, Named
 from sparsemark._types import Column, Floats, Grid, Label, Table
 from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
 
@@ -47,6 +47,10 @@ class Shrunk(Estimator):
     concavity: float | None = None
     penalty_factor: Any = None
     standardize: bool = True
+
+    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
+        factors = by_column("penalty_factor", self.penalty_factor, matrix, 1.0)
+        return list(np.flatnonzero(factors == np.inf).tolist())
 
     def _idle_keywords(self) -> dict[str, str]:
         used = {"elastic_net": ["l1_ratio"], "scad": ["l1_ratio", "concavity"], "mcp": ["l1_ratio", "concavity"]}
@@ -92,6 +96,9 @@ class Classifier(ClassifierMixin, Estimator):
         data.sample.is_case_assumed = self._is_case_assumed
         return data
 
+    def _quantities(self, arguments: Arguments) -> Named:
+        return {}
+
     def _target(self, arguments: Arguments) -> _outcome.Target:
         classes = _outcome.Classes.of(*arguments.single_outcome())
         classes.require_several()
@@ -101,6 +108,7 @@ class Classifier(ClassifierMixin, Estimator):
             self._case = classes.case(self._positive(), must_be_clear=bool(arguments.offsets) or self._needs_case())
             self._is_case_assumed = self._positive() is None and not classes.is_case_clear()
             self.positive_ = classes.labels.tolist()[self._case]
+        self._counts = classes.counts(self._case if self._has_cutoff() else None)
         return classes.target(self._case)
 
     def _output_names(self, result: Result, data: Prepared) -> list[str]:
@@ -142,7 +150,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """The accuracy. `y` may name a column of `X`."""
-        observed = Arguments.of(X, y).with_labels().single_outcome()[1]
+        observed = Arguments.of(X, y, sample_weight).with_labels().single_outcome()[1]
+        observed = _outcome.respelt(observed, self.classes_.tolist())
         called = self._labels(self._predictions(X, offset))
         return float(accuracy_score(observed, called, sample_weight=sample_weight))
 
@@ -184,20 +193,31 @@ class Regressor(RegressorMixin, Estimator):
 
     def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """R². `y` may name columns of `X`."""
-        observed = np.column_stack(list(Arguments.of(X, y).y.values()))
+        observed = np.column_stack(list(Arguments.of(X, y, sample_weight).y.values()))
         return float(r2_score(observed, self._means(self._predictions(X, offset)), sample_weight=sample_weight))
 
 
 @keywords
 class Survival(Estimator):
-    """A proportional hazards model. `y` is two columns, such as `("time", "status")`."""
+    """A proportional hazards model. `y` is two columns, such as `("time", "status")`.
+
+    `positive` is the status of an event, and is needed unless that is 1 and censoring is 0.
+    """
 
     ties: str = "efron"
+    positive: Label | None = None
 
     _takes_several_outcomes: ClassVar[bool] = True
 
+    def _quantities(self, arguments: Arguments) -> Named:
+        """The time. Words in its place are left for `_target`, which knows a status that was given first."""
+        name, time = next(iter(arguments.y.items()))
+        return {} if any(isinstance(value, str) for value in time[:1]) else {name: time}
+
     def _target(self, arguments: Arguments) -> _outcome.Target:
-        return _outcome.survival(arguments.y)
+        times, events = _survival.times_and_events(arguments.y, self.positive)
+        self._counts = _survival.counts(events, self.positive)
+        return times, events
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"ties": self.ties}
@@ -212,5 +232,6 @@ class Survival(Estimator):
 
     def score(self, X: Table, y: Column, *, offset: Column = None) -> float:
         """Harrell's concordance."""
-        found = _core.concordance(*_outcome.survival(Arguments.of(X, y).y), self._predictions(X, offset).scores[0])
+        times, events = _survival.times_and_events(Arguments.of(X, y).y, self.positive)
+        found = _core.concordance(times, events, self._predictions(X, offset).scores[0])
         return np.nan if found is None else found

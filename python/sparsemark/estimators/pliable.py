@@ -60,18 +60,26 @@ class Pliable(Linear):
     def _side_columns(self) -> Columns:
         return self.modifiers
 
+    def _factors(self, matrix: Matrix, side: list[int]) -> Floats:
+        """`penalty_factor` for every column. A list may skip the modifiers."""
+        factors = self.penalty_factor
+        if np.ndim(factors) == 1 and len(factors) == matrix.values.shape[1] - len(side):
+            factors = np.insert(np.asarray(factors, float), np.sort(side).astype(int) - np.arange(len(side)), 1)
+        return by_column("penalty_factor", factors, matrix, 1.0)
+
+    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
+        """A modifier is used whatever its factor, and a predictor of the modifiers reads every marker."""
+        if self.modifier_predictor is not None:
+            return []
+        return [j for j in np.flatnonzero(self._factors(matrix, side) == np.inf).tolist() if j not in side]
+
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
-        factors, columns = self.penalty_factor, data.sample.matrix.values.shape[1]
-        if np.ndim(factors) == 1 and len(factors) == columns - len(data.side):
-            factors = np.insert(
-                np.asarray(factors, float), np.sort(data.side).astype(int) - np.arange(len(data.side)), 1
-            )
         return super()._method_settings(data) | {
             "modifiers": data.side,
             "modifiers_as_markers": self.modifiers_as_markers,
             "alpha": self.alpha,
             "linear_modifiers": self.linear_modifiers,
-            "factors": _settings.without_infinity(by_column("penalty_factor", factors, data.sample.matrix, 1.0)),
+            "factors": _settings.without_infinity(self._factors(data.sample.matrix, data.side)),
             "standardize": self.standardize,
             "max_interactions": _settings.count("max_interactions", self.max_interactions),
             "screen": self.screen,

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _pandas, _settings
 from sparsemark._progress import threads
 from sparsemark._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Table
@@ -21,8 +21,9 @@ def huber_correlation(X: Table, y: Column, *, n_jobs: int | None = None) -> Any:
     >>> round(huber_correlation(x, np.where(x < 29, 2 * x, -1000)), 1)
     1.0
     """
+    _pandas.require_same_order({"X": X, "y": y})
     is_single = not _frames.has_names(X) and np.ndim(X) == 1
-    arguments = Arguments.of(np.reshape(np.asarray(X), (-1, 1)) if is_single else X, y)
+    arguments = Arguments.of(np.reshape(np.asarray(_frames.unmasked(X)), (-1, 1)) if is_single else X, y)
     matrix = _frames.as_numbers(arguments.markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical, and has no correlation")
@@ -43,8 +44,13 @@ class HuberScreen(SelectorMixin, BaseEstimator):
         """Ranks the columns. `y` is values, since the next step could not find it by name."""
         if isinstance(y, str):
             raise ValueError(f"a pipeline needs the outcome apart from the markers: fit(X.drop({y!r}), X[{y!r}])")
+        _pandas.require_same_order({"X": X, "y": y})
         values, y = validate_data(
-            self, X, _outcome.to_values(y) if isinstance(y, pl.Series) else y, dtype=np.float64, order="F"
+            self,
+            _frames.unmasked(X),
+            _outcome.to_values(y) if isinstance(y, pl.Series) else y,
+            dtype=np.float64,
+            order="F",
         )
         targets = [y] if y.dtype.kind in "fiu" else [y == label for label in np.unique(y)]
         self.scores_: Floats = np.max([np.abs(huber_correlation(values, target)) for target in targets], axis=0)

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from sparsemark import _frames, metrics
+from sparsemark._outcome import respelt
 from sparsemark._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Label, Table
 from sparsemark.plot import canvas
@@ -37,7 +38,7 @@ class _Scored:
                 raise ValueError("this figure needs a rule for two classes")
             self.labels, self.scores, self.cutoffs = model.labels, found.scores[0], found.cutoffs
             self.sign = model._sign
-            observed = Arguments.of(X, y).single_outcome()[1]
+            observed = respelt(Arguments.of(X, y).single_outcome()[1], self.labels)
         self.is_case: Flags = observed == self.labels[1]
         if (is_other := ~self.is_case & (observed != self.labels[0])).any():
             raise ValueError(f"row {is_other.argmax() + 1} has an outcome other than {self.labels}. Drop it")

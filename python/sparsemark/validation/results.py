@@ -342,7 +342,8 @@ class Validation(Printed):
         rows = "weighted rows" if self._is_weighted else "rows"
         if self.n_uncalled:
             groups += f", of which {self.n_uncalled} lack too many markers to be judged"
-        return f"Validated on {self.n_rows} {rows}{groups}, by {self.scheme}{case}{weight}"
+        heading = f"Validated on {self.n_rows} {rows}{groups}, by {self.scheme}{case}{weight}"
+        return f"{self._task.counts}\n{heading}" if self._task.counts else heading
 
     def __repr__(self) -> str:
         columns = {"measure": self.summary["measure"].to_list(), title(self.level): with_limits(self.summary)}

@@ -11,7 +11,7 @@ import polars.selectors as cs
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 
-from sparsemark import _core, _frames, _outcome, _settings
+from sparsemark import _core, _frames, _outcome, _settings, _spelling
 from sparsemark._frames import Matrix
 from sparsemark._notices import notify
 from sparsemark._progress import threads
@@ -19,13 +19,13 @@ from sparsemark._sample import Arguments, Sample
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.adjusted import AdjustedCutoff
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.kinds import Classifier
-from sparsemark.estimators.nesting import last_step
+from sparsemark.estimators.kinds import Classifier, Survival
+from sparsemark.estimators.nesting import last_step, parts_of
 from sparsemark.validation import splits, trial, workers
 from sparsemark.validation.comparison import Comparison
 from sparsemark.validation.results import Validation
 from sparsemark.validation.selection import selection_of
-from sparsemark.validation.tasks import Binary, Task, row_weights, task_for
+from sparsemark.validation.tasks import Binary, Task, TimeToEvent, row_weights, task_for
 from sparsemark.validation.trial import Study, Trial
 
 
@@ -76,7 +76,7 @@ def compare(
         holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
         be a splitter, index pairs or fold labels.
     positive, weight
-        The label of a case, and the weight of sensitivity in `weighted_youden`; by default, the estimators' own.
+        The label of a case or an event, and sensitivity's weight in `weighted_youden`; by default, the estimators' own.
     truth
         The columns that really matter, for `recovery`.
     trust
@@ -152,24 +152,32 @@ def _refuse_hidden_leaks(fitted: Any, study: Study, trust: Columns) -> None:
 def _complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
     """Rows that any estimator would drop are dropped for all, before splitting, so that all are judged alike."""
     markers, gaps = arguments.markers, arguments.gaps()
-    parts = [part for estimator in estimators for part in _own_parts(estimator)]
-    dropping = [part for part in parts if part.missing == "drop"]
+    dropping = [(whole, part) for whole in estimators for part in _own_parts(whole) if part.missing == "drop"]
     is_missing = np.zeros(len(markers), dtype=bool)
     for name, gap in gaps.items():
         if not dropping:
             _outcome.require_complete(name, gap)
         is_missing |= gap
-    for last in dropping:
-        if isinstance(last, AdjustedCutoff) and not last._is_wrapped():
-            matrix = clone(last)._columns(arguments)[1]
+    for whole, part in dropping:
+        if isinstance(whole, Estimator):
+            is_missing |= clone(whole)._incomplete(arguments)
+        elif _reads_the_table(part, whole):
+            is_missing |= clone(part)._incomplete(arguments)
         else:
-            matrix = _frames.as_matrix(markers, last._reading())
-        is_missing |= np.isnan(matrix.numbers(last._reading())).any(axis=1)
+            # Behind other steps, its keywords may name columns that the table lacks.
+            matrix = _frames.as_matrix(markers, part._reading())
+            is_missing |= np.isnan(matrix.numbers(part._reading())).any(axis=1)
     if dropped := int(is_missing.sum()):
         notify(
             f"{dropped} of {len(markers)} rows have a missing value and were dropped; {len(markers) - dropped} remain"
         )
     return np.flatnonzero(~is_missing)
+
+
+def _reads_the_table(part: Estimator, whole: Any) -> bool:
+    """Whether the columns that its keywords name are those of the user's table."""
+    has_one_marker = isinstance(part, AdjustedCutoff) and not part._is_wrapped()
+    return has_one_marker or all(each.is_final for each in parts_of(whole))
 
 
 def _rows_with_weight(arguments: Arguments, rows: Codes) -> Codes:
@@ -203,12 +211,15 @@ def _prepared(estimator: Any, task: Task, seed: int) -> Any:
     estimator = _with(estimator, only_unset=True, random_state=seed)
     for part in _own_parts(estimator):
         if isinstance(part, Classifier) and isinstance(task, Binary):
-            if part.positive not in (None, task.labels[1]) and part._needs_case():
+            is_other = part.positive is not None and _spelling.position(part.positive, task.labels) != 1
+            if is_other and part._needs_case():
                 raise ValueError(
                     f"positive is {task.labels[1]!r}, but the estimator's keywords are for {part.positive!r}, so that "
                     "would be another rule. Give both the same positive"
                 )
             part.set_params(positive=task.labels[1])
+        elif isinstance(part, Survival) and isinstance(task, TimeToEvent):
+            part.set_params(positive=task.event)
     return estimator
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 from sklearn.base import is_classifier, is_regressor
 
-from sparsemark import _core, _outcome
+from sparsemark import _core, _outcome, _spelling, _survival
 from sparsemark._sample import Arguments
 from sparsemark._types import Codes, Flags, Floats, Label, Table
 from sparsemark.estimators.foreign import case_scores
@@ -40,6 +40,8 @@ class Task(ABC):
     strata: Codes
     #: Each row's `sample_weight`, which is above zero.
     weights: Floats | None
+    #: How many rows each class has, or how many had the event, in words.
+    counts: str
 
     def weights_of(self, rows: Codes) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -184,6 +186,9 @@ class Regression(Task):
 
 @dataclass
 class TimeToEvent(Task):
+    #: The status of an event, if one was named.
+    event: Label | None
+
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         return {"score": np.asarray(fitted.predict(X, **offset), dtype=float)}
 
@@ -216,14 +221,25 @@ def row_weights(arguments: Arguments) -> Floats | None:
     return next((_outcome.to_floats(name, values) for name, values in arguments.weights.items()), None)
 
 
+def _time_to_event(estimators: list[Any], arguments: Arguments, positive: Label | None) -> TimeToEvent:
+    named = [label for label in (positive, *(last_step(each)[1].positive for each in estimators)) if label is not None]
+    event = next(iter(named), None)
+    for other in named:
+        if _spelling.position(other, [event]) is None:
+            raise ValueError(f"positive names both {event!r} and {other!r} as the event. Give all the same positive")
+    time, status = _survival.times_and_events(arguments.y, event)
+    observed: Columns = {"time": time, "status": status}
+    counts = _survival.counts(status, event)
+    return TimeToEvent(observed, (time, status), status.astype(np.int64), row_weights(arguments), counts, event)
+
+
 def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
     kinds = sorted({_kind(estimator) for estimator in estimators})
     if len(kinds) > 1:
         raise ValueError(f"a {kinds[0]} and a {kinds[1]} have no measure in common. Compare models of one kind")
     weights = row_weights(arguments)
     if kinds == ["survival model"]:
-        time, status = _outcome.survival(arguments.y)
-        return TimeToEvent({"time": time, "status": status}, (time, status), status.astype(np.int64), weights)
+        return _time_to_event(estimators, arguments, positive)
     if kinds == ["regressor"]:
         responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
         names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
@@ -232,17 +248,17 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
         quantiles = {getattr(last, "quantile", None) for last in lasts}
         observed, strata = dict(zip(names, responses, strict=True)), np.zeros(len(responses[0]), dtype=np.int64)
         quantile = quantiles.pop() if len(quantiles) == 1 else None
-        return Regression(observed, responses, strata, weights, is_poisson, quantile)
+        return Regression(observed, responses, strata, weights, "", is_poisson, quantile)
     classes = _outcome.Classes.of(*arguments.single_outcome())
     classes.require_several()
     labels = classes.labels.tolist()
     parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes, weights
     if len(labels) > 2:
-        return MultiClass(*parts)
+        return MultiClass(*parts, classes.counts(None))
     if positive is None:
         lasts = [last_step(estimator)[1] for estimator in estimators]
         positive = _shared([last._positive() for last in lasts if isinstance(last, Classifier)], "positive")
     case = classes.case(positive, must_be_clear=True)
     if weight is None:
         weight = _shared([getattr(last_step(estimator)[1], "weight", None) for estimator in estimators], "weight")
-    return Binary(*parts, [labels[1 - case], labels[case]], 0.5 if weight is None else weight)
+    return Binary(*parts, classes.counts(case), [labels[1 - case], labels[case]], 0.5 if weight is None else weight)

@@ -1,0 +1,55 @@
+//! Numbers such as −999, which laboratories write for a missing value, and which would pass for measurements.
+
+use super::Table;
+use crate::error::{Error, Result};
+use crate::numeric::shape::Extent;
+
+/// The classic codes. 99 is not among them, since it is a common age, share and count.
+const CODES: [f64; 11] =
+    [-99.0, -999.0, -9999.0, -99_999.0, -999_999.0, -9_999_999.0, 999.0, 9999.0, 99_999.0, 999_999.0, 9_999_999.0];
+/// A code is this many times farther from zero than any other value on its side. Skewed markers seldom leave such a gap.
+const LEAST_GAP: f64 = 10.0;
+/// Among more columns than this, some sparse count will be a lone 999 by chance, so a positive code must repeat.
+const MOST_NARROW_COLUMNS: usize = 100;
+
+impl Table<'_> {
+    /// Refuses a classic code for a missing value, such as −999, that lies far outside the other values
+    /// of one of these columns. Every fit does this for the columns that are not trusted.
+    pub fn refuse_codes(&self, columns: impl IntoIterator<Item = usize>) -> Result<()> {
+        let is_wide = self.columns() > MOST_NARROW_COLUMNS;
+        for column in columns {
+            self.require_column(column)?;
+            if self.levels(column).is_some() {
+                continue;
+            }
+            let values = self.column(column);
+            if let Some(code) = outlying_code(values, is_wide) {
+                let row = values.iter().position(|&value| value == code).unwrap_or_default();
+                return Err(Error::MissingCode { column: self.name(column), row, code, count: count(values, code) });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
+    let Extent { least, greatest, .. } = Extent::of(values);
+    if !CODES.contains(&least) && !CODES.contains(&greatest) {
+        return None;
+    }
+    let others: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan() && !CODES.contains(value)).collect();
+    if others.is_empty() {
+        return None;
+    }
+    let others = Extent::of(&others);
+    if least < 0.0 && CODES.contains(&least) && least <= LEAST_GAP * others.least {
+        return Some(least);
+    }
+    let is_far_above = greatest > 0.0 && CODES.contains(&greatest) && greatest >= LEAST_GAP * others.greatest;
+    let could_be_chance = is_wide && count(values, greatest) == 1;
+    (is_far_above && !could_be_chance).then_some(greatest)
+}
+
+fn count(values: &[f64], code: f64) -> usize {
+    values.iter().filter(|&&value| value == code).count()
+}
