@@ -54,10 +54,12 @@ def variants(labels: Iterable[str]) -> dict[str, str]:
 
 def as_levels(text: pl.Expr, levels: list[str]) -> pl.Expr:
     """`position` for a column: each cell as the level that it means, or else as it is."""
-    plain = text.str.normalize("NFC").str.replace(_ENDING_ZEROS, "${1}${2}")
+    # Patterns are slow, and Polars skips them for a null.
+    unknown = pl.when(~text.is_in(levels)).then(text)
+    plain = unknown.str.normalize("NFC").str.replace(_ENDING_ZEROS, "${1}${2}")
     unpadded = plain.str.replace(_STARTING_ZEROS, "${1}${2}")
     alike = [
         spelt.replace_strict(_by_spelling(levels, spell), default=None, return_dtype=pl.String)
         for spelt, spell in ((plain, _plain), (unpadded, _unpadded))
     ]
-    return pl.when(text.is_in(levels) | text.is_null()).then(text).otherwise(pl.coalesce(*alike, text))
+    return pl.coalesce(*alike, text)
