@@ -70,8 +70,8 @@ def _lines(path: Path, encoding: str) -> pl.DataFrame:
     except (UnicodeError, pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         unpack = " Only UTF-8 can be read packed, so unpack the file first." if path.suffix.lower() == ".gz" else ""
         raise ValueError(
-            f"the file is not {encoding} text.{unpack} Name its encoding, such as encoding='cp1252' or 'utf-16' "
-            "(--encoding on the command line)"
+            f"the file is not {encoding} text, or holds a NUL character.{unpack} Name its encoding, such as "
+            "encoding='cp1252' or 'utf-16' (--encoding on the command line)"
         ) from None
     except LookupError:
         raise ValueError(f"{encoding!r} is not the name of a text encoding, as 'utf-8' and 'cp1252' are") from None
