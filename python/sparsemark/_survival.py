@@ -52,7 +52,10 @@ def _events(name: str, status: NDArray[Any], positive: Label | None) -> Flags:
     event = classes.position("positive", positive)
     if len(labels) > 2:
         others = ", ".join(repr(label) for label in labels if label != labels[event])
-        notify(f"in {name!r} the event is {labels[event]!r}, and all of {others} count as censored")
+        notify(
+            f"in {name!r} the event is {labels[event]!r}, and all of {others} count as censored. Declare any that "
+            "means unknown in missing_values, or name the one censored status with --negative"
+        )
     return np.asarray(classes.codes == event)
 
 

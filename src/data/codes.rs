@@ -37,9 +37,10 @@ fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
     if !CODES.contains(&least) && !CODES.contains(&greatest) {
         return None;
     }
-    let others: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan() && !CODES.contains(value)).collect();
+    let others: Vec<f64> = values.iter().copied().filter(|&value| !value.is_nan() && !is_kin_of_code(value)).collect();
     if others.is_empty() {
-        return None;
+        // One patient's result may well be 999, and hardly any of the other codes.
+        return [least, greatest].into_iter().find(|value| CODES.contains(value) && *value != 999.0);
     }
     let others = Extent::of(&others);
     if least < 0.0 && CODES.contains(&least) && least <= LEAST_GAP * others.least {
@@ -48,6 +49,15 @@ fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
     let is_far_above = greatest > 0.0 && CODES.contains(&greatest) && greatest >= LEAST_GAP * others.greatest;
     let could_be_chance = is_wide && count(values, greatest) == 1;
     (is_far_above && !could_be_chance).then_some(greatest)
+}
+
+/// Studies that write −999 for one kind of gap write −998 or −888 for another.
+fn is_kin_of_code(value: f64) -> bool {
+    let is_kin = |&code: &f64| {
+        let ones = code / 9.0;
+        [code - code.signum(), code - 2.0 * code.signum(), 8.0 * ones, 7.0 * ones].contains(&value)
+    };
+    CODES.contains(&value) || CODES.iter().any(is_kin)
 }
 
 fn count(values: &[f64], code: f64) -> usize {

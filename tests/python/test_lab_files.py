@@ -229,6 +229,42 @@ def test_a_long_table_with_gaps_and_repeats(tmp_path):
     assert read(tmp_path, text, id=["s", "visit"], long=long).height == 3
 
 
+def test_an_assay_on_two_panels_is_never_told_apart_by_order(tmp_path):
+    text = "s,assay,panel,v\nA,IL6,Inf,1\nA,IL6,Onc,30\nB,IL6,Onc,40\nB,IL6,Inf,2\n"
+    with pytest.raises(ValueError, match="Add the column that does to long"):
+        read(tmp_path, text, id="s", long=("assay", "v"), duplicates="separate")
+    table = read(tmp_path, text, id="s", long=("assay", "panel", "v"))
+    assert table.select("IL6_Inf", "IL6_Onc").rows() == [(1, 30), (2, 40)]
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords"),
+    [
+        ("g,S1,S2\nA,-999,5\nA,7,6\n", {"markers_in_rows": True, "duplicates": "mean"}),
+        ("id,a\nx,-999\n", {}),
+        ("id,a\nx,-999\ny,-888\nz,-998\nw,5\n", {}),
+    ],
+)
+def test_nothing_hides_a_code(tmp_path, text, keywords):
+    with pytest.raises(ValueError, match="-999"):
+        read(tmp_path, text, **keywords)
+
+
+def test_a_code_with_a_decimal_comma(tmp_path):
+    assert read(tmp_path, "id;a\nx;-99,9\ny;9,8\n", missing_values="-99,9")["a"].to_list() == [None, 9.8]
+
+
+def test_a_version_number_does_not_settle_a_column_of_counts(tmp_path):
+    with pytest.raises(ValueError, match=r"1\.48 or 1480"):
+        read(tmp_path, "a;version\n1.480;2.1\n980;2.1\n", columns="a")
+
+
+def test_empty_descriptions_and_unnamed_markers_are_left_out(tmp_path):
+    with pytest.warns(sm.DataNotice, match="1 markers have no name"):
+        table = read(tmp_path, "Name\tDescription\tS1\tS2\nA\tna\t1\t2\n\tna\t3\t4\n", markers_in_rows=True)
+    assert table.rows() == [("S1", 1), ("S2", 2)]
+
+
 def test_gzip(tmp_path):
     path = LAB / "gzipped_table/results.tsv.gz"
     assert sm.read_table(path).height == 60

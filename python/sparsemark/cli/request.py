@@ -115,8 +115,8 @@ class Request:
             separator=self.separator,
             decimal=self.decimal,
             sheet=self.sheet,
-            # The estimator looks for codes itself, and knows which columns are trusted.
-            missing_values=self.missing_values or [],
+            # Only the estimator knows which columns are trusted, so it is then left to look for codes.
+            missing_values=(self.missing_values or []) if self.trust else self.missing_values,
         )
         if self.negative is not None:
             table, remark = rows.of_two_classes(table, self.outcome[-1], self.positive, self.negative)

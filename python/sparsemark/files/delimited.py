@@ -43,8 +43,8 @@ def read(path: Path, wanted: Sequence[str], encoding: str, separator: str | None
     names, body = quoting.cells_of(lines["text"][at], separator), lines[at + 1 :]
     if at == 0 and remarks and _is_commented_header(remarks[-1], names, wanted):
         names, body = [remarks[-1][0].lstrip("# "), *remarks.pop()[1:]], lines
+    require_cells(int((body["text"] != "").sum()), len(names))
     names, rows = _rectangle(names, body, separator)
-    require_cells(len(rows), len(names))
 
     def cells(part: slice) -> pl.Series:
         return quoting.unquoted(rows[part].str.split(separator).list.head(len(names)).explode(), separator)

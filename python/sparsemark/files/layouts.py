@@ -20,6 +20,7 @@ _ANNOTATION_WORDS = frozenset(
     {
         *("chr", "chrom", "chromosome", "start", "end", "stop", "pos", "position", "strand"),
         *("length", "width", "effective", "entrez", "entrezid", "gene", "geneid", "transcript", "probe", "id"),
+        *("name", "symbol", "description", "title", "gc", "content", "logfc"),
         *("m", "z", "mz", "mass", "rt", "retention", "time"),
     }
 )
@@ -29,7 +30,9 @@ def with_samples_in_rows(grid: Grid, identifier: str, excluded: Collection[str])
     """The transpose of a grid whose first column names the markers, and the samples' names."""
     [markers] = grid.text([0])
     if markers.has_nulls():
-        raise ValueError(f"the marker in row {markers.is_null().arg_true()[0] + 1} has no name. Give it one")
+        first = markers.is_null().arg_true()[0] + 1
+        notify(f"{markers.null_count()} markers have no name, and were left out (first in row {first})")
+        grid, markers = grid.keep_rows(markers.is_not_null().to_numpy()), markers.drop_nulls()
     is_annotation = _annotations(grid)
     is_excluded = np.array([name in excluded for name in grid.names])
     if unasked := np.array(grid.names)[1:][(is_annotation & ~is_excluded)[1:]].tolist():
@@ -73,10 +76,12 @@ def widened(grid: Grid, long: Sequence[str], ids: Sequence[str], carried: Sequen
     own = [*ids, *carried]
     require_columns([*own, *long], grid.names)
     places = [grid.names.index(name) for name in (*own, *long)]
-    *labels, assays, values = grid.text(places)
-    for name, cells in zip([*ids, long[0]], [*labels[: len(ids)], assays], strict=True):
+    *texts, values = grid.text(places)
+    labels, assay_parts = texts[: len(own)], texts[len(own) :]
+    for name, cells in zip([*ids, *long[:-1]], [*labels[: len(ids)], *assay_parts], strict=True):
         if cells.has_nulls():
             raise ValueError(f"column {name!r} is empty in row {cells.is_null().arg_true()[0] + 1}. Fill it in")
+    assays = pl.select(pl.concat_str(assay_parts, separator="_")).to_series()
     keys = pl.DataFrame(labels[: len(ids)], schema=_numbered(len(ids))).to_struct("sample")
     rows = pl.DataFrame({"sample": keys, "assay": assays}).with_row_index()
     rows = rows.with_columns(repeat=pl.int_range(pl.len()).over("sample", "assay"))
@@ -84,8 +89,8 @@ def widened(grid: Grid, long: Sequence[str], ids: Sequence[str], carried: Sequen
         for at, _, assay, _ in rows.filter(pl.col("repeat") > 0).head(1).iter_rows():
             raise ValueError(
                 f"the sample {labels[0][at]!r} has the assay {assay!r} again in row {at + 1}. If a sample is named by "
-                "more columns, such as a visit, add them to id. Otherwise give duplicates='mean' or 'separate' "
-                "(--duplicates)"
+                "more columns, such as a visit, add them to id; if an assay is, such as a panel, add them to long. "
+                "Otherwise give duplicates='mean' (--duplicates)"
             )
     firsts = rows.select(sample=pl.first("index").over("sample"), assay=pl.first("index").over("assay", "repeat"))
     sample_rows, samples = np.unique(firsts["sample"], return_inverse=True)
@@ -96,7 +101,8 @@ def widened(grid: Grid, long: Sequence[str], ids: Sequence[str], carried: Sequen
     positions[samples, len(own) + columns] = len(own) * grid.height + np.arange(grid.height)
     for at, (name, cells) in enumerate(zip(own, labels, strict=True)):
         positions[:, at] = at * grid.height + sample_rows
-        if len(other := cells.ne_missing(cells.gather(firsts["sample"])).arg_true()):
+        lowered = cells.str.to_lowercase()
+        if len(other := lowered.ne_missing(lowered.gather(firsts["sample"])).arg_true()):
             raise ValueError(
                 f"the sample {labels[0][other[0]]!r} has another {name!r} in row {other[0] + 1} than in its first. "
                 "Correct it, or add that column to id"
@@ -104,7 +110,9 @@ def widened(grid: Grid, long: Sequence[str], ids: Sequence[str], carried: Sequen
     cells = pl.concat([*labels, values, pl.Series([None], dtype=pl.String)], rechunk=True)
     typed = grid.sheet.typed
     if typed is not None:
-        typed = np.append(typed[grid.rows][:, grid.columns[[*places[:-2], places[-1]]]].T.ravel(), np.nan)[positions]
+        typed = np.append(typed[grid.rows][:, grid.columns[[*places[: len(own)], places[-1]]]].T.ravel(), np.nan)[
+            positions
+        ]
 
     def text(part: slice) -> pl.Series:
         return tidy(cells.gather(positions[part].ravel()))

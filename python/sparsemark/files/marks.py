@@ -12,6 +12,8 @@ from sparsemark.files.spelling import NUMBER, SHOWS_COMMA, SHOWS_POINT, UNCLEAR_
 _SHOWS = {".": SHOWS_POINT, ",": SHOWS_COMMA}
 #: So many counts in thousands would hardly all lie between a thousand and a million.
 _MANY_DECIMALS = 100
+#: Whole numbers from here on are natural neighbours of counts in thousands.
+_HUNDREDS = 100
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,19 @@ class Marks:
                 "numbers, name it as categorical or in exclude"
             )
 
+    def _borrowed(self, grid: Grid, at: int) -> str | None:
+        """The file's mark. But `1.480` beside `980` speaks against a point, which a mere code may have shown."""
+        has_hundreds = (np.abs(grid.numbers(at)[grid.kinds[at] == NUMBER]) >= _HUNDREDS).any()
+        is_doubtful = self.shown == "." and not self.trusts_points and grid.flags[at] & UNCLEAR_POINT and has_hundreds
+        return None if is_doubtful else self.shown
+
     def numbers(self, grid: Grid, at: int) -> Floats:
         """A column's numbers, with any that are unclear read by its own mark, or else by the file's."""
         numbers, flags = grid.numbers(at), grid.flags[at]
         if not flags & (UNCLEAR_POINT | UNCLEAR_COMMA):
             return numbers
         own = next((mark for mark, flag in _SHOWS.items() if flags & flag), None)
-        mark = self.named or own or self.shown
+        mark = self.named or own or self._borrowed(grid, at)
         if mark is None and (flags & UNCLEAR_COMMA or not self.trusts_points):
             flag = UNCLEAR_COMMA if flags & UNCLEAR_COMMA else UNCLEAR_POINT
             value = abs(float(numbers[np.argmax(grid.kinds[at] & flag)]))

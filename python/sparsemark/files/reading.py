@@ -13,7 +13,7 @@ import polars.selectors as cs
 from sparsemark import _frames
 from sparsemark._frames import require_cells, require_columns
 from sparsemark._notices import notify
-from sparsemark._reading import Reading
+from sparsemark._reading import Reading, denies_codes
 from sparsemark._settings import pick
 from sparsemark.files import delimited, layouts, rows, values, workbook
 from sparsemark.files.formats import is_parquet, is_workbook, naming, scan
@@ -44,6 +44,7 @@ class _Request:
     long: list[str]
     duplicates: str
     reading: Reading
+    may_have_codes: bool
     encoding: str
     separator: str | None
     decimal: str | None
@@ -90,7 +91,7 @@ def read_table(
     markers_in_rows
         The first column names the markers, and the header the samples, which become the first `id` or `"sample"`.
     long
-        For a row for each sample and assay: the column of assay names, and that of values. `id` names the sample.
+        In a long table: the columns that name the assay, and last that of values. `id` names the sample.
     duplicates
         For a marker that is there twice: `"error"`, their `"mean"`, or `"separate"` columns called `A`, `A.1`, …
     missing_values
@@ -103,10 +104,15 @@ def read_table(
     pick("decimal", decimal, dict.fromkeys([None, ".", ","]))
     pick("duplicates", duplicates, dict.fromkeys(["error", "mean", "separate"]))
     outcomes, ids, categories = _listed(outcome), _listed(id), _listed(categorical)
-    if long is not None and (markers_in_rows or not ids or len(_listed(long)) != 2):
+    if long is not None and (markers_in_rows or not ids or len(_listed(long)) < 2):
         raise ValueError(
             "long takes the columns of assay names and of values, such as ('Assay', 'NPX'), with the sample's column "
             "as id (--long Assay,NPX --id SampleID), and without markers_in_rows"
+        )
+    if long is not None and duplicates == "separate":
+        raise ValueError(
+            "the order of a long table's rows does not say which repeat is which. Add the column that does to long, "
+            "as in ('Assay', 'Panel', 'NPX'), or give duplicates='mean'"
         )
     if outcome_file is not None and not ids:
         raise ValueError("name the identifier that the two files share with id=… (--id on the command line)")
@@ -122,6 +128,7 @@ def read_table(
         long=_listed(long),
         duplicates=duplicates,
         reading=Reading.of(missing_values=missing_values),
+        may_have_codes=not denies_codes(missing_values),
         encoding=encoding,
         separator=separator,
         decimal=decimal,
@@ -152,6 +159,12 @@ def _read(path: Path, request: _Request) -> pl.DataFrame:
         rows.require_no_totals(grid)
         named = request.excluded if request.markers_in_rows else request.wanted + request.excluded + request.long
         grid = replace(grid, names=respelt(grid.names, named))
+        if not request.markers_in_rows and any(
+            name in sheet.remarks for name in request.required if name not in grid.names
+        ):
+            raise ValueError(
+                "its comments describe its columns, which are samples. Give markers_in_rows (--markers-in-rows)"
+            )
         if request.markers_in_rows:
             columns = _from_markers_in_rows(rows.without_unnamed_columns(grid, "marker"), marks, request)
         else:
@@ -183,13 +196,19 @@ def _chosen(grid: Grid, marks: Marks, request: _Request, *, also_known: Sequence
         grid = replace(grid, names=numbered(grid.names))
     require_columns(request.required + request.excluded, [*grid.names, *also_known])
     grid = grid.keep_columns(request.chooses(grid.names))
-    for name, count in Counter(grid.names).most_common(1):
+    counts = Counter(grid.names)
+    for name, count in counts.most_common(1):
         if count > 1 and request.duplicates == "error":
             raise ValueError(
                 f"{count} {'rows' if grid.is_transposed else 'columns'} are called {name!r}. Remove all but one, or "
                 "give duplicates='mean' or duplicates='separate' (--duplicates)"
             )
-    return values.averaged(values.typed(grid, marks, request.roles, request.reading))
+    columns = values.typed(grid, marks, request.roles, request.reading)
+    if request.may_have_codes and len(counts) < len(columns):
+        # A mean would hide a code.
+        for column in (column for column in columns if counts[column.name] > 1):
+            _frames.refuse_codes(column.to_frame())
+    return values.averaged(columns)
 
 
 def _from_markers_in_rows(grid: Grid, marks: Marks, request: _Request) -> list[pl.Series]:

@@ -44,6 +44,10 @@ def classify(cells: pl.Series, missing_words: list[str]) -> tuple[Floats, Kinds]
         is_absent = rest.str.to_lowercase().is_in([*MISSING_WORDS, *missing_words]).to_numpy()
         numbers[rows[is_absent]] = np.nan
         kinds[rows] = np.where(is_absent, ABSENT, np.where(found == 0, WORD, found))
+    # A code with a decimal comma is declared as a word.
+    if coded := [word for word in missing_words if "," in word]:
+        is_absent = cells.is_in(coded).fill_null(False).to_numpy()
+        numbers[is_absent], kinds[is_absent] = np.nan, ABSENT
     return numbers, kinds
 
 

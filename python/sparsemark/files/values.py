@@ -97,10 +97,16 @@ def _words(grid: Grid, at: int, cells: pl.Series, reading: Reading) -> pl.Series
     dressed = (kinds.str.contains(_DRESSED) & ~kinds.str.contains(_DATE)).sum()
     if _text.looks_numeric(cells) or dressed > max(_MOST_GRADES, len(kinds) / 2):
         rows = np.flatnonzero(grid.kinds[at] & WORD)
+        word = cells[int(rows[0])]
+        remedy = (
+            "If it means missing, declare it in missing_values (--missing-values). Otherwise correct it, or name the "
+            "column as categorical or in exclude"
+        )
+        if word.startswith(tuple("<>≤≥")):
+            remedy = "Write the limit as a number, as in <0.05, so that a rule for limits can read it"
         raise ValueError(
             f"column {grid.names[at]!r} holds numbers, but has text in {len(rows)} of {len(cells)} rows "
-            f"({cells[int(rows[0])]!r} in row {rows[0] + 1}). If it means missing, declare it in missing_values "
-            "(--missing-values). Otherwise correct it, or name the column as categorical or in exclude"
+            f"({word!r} in row {rows[0] + 1}). {remedy}"
         )
     return cells
 
