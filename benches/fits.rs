@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use sparsemark::ndarray::{Array2, ShapeBuilder};
-use sparsemark::{Control, Cosso, Dataset, Glm, Method, Outcome, PenalisedAuc, Pliable, Svm, Table, Trimmed, Youden};
+use sparsemark::{
+    Control, Cosso, Dataset, Glm, Method, Outcome, PenalisedAuc, Pliable, Svm, Table, Trimmed,
+    Youden,
+};
 
 fn fits(criterion: &mut Criterion) {
     let noise = |seed: usize| ((seed as f64 * 12.9898).sin() * 43758.5453).fract();
@@ -13,7 +16,13 @@ fn fits(criterion: &mut Criterion) {
         ("logistic", &Glm::default()),
         ("svm", &Svm::default()),
         ("auc", &PenalisedAuc::default()),
-        ("pliable", &Pliable { modifiers: vec![0], ..Pliable::default() }),
+        (
+            "pliable",
+            &Pliable {
+                modifiers: vec![0],
+                ..Pliable::default()
+            },
+        ),
         ("cosso", &Cosso::default()),
         ("trimmed", &Trimmed::default()),
     ];
@@ -22,15 +31,21 @@ fn fits(criterion: &mut Criterion) {
         let x = Array2::from_shape_fn((rows, columns).f(), |(i, j)| {
             noise(1 + columns * i + j) + 2.0 * noise(7_000_000 + i)
         });
-        let outcome = Outcome::binary(
-            (0..rows).map(|i| 2.0 * x[[i, 1]] - x[[i, 2]] - x[[i, 3]] / 2.0 + 2.0 * noise(9_000_000 + i) > 0.0),
-        );
-        let data = Table::new(x.view()).and_then(|table| Dataset::new(table, outcome)).expect("a valid table");
+        let outcome = Outcome::binary((0..rows).map(|i| {
+            2.0 * x[[i, 1]] - x[[i, 2]] - x[[i, 3]] / 2.0 + 2.0 * noise(9_000_000 + i) > 0.0
+        }));
+        let data = Table::new(x.view())
+            .and_then(|table| Dataset::new(table, outcome))
+            .expect("a valid table");
         let mut group = criterion.benchmark_group(format!("{rows}x{columns}"));
         group.sample_size(10).sampling_mode(SamplingMode::Flat);
-        group.warm_up_time(Duration::from_millis(100)).measurement_time(Duration::from_millis(500));
+        group
+            .warm_up_time(Duration::from_millis(100))
+            .measurement_time(Duration::from_millis(500));
         for (name, method) in &methods[..count] {
-            group.bench_function(*name, |bencher| bencher.iter(|| method.fit_with(&data, &Control::with_threads(1))));
+            group.bench_function(*name, |bencher| {
+                bencher.iter(|| method.fit_with(&data, &Control::with_threads(1)))
+            });
         }
     }
 }

@@ -39,15 +39,30 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 impl Control {
     /// Runs fits on this many threads. Zero, like the default, uses every core.
     pub fn with_threads(threads: usize) -> Self {
-        Self { threads: threads.min(1024), ..Self::default() }
+        Self {
+            threads: threads.min(1024),
+            ..Self::default()
+        }
     }
 
     /// A new handle whose fits call `watch` twenty times a second, on the thread that started them,
     /// with the steps done and planned. They are cancelled once it returns false.
-    pub fn watched(threads: usize, watch: impl FnMut(usize, usize) -> bool + Send + 'static) -> Self {
-        let watcher = Watcher { call: Box::new(watch), due: Instant::now() + WATCH_INTERVAL };
-        let shared = Arc::new(Shared { watcher: Some(Mutex::new(watcher)), ..Shared::default() });
-        Self { shared, ..Self::with_threads(threads) }
+    pub fn watched(
+        threads: usize,
+        watch: impl FnMut(usize, usize) -> bool + Send + 'static,
+    ) -> Self {
+        let watcher = Watcher {
+            call: Box::new(watch),
+            due: Instant::now() + WATCH_INTERVAL,
+        };
+        let shared = Arc::new(Shared {
+            watcher: Some(Mutex::new(watcher)),
+            ..Shared::default()
+        });
+        Self {
+            shared,
+            ..Self::with_threads(threads)
+        }
     }
 
     /// Makes every fit under this handle end soon with [`Error::Cancelled`].
@@ -57,7 +72,10 @@ impl Control {
 
     /// The steps done and the steps planned so far.
     pub fn progress(&self) -> (usize, usize) {
-        (self.shared.done.load(Relaxed), self.shared.planned.load(Relaxed))
+        (
+            self.shared.done.load(Relaxed),
+            self.shared.planned.load(Relaxed),
+        )
     }
 
     fn is_in_pool(&self) -> bool {
@@ -65,8 +83,11 @@ impl Control {
     }
 
     fn call_watcher(&self) {
-        let watcher =
-            self.shared.watcher.as_ref().filter(|_| !self.shared.cancelled.load(Relaxed) && !self.is_in_pool());
+        let watcher = self
+            .shared
+            .watcher
+            .as_ref()
+            .filter(|_| !self.shared.cancelled.load(Relaxed) && !self.is_in_pool());
         let Some(Ok(mut watcher)) = watcher.map(Mutex::try_lock) else {
             return;
         };
@@ -81,7 +102,11 @@ impl Control {
 
     pub(crate) fn check(&self) -> Result<()> {
         self.call_watcher();
-        if self.shared.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.shared.cancelled.load(Relaxed) {
+            Err(Error::Cancelled)
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn plan(&self, steps: usize) {
@@ -94,13 +119,25 @@ impl Control {
 
     /// This handle, held to the calling thread unless `worthwhile`.
     pub(crate) fn parallel_if(&self, worthwhile: bool) -> Self {
-        Self { threads: if worthwhile { self.threads } else { 1 }, shared: self.shared.clone() }
+        Self {
+            threads: if worthwhile { self.threads } else { 1 },
+            shared: self.shared.clone(),
+        }
     }
 
     /// Applies `work` to each item, in parallel, and keeps the order.
-    pub(crate) fn map<T: Send, R: Send>(&self, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    pub(crate) fn map<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> R + Send + Sync,
+    ) -> Vec<R> {
         // A pool of our own, since rayon's global one does not survive a fork.
-        let build = || ThreadPoolBuilder::new().num_threads(self.threads).build().ok();
+        let build = || {
+            ThreadPoolBuilder::new()
+                .num_threads(self.threads)
+                .build()
+                .ok()
+        };
         let parallel = self.threads != 1 && items.len() > 1;
         let Some(Some(pool)) = parallel.then(|| self.shared.pool.get_or_init(build)) else {
             return items.into_iter().map(work).collect();
@@ -127,6 +164,8 @@ impl Control {
         items: Vec<T>,
         work: impl Fn(T) -> Result<R> + Send + Sync,
     ) -> Result<Vec<R>> {
-        self.map(items, |item| self.check().and_then(|()| work(item))).into_iter().collect()
+        self.map(items, |item| self.check().and_then(|()| work(item)))
+            .into_iter()
+            .collect()
     }
 }

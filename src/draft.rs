@@ -26,7 +26,11 @@ impl Draft {
     /// Starts an empty draft of the file at `path`.
     pub fn new(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let mut draft = Self { given: path.to_owned(), target: path.to_owned(), temporary: None };
+        let mut draft = Self {
+            given: path.to_owned(),
+            target: path.to_owned(),
+            temporary: None,
+        };
         draft.start().map_err(|error| draft.blame(&error))?;
         Ok(draft)
     }
@@ -45,7 +49,9 @@ impl Draft {
             self.target = self.folder().join(destination);
         }
         // Created as any file is, so that a new one gets the usual permissions.
-        let file = tempfile::Builder::new().suffix(".part").make_in(self.folder(), |path| File::create_new(path))?;
+        let file = tempfile::Builder::new()
+            .suffix(".part")
+            .make_in(self.folder(), |path| File::create_new(path))?;
         if let Some(metadata) = existing {
             file.as_file().set_permissions(metadata.permissions())?;
         }
@@ -58,7 +64,10 @@ impl Draft {
     }
 
     fn blame(&self, error: &io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot write '{}': {error}", self.given.display()))
+        io::Error::new(
+            error.kind(),
+            format!("cannot write '{}': {error}", self.given.display()),
+        )
     }
 
     /// Where to write the content.
@@ -71,7 +80,10 @@ impl Draft {
         let Some(temporary) = self.temporary.take() else {
             return Ok(());
         };
-        let synced = File::options().write(true).open(&temporary).and_then(|file| file.sync_all());
+        let synced = File::options()
+            .write(true)
+            .open(&temporary)
+            .and_then(|file| file.sync_all());
         let placed = synced.and_then(|()| Ok(temporary.persist(&self.target)?));
         Ok(placed.map_err(|error| self.blame(&error))?)
     }

@@ -2,6 +2,7 @@
 //!
 //! Put markers and outcome in a [`Dataset`], set the fields of a [`Method`], and fit it. The
 //! [`Fit`] holds the path, the cross-validation and a [`Model`] that predicts and saves.
+//! [`validate`] gives the honest figure for how well it will work.
 //!
 //! ```
 //! use sparsemark::ndarray::Array2;
@@ -34,12 +35,18 @@ pub mod measure;
 pub mod model;
 mod numeric;
 mod penalty;
+mod resampling;
+mod scoring;
 mod smoothing;
 mod solver;
 mod tuning;
+pub mod validation;
 
 pub use control::Control;
-pub use data::{Dataset, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale, Table, Transform, Transforms};
+pub use data::{
+    Dataset, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale, Table, Transform,
+    Transforms,
+};
 pub use draft::Draft;
 pub use error::{Error, Notice, Result, TextFault};
 pub use fit::*;
@@ -47,6 +54,9 @@ pub use loss::{Family, Ties};
 pub use model::{Model, Panel};
 pub use ndarray;
 pub use penalty::{GroupPenalty, Penalty};
+pub use resampling::{Folds, Split};
+pub use scoring::{Curve, CvResults, Measure};
 pub use smoothing::{Bandwidth, Kernel};
 pub use solver::{Apg, Evidence, Minimum, Stop};
-pub use tuning::{Curve, CvResults, Folds, Lambda, Measure, Split, Tuning};
+pub use tuning::{Lambda, Tuning};
+pub use validation::validate;

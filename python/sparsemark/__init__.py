@@ -10,9 +10,9 @@ from sparsemark._core import VERSION as __version__
 
 if TYPE_CHECKING:
     from sparsemark import expr, metrics, optimize, penalties, plot, simulate
+    from sparsemark._feedback._notices import DataNotice
     from sparsemark._grouped import fit_by
     from sparsemark._model import Model, Panel, load
-    from sparsemark._notices import DataNotice
     from sparsemark._path import Path
     from sparsemark._report import report
     from sparsemark._smoothed import smoothed_youden
@@ -38,7 +38,7 @@ _HOMES = {
     "estimators.screening": ("HuberScreen", "huber_correlation"),
     "estimators.trimmed": ("TrimmedClassifier", "TrimmedRegressor"),
     "_model": ("Model", "Panel", "load"),
-    "_notices": ("DataNotice",),
+    "_feedback._notices": ("DataNotice",),
     "_path": ("Path",),
     "_smoothed": ("smoothed_youden",),
     "estimators.adjusted": ("AdjustedCutoff",),
@@ -88,7 +88,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def _import_public(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     for home, names in _HOMES.items():
@@ -96,6 +96,11 @@ def __getattr__(name: str) -> Any:
             globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
             return globals()[name]
     raise AttributeError(f"module 'sparsemark' has no attribute {name!r}")
+
+
+# A type checker that saw this would accept any name, even a misspelt one.
+if not TYPE_CHECKING:
+    __getattr__ = _import_public
 
 
 def __dir__() -> list[str]:

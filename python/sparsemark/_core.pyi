@@ -1,12 +1,12 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypedDict
 
-from sparsemark._frames import Matrix
-from sparsemark._sample import Sample
-from sparsemark._steps import Step
-from sparsemark._types import Flags, Floats
+from sparsemark._bridge._steps import Step
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Sample
+from sparsemark._types import Codes, Flags, Floats
 
 VERSION: str
 MAX_CELLS: int
@@ -49,6 +49,44 @@ def read(matrix: Matrix, reading: str) -> Floats: ...
 def refuse_codes(matrix: Matrix, reading: str, columns: Sequence[int]) -> None: ...
 def refuse_leaks(sample: Sample) -> None: ...
 def coded_modifiers(settings: str, sample: Sample) -> list[Floats]: ...
+
+class _FitFields(TypedDict):
+    model: Model
+    blueprint: Blueprint
+    #: The fields of `Steps`.
+    chosen: dict[str, Any]
+    path: dict[str, Any]
+    term_columns: Codes
+    term_levels: Codes
+    cells: list[tuple[str, Floats]]
+    curves: list[tuple[str, bool, bool, Floats, Floats, Floats]]
+    chosen_cell: int
+    predictions: Floats
+    notices: list[tuple[bool, str]]
+    l1_ratio: float | None
+    #: The fields of the method's own dataclass.
+    details: dict[str, Any] | None
+
+class _Splits(TypedDict):
+    splits: list[tuple[Codes, Codes]]
+    notice: str | None
+
+class _Plan(_Splits):
+    numbers: list[tuple[int, int]]
+    scheme: str
+    test_ratio: float
+
+class _Rows(Protocol):
+    target: Any
+    weights: Floats | None
+    groups: Codes | None
+
+class _Said(Protocol):
+    rows: Codes
+    scores: Floats
+    calls: Codes
+    means: list[Floats]
+
 def fit(
     name: str,
     settings: str,
@@ -56,8 +94,17 @@ def fit(
     by_fold: Sequence[Floats],
     threads: int,
     progress: Callable[[int, int], None] | None,
-) -> dict[str, Any]: ...
-def folds(folds: str, sample: Sample, seed: int) -> tuple[list[tuple[list[int], list[int]]], str | None]: ...
+) -> _FitFields: ...
+def folds(folds: str, rows: Sample, repeats: int, seed: int) -> _Splits: ...
+def plan(resampling: str, rows: Sample) -> _Plan: ...
+def measures(rows: _Rows, assessment: str, said: _Said) -> list[tuple[str, float | None]]: ...
+def summary(
+    rows: _Rows, assessment: str, splits: Sequence[_Said | None], test_ratio: float
+) -> tuple[str, list[list[float]]]: ...
+def mean_roc(
+    rows: _Rows, assessment: str, splits: Sequence[_Said | None], test_ratio: float, rates: Sequence[float]
+) -> str: ...
+def mean_of_splits(values: Sequence[float], test_ratio: float, level: float) -> tuple[float, float, float]: ...
 def smoothed_youden(smoothing: str, sample: Sample, coef: Floats, cutoff: float) -> str: ...
 def auc(is_case: Flags, scores: Floats, weights: Floats | None = None) -> float: ...
 def best_cutoff(

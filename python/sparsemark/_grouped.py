@@ -4,9 +4,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from sparsemark import _frames, _pandas
-from sparsemark._notices import collecting, notify
-from sparsemark._sample import Arguments
+from sparsemark._feedback._notices import collecting, notify
+from sparsemark._inputs import _frames, _pandas
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Columns, Table
 from sparsemark.estimators.foreign import fit_on
 

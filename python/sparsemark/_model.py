@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from sparsemark import _core, _expressions, _frames
-from sparsemark._frames import Matrix
-from sparsemark._settings import pick
+from sparsemark import _core
+from sparsemark._bridge import _expressions
+from sparsemark._bridge._settings import pick
+from sparsemark._inputs import _frames
+from sparsemark._inputs._frames import Matrix
 from sparsemark._types import Codes, Flags, Floats, Label, Table
 
 _ALLOWS_UNSEEN = {"error": False, "null": True}

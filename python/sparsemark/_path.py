@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sparsemark import _core, _frames
+from sparsemark import _core
+from sparsemark._bridge._settings import pick
+from sparsemark._bridge._steps import Steps, Terms
+from sparsemark._inputs import _frames
 from sparsemark._model import Model, Predictions, wrap
-from sparsemark._settings import pick
-from sparsemark._steps import Steps, Terms
 from sparsemark._types import Floats, Table
 
 #: A λ this near, in ratio, to one of the grid is that one.

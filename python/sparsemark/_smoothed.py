@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparsemark import _core, _frames, _settings
-from sparsemark._outcome import Classes
-from sparsemark._sample import Arguments, Sample
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _frames
+from sparsemark._inputs._outcome import Classes
+from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Column, Floats, Label, Table
 
 

@@ -12,7 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from sparsemark import _text, metrics
+from sparsemark import metrics
+from sparsemark._inputs import _text
 
 __all__ = ["auc", "best_cutoff", "trivial_weighted_youden", "weighted_youden", "youden"]
 

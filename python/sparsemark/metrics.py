@@ -15,7 +15,9 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from sparsemark import _core, _frames, _outcome, _pandas, _settings, _spelling, _survival, _text
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _frames, _outcome, _pandas, _spelling, _survival, _text
 from sparsemark._types import Column, Flags, Floats, Label, Table
 
 __all__ = [

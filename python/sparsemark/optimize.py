@@ -9,7 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsemark import _core, _settings
+from sparsemark import _core
+from sparsemark._bridge import _settings
 from sparsemark._types import Floats
 
 __all__ = ["Minimum", "apg"]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparsemark import _core, _settings
+from sparsemark import _core
+from sparsemark._bridge import _settings
 from sparsemark._types import Floats
 
 __all__ = ["MCP", "SCAD", "ElasticNet", "Half", "Lasso", "Penalty"]

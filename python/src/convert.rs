@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sparsemark::{Dataset, Error, Outcome, Table};
 
+use crate::words::{in_python_words, message};
+
 pub type Floats<'py> = PyReadonlyArray1<'py, f64>;
 pub type Flags<'py> = PyReadonlyArray1<'py, bool>;
 pub type Codes<'py> = PyReadonlyArray1<'py, i64>;
@@ -22,7 +24,7 @@ impl From<Error> for Failure {
         Self(match error {
             Error::Io(error) => error.into(),
             Error::Cancelled => PyKeyboardInterrupt::new_err(error.to_string()),
-            error => PyValueError::new_err(error.to_string()),
+            error => PyValueError::new_err(message(error)),
         })
     }
 }
@@ -47,38 +49,15 @@ impl From<Failure> for PyErr {
 
 /// Settings arrive as JSON, so that each has one definition, in the crate.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Checked<T> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-        let (path, text) = (error.path().to_string(), error.inner().to_string());
-        let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |parts| parts.0);
-        PyValueError::new_err(in_python_words(&path, cause)).into()
-    })
-}
-
-/// Serde's complaint about the setting at `path`, with Python's keyword and types.
-fn in_python_words(path: &str, cause: &str) -> String {
-    let is_keyword = |part: &&str| part.starts_with(char::is_alphabetic) && !["fixed", "given", "value"].contains(part);
-    let name = match path.split(['.', '[']).rfind(is_keyword).unwrap_or("a setting") {
-        "exponent" => "bandwidth_exponent",
-        "intercept" => "fit_intercept",
-        "range" => "input_range",
-        "weights" => "component_weights",
-        name => name,
-    };
-    let wanted = match cause.rsplit_once(", expected ").map(|parts| parts.1) {
-        Some("f64") => "a number",
-        Some("usize" | "u64") => "a whole number of at least 0",
-        Some("a boolean") => "True or False",
-        Some("a sequence") => "a list",
-        Some("a tuple of size 2") => "a pair of numbers",
-        _ if cause.starts_with("unknown") => {
-            return format!(
-                "{name}: {}",
-                cause.replace("unknown variant", "there is no").replace("unknown field", "there is no")
-            );
-        }
-        _ => "the name of one of its choices",
-    };
-    format!("{name} must be {wanted}")
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| {
+            let (path, text) = (error.path().to_string(), error.inner().to_string());
+            let cause = text
+                .rsplit_once(" at line ")
+                .map_or(text.as_str(), |parts| parts.0);
+            PyValueError::new_err(in_python_words(&path, cause)).into()
+        },
+    )
 }
 
 pub fn to_json(value: &impl Serialize) -> Checked<String> {
@@ -128,13 +107,27 @@ pub enum Target<'py> {
 }
 
 impl Target<'_> {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Classes(codes, _) => codes.as_array().len(),
+            Self::Survival(time, _) => time.as_array().len(),
+            Self::Numbers(responses) => responses.first().map_or(0, |y| y.as_array().len()),
+        }
+    }
+
     pub fn outcome(&self) -> Checked<Outcome> {
         Ok(match self {
-            Self::Classes(codes, labels) => Outcome::Classes { codes: positions(codes), labels: parse(labels)? },
-            Self::Survival(time, event) => {
-                Outcome::Survival { time: time.as_array().to_vec(), event: event.as_array().to_vec() }
+            Self::Classes(codes, labels) => Outcome::Classes {
+                codes: positions(codes),
+                labels: parse(labels)?,
+            },
+            Self::Survival(time, event) => Outcome::Survival {
+                time: time.as_array().to_vec(),
+                event: event.as_array().to_vec(),
+            },
+            Self::Numbers(responses) => {
+                Outcome::Numbers(responses.iter().map(|y| y.as_array().to_vec()).collect())
             }
-            Self::Numbers(responses) => Outcome::Numbers(responses.iter().map(|y| y.as_array().to_vec()).collect()),
         })
     }
 }
@@ -143,9 +136,9 @@ impl Target<'_> {
 #[derive(FromPyObject)]
 pub struct Sample<'py> {
     matrix: Matrix<'py>,
-    pub target: Target<'py>,
-    pub weights: Option<Floats<'py>>,
-    pub groups: Option<Codes<'py>>,
+    target: Target<'py>,
+    weights: Option<Floats<'py>>,
+    groups: Option<Codes<'py>>,
     offsets: Vec<(String, Floats<'py>)>,
     impute: bool,
     reading: String,
@@ -155,13 +148,11 @@ pub struct Sample<'py> {
 }
 
 impl Sample<'_> {
-    pub fn rows(&self) -> usize {
-        self.matrix.values.as_array().nrows()
-    }
-
     pub fn dataset(&mut self) -> Checked<Dataset<'_>> {
         let mut data = Dataset::new(self.matrix.table()?, self.target.outcome()?)?;
-        data = data.with_reading(parse(&self.reading)?)?.trusting(self.trusted.iter().copied());
+        data = data
+            .with_reading(parse(&self.reading)?)?
+            .trusting(self.trusted.iter().copied());
         if !self.may_have_codes {
             data = data.without_codes();
         }
@@ -177,6 +168,10 @@ impl Sample<'_> {
         for (name, offset) in &self.offsets {
             data = data.with_offset(name, offset.as_array().to_vec())?;
         }
-        Ok(if self.impute { data.with_median_imputation() } else { data })
+        Ok(if self.impute {
+            data.with_median_imputation()
+        } else {
+            data
+        })
     }
 }

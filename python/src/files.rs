@@ -10,7 +10,11 @@ use crate::convert::{Checked, Matrix, parse};
 
 /// The cells of `matrix`, column after column, with its text and codes read and NaN for what is missing.
 #[pyfunction]
-pub fn read<'py>(py: Python<'py>, mut matrix: Matrix<'py>, reading: &str) -> Checked<Bound<'py, PyArray1<f64>>> {
+pub fn read<'py>(
+    py: Python<'py>,
+    mut matrix: Matrix<'py>,
+    reading: &str,
+) -> Checked<Bound<'py, PyArray1<f64>>> {
     let table = parse::<Reading>(reading)?.apply(matrix.table()?)?;
     Ok(PyArray1::from_slice(py, table.values()))
 }
@@ -33,7 +37,10 @@ impl Draft {
     }
 
     fn path(&self) -> PathBuf {
-        self.0.as_ref().map(|draft| draft.path().to_owned()).unwrap_or_default()
+        self.0
+            .as_ref()
+            .map(|draft| draft.path().to_owned())
+            .unwrap_or_default()
     }
 
     fn finish(&mut self) -> Checked<()> {

@@ -6,6 +6,9 @@ mod fit;
 mod measure;
 mod model;
 mod optimise;
+mod results;
+mod validation;
+mod words;
 
 use pyo3::prelude::*;
 
@@ -18,16 +21,18 @@ mod _core {
     #[pymodule_export]
     use super::files::{Draft, read, refuse_codes};
     #[pymodule_export]
-    use super::fit::{coded_modifiers, fit, folds, huber_correlations, refuse_leaks, smoothed_youden};
+    use super::fit::{coded_modifiers, fit, huber_correlations, refuse_leaks, smoothed_youden};
     #[pymodule_export]
     use super::measure::{
-        adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates, roc_points,
-        sensitivities,
+        adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates,
+        roc_points, sensitivities,
     };
     #[pymodule_export]
     use super::model::{Blueprint, Model};
     #[pymodule_export]
     use super::optimise::{apg, penalty_prox, penalty_value};
+    #[pymodule_export]
+    use super::validation::{folds, mean_of_splits, mean_roc, measures, plan, summary};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,9 @@
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use sparsemark::measure::{self, AdjustedRoc, Confusion, OperatingPoint, Placement, Roc, WeightedConfusion};
+use sparsemark::measure::{
+    self, AdjustedRoc, Confusion, OperatingPoint, Placement, Roc, WeightedConfusion,
+};
 
 use crate::convert::{Checked, Flags, Floats, parse, to_json};
 
@@ -16,7 +18,12 @@ fn roc(is_case: &Flags, scores: &Floats, weights: Option<&Floats>) -> Checked<Ro
 }
 
 fn fields(point: OperatingPoint) -> [f64; 4] {
-    [point.cutoff, point.least_positive, point.sensitivity, point.specificity]
+    [
+        point.cutoff,
+        point.least_positive,
+        point.sensitivity,
+        point.specificity,
+    ]
 }
 
 #[pyfunction]
@@ -38,8 +45,16 @@ pub fn best_cutoff(
     weights: Option<Floats>,
 ) -> Checked<([f64; 4], Indices, Vec<[f64; 4]>)> {
     let best = roc(&is_case, &scores, weights.as_ref())?.best_cutoff(parse(goal)?)?;
-    let indices = (best.youden, best.weighted_youden, best.trivial_weighted_youden);
-    Ok((fields(best.chosen), indices, best.ties.into_iter().map(fields).collect()))
+    let indices = (
+        best.youden,
+        best.weighted_youden,
+        best.trivial_weighted_youden,
+    );
+    Ok((
+        fields(best.chosen),
+        indices,
+        best.ties.into_iter().map(fields).collect(),
+    ))
 }
 
 #[pyfunction]
@@ -50,12 +65,22 @@ pub fn roc_points<'py>(
     scores: Floats,
     weights: Option<Floats>,
 ) -> Checked<Bound<'py, PyArray1<f64>>> {
-    Ok(PyArray1::from_iter(py, roc(&is_case, &scores, weights.as_ref())?.points().flat_map(fields)))
+    Ok(PyArray1::from_iter(
+        py,
+        roc(&is_case, &scores, weights.as_ref())?
+            .points()
+            .flat_map(fields),
+    ))
 }
 
 #[pyfunction]
 #[pyo3(signature = (is_case, scores, rates, weights=None))]
-pub fn sensitivities(is_case: Flags, scores: Floats, rates: Vec<f64>, weights: Option<Floats>) -> Checked<Vec<f64>> {
+pub fn sensitivities(
+    is_case: Flags,
+    scores: Floats,
+    rates: Vec<f64>,
+    weights: Option<Floats>,
+) -> Checked<Vec<f64>> {
     Ok(roc(&is_case, &scores, weights.as_ref())?.sensitivities(&rates))
 }
 
@@ -73,8 +98,16 @@ pub fn estimates(
 ) -> Checked<([f64; 4], String)> {
     let (table, mut estimates) = match &weights {
         Some(weights) => {
-            let weighted = WeightedConfusion::at(is_case.as_slice()?, margins.as_slice()?, 0.0, weights.as_slice()?)?;
-            (weighted.table(), weighted.estimates(weight, prevalence, level)?)
+            let weighted = WeightedConfusion::at(
+                is_case.as_slice()?,
+                margins.as_slice()?,
+                0.0,
+                weights.as_slice()?,
+            )?;
+            (
+                weighted.table(),
+                weighted.estimates(weight, prevalence, level)?,
+            )
         }
         None => {
             let table = Confusion::at(is_case.as_slice()?, margins.as_slice()?, 0.0)?;
@@ -83,18 +116,33 @@ pub fn estimates(
     };
     let auc = match table.youden(0.5) {
         Some(_) => roc(&is_case, &scores, weights.as_ref())?.auc_estimate(level)?,
-        None => measure::Estimate { measure: "auc", estimate: None, lower: None, upper: None },
+        None => measure::Estimate {
+            measure: "auc",
+            estimate: None,
+            lower: None,
+            upper: None,
+        },
     };
     estimates.insert(1, auc);
     Ok((
-        [table.true_positives, table.false_positives, table.true_negatives, table.false_negatives],
+        [
+            table.true_positives,
+            table.false_positives,
+            table.true_negatives,
+            table.false_negatives,
+        ],
         to_json(&estimates)?,
     ))
 }
 
 #[pyfunction]
 pub fn compare_auc(is_case: Flags, scores: Floats, others: Floats, level: f64) -> Checked<String> {
-    let (py, is_case, scores, others) = (scores.py(), is_case.as_slice()?, scores.as_slice()?, others.as_slice()?);
+    let (py, is_case, scores, others) = (
+        scores.py(),
+        is_case.as_slice()?,
+        scores.as_slice()?,
+        others.as_slice()?,
+    );
     to_json(&py.detach(|| measure::compare_auc(is_case, scores, others, level))?)
 }
 
@@ -108,13 +156,28 @@ pub fn adjusted(
     bootstrap: (f64, usize, u64),
     rates: Vec<f64>,
 ) -> Checked<(String, Vec<Option<f64>>)> {
-    let (py, is_case, scores, placement) = (scores.py(), is_case.as_slice()?, scores.as_slice()?, parse(placement)?);
+    let (py, is_case, scores, placement) = (
+        scores.py(),
+        is_case.as_slice()?,
+        scores.as_slice()?,
+        parse(placement)?,
+    );
     let (level, draws, seed) = bootstrap;
-    let covariates = covariates.iter().map(|covariate| covariate.as_slice()).collect::<Result<Vec<_>, _>>()?;
-    let estimates =
-        py.detach(|| AdjustedRoc::estimates(is_case, scores, &covariates, placement, level, draws, seed))?;
+    let covariates = covariates
+        .iter()
+        .map(|covariate| covariate.as_slice())
+        .collect::<Result<Vec<_>, _>>()?;
+    let estimates = py.detach(|| {
+        AdjustedRoc::estimates(is_case, scores, &covariates, placement, level, draws, seed)
+    })?;
     let curve = AdjustedRoc::new(is_case, scores, &covariates, placement)?;
-    Ok((to_json(&estimates)?, rates.iter().map(|&rate| curve.as_ref().map(|curve| curve.sensitivity(rate))).collect()))
+    Ok((
+        to_json(&estimates)?,
+        rates
+            .iter()
+            .map(|&rate| curve.as_ref().map(|curve| curve.sensitivity(rate)))
+            .collect(),
+    ))
 }
 
 /// The AUC and Youden index of weighted rows, adjusted for each row's own cut-off.
@@ -138,11 +201,21 @@ pub fn adjusted_for_cutoffs(
 
 #[pyfunction]
 #[pyo3(signature = (time, event, risks, weights=None))]
-pub fn concordance(time: Floats, event: Flags, risks: Floats, weights: Option<Floats>) -> Checked<Option<f64>> {
+pub fn concordance(
+    time: Floats,
+    event: Flags,
+    risks: Floats,
+    weights: Option<Floats>,
+) -> Checked<Option<f64>> {
     let time = time.as_slice()?;
     let weights = match weights {
         Some(weights) => weights.as_slice()?.to_vec(),
         None => vec![1.0; time.len()],
     };
-    Ok(measure::concordance(time, event.as_slice()?, risks.as_slice()?, &weights)?)
+    Ok(measure::concordance(
+        time,
+        event.as_slice()?,
+        risks.as_slice()?,
+        &weights,
+    )?)
 }

@@ -64,17 +64,33 @@ impl Model {
 
     /// Each input's name and levels.
     fn inputs(&self) -> Vec<(&str, Option<Vec<String>>)> {
-        self.0.inputs().iter().map(|input| (input.name.as_str(), input.levels.clone())).collect()
+        self.0
+            .inputs()
+            .iter()
+            .map(|input| (input.name.as_str(), input.levels.clone()))
+            .collect()
     }
 
     /// The name and the formula of each input that is not taken as it is.
     fn scales(&self) -> Vec<(&str, String)> {
-        let scaled = self.0.inputs().iter().filter(|input| !input.scale.is_identity());
-        scaled.map(|input| (input.name.as_str(), input.scale.formula(&input.name))).collect()
+        let scaled = self
+            .0
+            .inputs()
+            .iter()
+            .filter(|input| !input.scale.is_identity());
+        scaled
+            .map(|input| (input.name.as_str(), input.scale.formula(&input.name)))
+            .collect()
     }
 
     fn low_is_positive(&self) -> bool {
-        matches!(self.0.output(), Output::Binary { low_is_positive: true, .. })
+        matches!(
+            self.0.output(),
+            Output::Binary {
+                low_is_positive: true,
+                ..
+            }
+        )
     }
 
     fn below_limit(&self) -> Option<f64> {
@@ -101,16 +117,33 @@ impl Model {
         Ok(Self(self.0.blended(&other.0, share)?))
     }
 
-    fn predict<'py>(&self, py: Python<'py>, mut matrix: Matrix<'py>, allows_unseen: bool) -> Checked<Predictions<'py>> {
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        mut matrix: Matrix<'py>,
+        allows_unseen: bool,
+    ) -> Checked<Predictions<'py>> {
         let table = matrix.table()?;
-        let unseen = if allows_unseen { Unseen::Null } else { Unseen::Error };
+        let unseen = if allows_unseen {
+            Unseen::Null
+        } else {
+            Unseen::Error
+        };
         let found = py.detach(|| self.0.predict_with(&table, unseen))?;
         Ok(Predictions {
             scores: runs(py, found.scores),
             means: runs(py, found.means),
             cutoffs: found.cutoffs.into_pyarray(py),
-            classes: PyArray1::from_iter(py, found.classes.iter().map(|class| class.map_or(-1, |class| class as i64))),
-            imputed: found.imputed.map(|counts| PyArray1::from_iter(py, counts.iter().map(|&count| count as i64))),
+            classes: PyArray1::from_iter(
+                py,
+                found
+                    .classes
+                    .iter()
+                    .map(|class| class.map_or(-1, |class| class as i64)),
+            ),
+            imputed: found
+                .imputed
+                .map(|counts| PyArray1::from_iter(py, counts.iter().map(|&count| count as i64))),
         })
     }
 
@@ -124,7 +157,12 @@ impl Model {
         Ok(runs(py, py.detach(|| self.0.contributions(&table))?))
     }
 
-    fn survival<'py>(&self, py: Python<'py>, mut matrix: Matrix<'py>, times: Vec<f64>) -> Checked<Runs<'py>> {
+    fn survival<'py>(
+        &self,
+        py: Python<'py>,
+        mut matrix: Matrix<'py>,
+        times: Vec<f64>,
+    ) -> Checked<Runs<'py>> {
         let table = matrix.table()?;
         Ok(runs(py, py.detach(|| self.0.survival(&table, &times))?))
     }
@@ -143,10 +181,25 @@ pub struct StepParts<'py> {
 
 impl StepParts<'_> {
     fn step(&self) -> Step {
-        let places = positions(&self.terms).into_iter().zip(positions(&self.outputs));
-        let coefficient = |((term, output), &value)| Coefficient { term, output, value, standardised: 0.0 };
-        let coefficients = places.zip(self.values.as_array()).map(coefficient).collect();
-        Step { intercepts: self.intercepts.clone(), cutoff: self.cutoff, coefficients, ..Step::default() }
+        let places = positions(&self.terms)
+            .into_iter()
+            .zip(positions(&self.outputs));
+        let coefficient = |((term, output), &value)| Coefficient {
+            term,
+            output,
+            value,
+            standardised: 0.0,
+        };
+        let coefficients = places
+            .zip(self.values.as_array())
+            .map(coefficient)
+            .collect();
+        Step {
+            intercepts: self.intercepts.clone(),
+            cutoff: self.cutoff,
+            coefficients,
+            ..Step::default()
+        }
     }
 }
 

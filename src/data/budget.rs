@@ -16,11 +16,17 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn unlimited(owners: impl IntoIterator<Item = Option<usize>>) -> Self {
-        Self { owners: owners.into_iter().collect(), most: None }
+        Self {
+            owners: owners.into_iter().collect(),
+            most: None,
+        }
     }
 
     pub fn with_most(&self, most: Option<usize>) -> Self {
-        Self { owners: self.owners.clone(), most }
+        Self {
+            owners: self.owners.clone(),
+            most,
+        }
     }
 
     pub fn owner(&self, column: usize) -> Option<usize> {
@@ -29,7 +35,10 @@ impl Budget {
 
     /// The markers among these rising columns.
     pub fn count(&self, columns: impl IntoIterator<Item = usize>) -> usize {
-        let mut markers: Vec<usize> = columns.into_iter().filter_map(|column| self.owner(column)).collect();
+        let mut markers: Vec<usize> = columns
+            .into_iter()
+            .filter_map(|column| self.owner(column))
+            .collect();
         markers.dedup();
         markers.len()
     }
@@ -42,9 +51,7 @@ impl Budget {
     pub fn require_room(&self, forced: impl IntoIterator<Item = usize>) -> Result<()> {
         let forced = self.count(forced);
         match self.most {
-            Some(most) if forced > most => Err(Error::Unsupported(format!(
-                "{forced} markers are forced in, and max_markers is {most}. Raise it, or force fewer"
-            ))),
+            Some(most) if forced > most => Err(Error::ForcedOverBudget { forced, most }),
             _ => Ok(()),
         }
     }

@@ -5,8 +5,19 @@ use crate::error::{Error, Result};
 use crate::numeric::shape::Extent;
 
 /// The classic codes. 99 is not among them, since it is a common age, share and count.
-const CODES: [f64; 11] =
-    [-99.0, -999.0, -9999.0, -99_999.0, -999_999.0, -9_999_999.0, 999.0, 9999.0, 99_999.0, 999_999.0, 9_999_999.0];
+const CODES: [f64; 11] = [
+    -99.0,
+    -999.0,
+    -9999.0,
+    -99_999.0,
+    -999_999.0,
+    -9_999_999.0,
+    999.0,
+    9999.0,
+    99_999.0,
+    999_999.0,
+    9_999_999.0,
+];
 /// A code is this many times farther from zero than any other value on its side. Skewed markers seldom leave such a gap.
 const LEAST_GAP: f64 = 10.0;
 /// Among more columns than this, some sparse count will be a lone 999 by chance, so a positive code must repeat.
@@ -24,8 +35,16 @@ impl Table<'_> {
             }
             let values = self.column(column);
             if let Some(code) = outlying_code(values, is_wide) {
-                let row = values.iter().position(|&value| value == code).unwrap_or_default();
-                return Err(Error::MissingCode { column: self.name(column), row, code, count: count(values, code) });
+                let row = values
+                    .iter()
+                    .position(|&value| value == code)
+                    .unwrap_or_default();
+                return Err(Error::MissingCode {
+                    column: self.name(column),
+                    row,
+                    code,
+                    count: count(values, code),
+                });
             }
         }
         Ok(())
@@ -33,20 +52,29 @@ impl Table<'_> {
 }
 
 fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
-    let Extent { least, greatest, .. } = Extent::of(values);
+    let Extent {
+        least, greatest, ..
+    } = Extent::of(values);
     if !CODES.contains(&least) && !CODES.contains(&greatest) {
         return None;
     }
-    let others: Vec<f64> = values.iter().copied().filter(|&value| !value.is_nan() && !is_kin_of_code(value)).collect();
+    let others: Vec<f64> = values
+        .iter()
+        .copied()
+        .filter(|&value| !value.is_nan() && !is_kin_of_code(value))
+        .collect();
     if others.is_empty() {
         // One patient's result may well be 999, and hardly any of the other codes.
-        return [least, greatest].into_iter().find(|value| CODES.contains(value) && *value != 999.0);
+        return [least, greatest]
+            .into_iter()
+            .find(|value| CODES.contains(value) && *value != 999.0);
     }
     let others = Extent::of(&others);
     if least < 0.0 && CODES.contains(&least) && least <= LEAST_GAP * others.least {
         return Some(least);
     }
-    let is_far_above = greatest > 0.0 && CODES.contains(&greatest) && greatest >= LEAST_GAP * others.greatest;
+    let is_far_above =
+        greatest > 0.0 && CODES.contains(&greatest) && greatest >= LEAST_GAP * others.greatest;
     let could_be_chance = is_wide && count(values, greatest) == 1;
     (is_far_above && !could_be_chance).then_some(greatest)
 }
@@ -55,7 +83,13 @@ fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
 fn is_kin_of_code(value: f64) -> bool {
     let is_kin = |&code: &f64| {
         let ones = code / 9.0;
-        [code - code.signum(), code - 2.0 * code.signum(), 8.0 * ones, 7.0 * ones].contains(&value)
+        [
+            code - code.signum(),
+            code - 2.0 * code.signum(),
+            8.0 * ones,
+            7.0 * ones,
+        ]
+        .contains(&value)
     };
     CODES.contains(&value) || CODES.iter().any(is_kin)
 }

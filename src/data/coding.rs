@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::design::CELLS_PER_TASK;
 use super::sketch::Sketch;
-use super::{Budget, Dataset, Design, LARGEST_VALUE, Scale, Scaling, Table, Transform, Transforms, require_cells};
+use super::{Budget, Dataset, Design, Scale, Scaling, Table, Transform, Transforms, require_cells};
 use crate::control::Control;
-use crate::error::{Error, Result, require, require_finite};
+use crate::error::{Error, LARGEST_VALUE, Result, require, require_finite};
 use crate::numeric::order::quantile;
 use crate::numeric::shape::Extent;
 
@@ -35,9 +36,6 @@ pub(crate) struct Coding<'s> {
     /// The penalty factors, if any. A column that they force in or leave out is not checked for leaks.
     pub factors: &'s [f64],
 }
-
-/// About this many cells are worth a task of their own.
-const CELLS_PER_TASK: usize = 1 << 17;
 
 /// The columns that a linear model has coefficients for.
 ///
@@ -66,10 +64,17 @@ impl<'a> Coded<'a> {
         }
         if data.may_have_codes {
             let is_left_out = |column: usize| coding.factors.get(column) == Some(&f64::INFINITY);
-            table.refuse_codes((0..table.columns()).filter(|&j| !is_left_out(j) && !data.trusted.contains(&j)))?;
+            table.refuse_codes(
+                (0..table.columns()).filter(|&j| !is_left_out(j) && !data.trusted.contains(&j)),
+            )?;
         }
         if table.has_names() {
-            let is_free_choice = |column: usize| coding.factors.get(column).is_none_or(|&f| f > 0.0 && f.is_finite());
+            let is_free_choice = |column: usize| {
+                coding
+                    .factors
+                    .get(column)
+                    .is_none_or(|&f| f > 0.0 && f.is_finite())
+            };
             let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j);
             data.refuse_leaks_among(&(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
         }
@@ -82,8 +87,20 @@ impl<'a> Coded<'a> {
             Cow::Borrowed(table.values())
         };
         let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
-        let incomplete = if data.impute { (0..sources.len()).filter(has_gaps).collect() } else { Vec::new() };
-        Ok(Self { data, values, sources, roles, scales, incomplete, sketch: Arc::default() })
+        let incomplete = if data.impute {
+            (0..sources.len()).filter(has_gaps).collect()
+        } else {
+            Vec::new()
+        };
+        Ok(Self {
+            data,
+            values,
+            sources,
+            roles,
+            scales,
+            incomplete,
+            sketch: Arc::default(),
+        })
     }
 
     pub fn columns(&self) -> usize {
@@ -105,13 +122,17 @@ impl<'a> Coded<'a> {
 
     /// Counts the markers among the coded columns, with no limit yet.
     pub fn budget(&self) -> Budget {
-        let owner = |&(source, _): &(usize, _)| (self.roles[source] == Role::Marker).then_some(source);
+        let owner =
+            |&(source, _): &(usize, _)| (self.roles[source] == Role::Marker).then_some(source);
         Budget::unlimited(self.sources.iter().map(owner))
     }
 
     /// A value for each coded column from one for each column of the table.
     pub fn spread<T: Copy>(&self, by_source: &[T]) -> Vec<T> {
-        self.sources.iter().map(|&(source, _)| by_source[source]).collect()
+        self.sources
+            .iter()
+            .map(|&(source, _)| by_source[source])
+            .collect()
     }
 
     /// Which coded columns come from these columns of the table.
@@ -129,15 +150,25 @@ impl<'a> Coded<'a> {
     pub fn fill(&self, source: usize, weights: &[f64]) -> Option<f64> {
         let table = &self.data.table;
         if table.levels(source).is_some() {
-            return table.commonest_level(source, weights).map(|level| level as f64);
+            return table
+                .commonest_level(source, weights)
+                .map(|level| level as f64);
         }
         let column = table.column(source).iter().zip(weights);
-        let mut known: Vec<f64> = column.filter(|&(v, &w)| w > 0.0 && !v.is_nan()).map(|(&v, _)| v).collect();
+        let mut known: Vec<f64> = column
+            .filter(|&(v, &w)| w > 0.0 && !v.is_nan())
+            .map(|(&v, _)| v)
+            .collect();
         (!known.is_empty()).then(|| quantile(&mut known, 0.5))
     }
 
     /// The columns, imputed and standardised from the rows of positive weight alone.
-    pub fn design(&self, weights: &[f64], scaling: Scaling, control: &Control) -> Result<Design<'_>> {
+    pub fn design(
+        &self,
+        weights: &[f64],
+        scaling: Scaling,
+        control: &Control,
+    ) -> Result<Design<'_>> {
         self.data.outcome.check_informative(weights)?;
         let rows = self.data.rows();
         let mut values = Cow::Borrowed(&*self.values);
@@ -146,7 +177,10 @@ impl<'a> Coded<'a> {
             // A column that these rows never have is constant in them, whatever fills it.
             let mut fill = [self.fill(source, weights).unwrap_or(0.0)];
             code(&mut fill, level, &self.scales[source]);
-            values.to_mut()[j * rows..][..rows].iter_mut().filter(|v| v.is_nan()).for_each(|v| *v = fill[0]);
+            values.to_mut()[j * rows..][..rows]
+                .iter_mut()
+                .filter(|v| v.is_nan())
+                .for_each(|v| *v = fill[0]);
         }
         let design = Design::new(values, rows, weights, scaling, control);
         match design.first_unusable() {
@@ -154,7 +188,7 @@ impl<'a> Coded<'a> {
             None => Ok(design),
             Some(j) => {
                 require_finite(&self.name(j), design.raw(j))?;
-                Err(Error::Unsupported(format!("column '{}' is too large to standardise. Rescale it", self.name(j))))
+                Err(Error::ColumnTooLarge(self.name(j)))
             }
         }
     }
@@ -162,11 +196,15 @@ impl<'a> Coded<'a> {
     /// Refuses a column that varies, but by too little for `design` to square.
     pub fn require_resolved(&self, design: &Design) -> Result<()> {
         let used = self.data.used_rows();
-        let varies = |&j: &usize| used.iter().any(|&row| design.raw(j)[row] != design.raw(j)[used[0]]);
-        match (0..self.columns()).filter(|&j| design.factor(j) == 0.0).find(varies) {
-            Some(j) => {
-                Err(Error::Unsupported(format!("column '{}' is too small to standardise. Rescale it", self.name(j))))
-            }
+        let varies = |&j: &usize| {
+            used.iter()
+                .any(|&row| design.raw(j)[row] != design.raw(j)[used[0]])
+        };
+        match (0..self.columns())
+            .filter(|&j| design.inverse_scale(j) == 0.0)
+            .find(varies)
+        {
+            Some(j) => Err(Error::ColumnTooSmall(self.name(j))),
             None => Ok(()),
         }
     }
@@ -190,7 +228,12 @@ fn sources(data: &Dataset) -> Result<Vec<(usize, Option<usize>)>> {
     Ok(sources)
 }
 
-fn learn_scales(data: &Dataset, coding: &Coding, roles: &[Role], control: &Control) -> Result<Vec<Scale>> {
+fn learn_scales(
+    data: &Dataset,
+    coding: &Coding,
+    roles: &[Role],
+    control: &Control,
+) -> Result<Vec<Scale>> {
     let table = &data.table;
     let none = Transforms::default();
     let Transforms { markers, by_column } = coding.transforms.unwrap_or(&none);
@@ -216,7 +259,10 @@ fn learn_scales(data: &Dataset, coding: &Coding, roles: &[Role], control: &Contr
             return Ok(Scale::default());
         }
         if extent.has_nan || !are_all_used {
-            let known = values.iter().zip(weights.iter()).filter(|&(value, &weight)| weight > 0.0 && !value.is_nan());
+            let known = values
+                .iter()
+                .zip(weights.iter())
+                .filter(|&(value, &weight)| weight > 0.0 && !value.is_nan());
             let (known_values, known_weights): (Vec<f64>, Vec<f64>) = known.unzip();
             (values, weights) = (known_values.into(), known_weights.into());
             extent = Extent::of(&values);
@@ -225,17 +271,35 @@ fn learn_scales(data: &Dataset, coding: &Coding, roles: &[Role], control: &Contr
             return Ok(Scale::default());
         }
         if transform == Transform::Log && extent.least < 0.0 {
-            let row = table.column(column).iter().position(|&value| value == extent.least).unwrap_or_default();
+            let row = table
+                .column(column)
+                .iter()
+                .position(|&value| value == extent.least)
+                .unwrap_or_default();
             let remedy = "A negative value has no logarithm. Use the transform 'auto', or 'none' for this column";
-            return Err(Error::Value { column: table.name(column), row, value: extent.least, remedy });
+            return Err(Error::Value {
+                column: table.name(column),
+                row,
+                value: extent.least,
+                remedy,
+            });
         }
-        Ok(Scale::learn(&values, &weights, extent, transform, winsorize, scratch))
+        Ok(Scale::learn(
+            &values, &weights, extent, transform, winsorize, scratch,
+        ))
     };
     let columns: Vec<usize> = (0..table.columns()).collect();
-    let parts = control.try_map(columns.chunks(CELLS_PER_TASK.div_ceil(table.rows())).collect(), |some| {
-        let mut scratch = Vec::new();
-        some.iter().map(|&column| learn(column, &mut scratch)).collect::<Result<Vec<_>>>()
-    })?;
+    let parts = control.try_map(
+        columns
+            .chunks(CELLS_PER_TASK.div_ceil(table.rows()))
+            .collect(),
+        |some| {
+            let mut scratch = Vec::new();
+            some.iter()
+                .map(|&column| learn(column, &mut scratch))
+                .collect::<Result<Vec<_>>>()
+        },
+    )?;
     Ok(parts.concat())
 }
 
@@ -251,15 +315,26 @@ fn code(values: &mut [f64], level: Option<usize>, scale: &Scale) {
     }
 }
 
-fn expand(table: &Table, sources: &[(usize, Option<usize>)], scales: &[Scale], control: &Control) -> Vec<f64> {
+fn expand(
+    table: &Table,
+    sources: &[(usize, Option<usize>)],
+    scales: &[Scale],
+    control: &Control,
+) -> Vec<f64> {
     let rows = table.rows();
     let width = CELLS_PER_TASK.div_ceil(rows);
     let mut values = vec![0.0; rows * sources.len()];
-    control.map(values.chunks_mut(rows * width).zip(sources.chunks(width)).collect(), |(block, sources)| {
-        for (out, &(source, level)) in block.chunks_mut(rows).zip(sources) {
-            out.copy_from_slice(table.column(source));
-            code(out, level, &scales[source]);
-        }
-    });
+    control.map(
+        values
+            .chunks_mut(rows * width)
+            .zip(sources.chunks(width))
+            .collect(),
+        |(block, sources)| {
+            for (out, &(source, level)) in block.chunks_mut(rows).zip(sources) {
+                out.copy_from_slice(table.column(source));
+                code(out, level, &scales[source]);
+            }
+        },
+    );
     values
 }

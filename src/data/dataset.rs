@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Outcome, Reading, Table};
 use crate::error::{Error, Result, require_finite, require_length};
+use crate::numeric::vector::gather;
 
 /// A table with its outcome and, optionally, weights, groups and an offset.
 #[derive(Debug, Clone)]
@@ -19,6 +20,7 @@ pub struct Dataset<'a> {
     pub(crate) trusted: BTreeSet<usize>,
     pub(crate) may_have_codes: bool,
     pub(crate) is_case_assumed: bool,
+    pub(crate) fold_predictions: Vec<Vec<f64>>,
 }
 
 impl<'a> Dataset<'a> {
@@ -26,9 +28,7 @@ impl<'a> Dataset<'a> {
     pub fn new(table: Table<'a>, outcome: Outcome) -> Result<Self> {
         let (rows, columns) = (table.rows(), table.columns());
         if rows < 2 || columns == 0 {
-            return Err(Error::Unsupported(format!(
-                "a fit needs at least 2 samples and 1 marker, and the table has {rows} sample(s) and {columns} column(s)"
-            )));
+            return Err(Error::TooFewCells { rows, columns });
         }
         outcome.check(rows)?;
         Ok(Self {
@@ -42,19 +42,25 @@ impl<'a> Dataset<'a> {
             trusted: BTreeSet::new(),
             may_have_codes: true,
             is_case_assumed: false,
+            fold_predictions: Vec::new(),
         })
     }
 
     /// Weights the rows. A row of weight zero takes no part.
     pub fn with_weights(mut self, weights: Vec<f64>) -> Result<Self> {
-        require_length("sample_weight", self.rows(), weights.len())?;
-        require_finite("sample_weight", &weights)?;
+        require_length("row weights", self.rows(), weights.len())?;
+        require_finite("row weights", &weights)?;
         if let Some(row) = weights.iter().position(|&w| w < 0.0) {
-            let (column, remedy) = ("sample_weight".to_owned(), "Weights cannot be negative");
-            return Err(Error::Value { column, row, value: weights[row], remedy });
+            let (column, remedy) = ("row weights".to_owned(), "Weights cannot be negative");
+            return Err(Error::Value {
+                column,
+                row,
+                value: weights[row],
+                remedy,
+            });
         }
         if weights.iter().all(|&w| w == 0.0) {
-            return Err(Error::Unsupported("every sample weight is zero. Give some rows a positive weight".to_owned()));
+            return Err(Error::NoWeight);
         }
         self.weights = weights;
         Ok(self)
@@ -80,7 +86,11 @@ impl<'a> Dataset<'a> {
 
     /// Reads the table's text and codes by these rules, which the fitted model then applies to new rows.
     pub fn with_reading(self, reading: Reading) -> Result<Self> {
-        Ok(Self { table: reading.apply(self.table)?, reading, ..self })
+        Ok(Self {
+            table: reading.apply(self.table)?,
+            reading,
+            ..self
+        })
     }
 
     /// Vouches for these columns. A fit otherwise refuses what looks like a code for a missing value
@@ -109,9 +119,57 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// For columns that another fit predicts: their values on all rows when it is fitted without each
+    /// fold, column after column. They are the score of an [`AdjustedCutoff`](crate::AdjustedCutoff),
+    /// or the coded modifiers of a [`Pliable`](crate::Pliable) lasso, whose folds must then be given.
+    pub fn with_fold_predictions(mut self, by_fold: Vec<Vec<f64>>) -> Result<Self> {
+        for values in &by_fold {
+            require_finite("prediction", values)?;
+        }
+        self.fold_predictions = by_fold;
+        Ok(self)
+    }
+
+    /// Refuses fold predictions, if there are any, of another number of folds or columns.
+    pub(crate) fn require_fold_predictions(&self, folds: usize, columns: usize) -> Result<()> {
+        for values in &self.fold_predictions {
+            require_length(
+                "the list of fold predictions",
+                folds,
+                self.fold_predictions.len(),
+            )?;
+            require_length("a fold's predictions", columns * self.rows(), values.len())?;
+        }
+        Ok(())
+    }
+
+    /// These rows, as a dataset that is taken to have been checked: in a part, a good marker could
+    /// look like a leak by chance.
+    pub(crate) fn take(&self, rows: &[usize]) -> Dataset<'static> {
+        Dataset {
+            table: self.table.take(rows),
+            outcome: self.outcome.take(rows),
+            weights: gather(&self.weights, rows),
+            groups: self.groups.as_ref().map(|groups| gather(groups, rows)),
+            offsets: self
+                .offsets
+                .iter()
+                .map(|(name, values)| (name.clone(), gather(values, rows)))
+                .collect(),
+            impute: self.impute,
+            reading: self.reading.clone(),
+            trusted: (0..self.table.columns()).collect(),
+            may_have_codes: false,
+            is_case_assumed: self.is_case_assumed,
+            fold_predictions: Vec::new(),
+        }
+    }
+
     /// The rows of positive weight.
     pub(crate) fn used_rows(&self) -> Vec<usize> {
-        (0..self.rows()).filter(|&row| self.weights[row] > 0.0).collect()
+        (0..self.rows())
+            .filter(|&row| self.weights[row] > 0.0)
+            .collect()
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -16,6 +16,14 @@ use crate::numeric::vector::{normalised, sum, vectorised};
 const ROW_BLOCK: usize = 4096;
 /// A column that varies by less counts as constant, since products of such values underflow.
 const LEAST_SD: f64 = 1e-100;
+/// About this many cells are worth a task of their own.
+pub(super) const CELLS_PER_TASK: usize = 1 << 17;
+/// A smaller matrix stays in cache as it is, and a taller one is checked too seldom to repay a copy.
+const LEAST_SKETCHED_CELLS: usize = 100_000;
+const SKETCHED_ROWS_PER_COLUMN: usize = 4;
+/// What rounding can do to the fingerprint of a copy, and to one of its standardised values.
+const SAME_FINGERPRINT: f64 = 1e-13;
+const SAME_VALUE: f64 = 1e-10;
 
 /// How columns are centred and scaled.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,15 +55,25 @@ pub(crate) struct Design<'a> {
 struct Column {
     centre: f64,
     /// The reciprocal of the scale; zero for a constant.
-    factor: f64,
+    inverse_scale: f64,
     /// Equal, to rounding, for columns that differ only in origin and units.
     fingerprint: f64,
 }
 
-const AS_GIVEN: Column = Column { centre: 0.0, factor: 1.0, fingerprint: f64::NAN };
+const AS_GIVEN: Column = Column {
+    centre: 0.0,
+    inverse_scale: 1.0,
+    fingerprint: f64::NAN,
+};
 
 impl<'a> Design<'a> {
-    pub fn new(values: Cow<'a, [f64]>, rows: usize, weights: &[f64], scaling: Scaling, control: &Control) -> Self {
+    pub fn new(
+        values: Cow<'a, [f64]>,
+        rows: usize,
+        weights: &[f64],
+        scaling: Scaling,
+        control: &Control,
+    ) -> Self {
         let weights = normalised(weights);
         let used = weights.iter().position(|&w| w > 0.0).unwrap_or(0);
         let mut random = Random::new(0, 0);
@@ -66,7 +84,11 @@ impl<'a> Design<'a> {
             let sums = moments(strips, &weights, &probe);
             std::array::from_fn::<_, 4, _>(|c| {
                 let [first, second, probed] = sums[c];
-                (strips[c].centre + first, (second - first * first).abs().sqrt(), probed - first * probe_total)
+                (
+                    strips[c].centre + first,
+                    (second - first * first).abs().sqrt(),
+                    probed - first * probe_total,
+                )
             })
         };
         let column = |x: &[f64], mean: f64, sd: f64, fingerprint: f64| {
@@ -77,42 +99,71 @@ impl<'a> Design<'a> {
                 Scaling::Uncentred => (0.0, sd),
                 Scaling::Unscaled => (mean, 1.0),
                 Scaling::Robust => {
-                    let used = x.iter().zip(&weights).filter(|(_, w)| **w > 0.0).map(|(x, _)| *x);
+                    let used = x
+                        .iter()
+                        .zip(&weights)
+                        .filter(|(_, w)| **w > 0.0)
+                        .map(|(x, _)| *x);
                     median_and_spread(&used.collect::<Vec<_>>())
                 }
             };
-            Column { centre, factor: if scale > 0.0 { 1.0 / scale } else { 0.0 }, fingerprint }
+            Column {
+                centre,
+                inverse_scale: if scale > 0.0 { 1.0 / scale } else { 0.0 },
+                fingerprint,
+            }
         };
         let describe = |some: &[f64]| {
             let strips: [Strip; 4] = std::array::from_fn(|c| {
                 let values = &some[(c * rows).min(some.len() - rows)..][..rows];
-                Strip { values, centre: values[used] }
+                Strip {
+                    values,
+                    centre: values[used],
+                }
             });
             let summaries = summarise(&strips);
             let each = |c: usize| {
                 let (mean, sd, probed) = summaries[c];
                 column(strips[c].values, mean, sd, (probed / sd).abs())
             };
-            std::array::from_fn::<_, 4, _>(each).into_iter().take(some.len() / rows)
+            std::array::from_fn::<_, 4, _>(each)
+                .into_iter()
+                .take(some.len() / rows)
         };
-        let chunks = values.chunks(4 * rows * (1usize << 17).div_ceil(rows)).collect();
-        let described =
-            control.map(chunks, |chunk: &[f64]| chunk.chunks(4 * rows).flat_map(describe).collect::<Vec<_>>());
+        let chunks = values
+            .chunks(4 * rows * CELLS_PER_TASK.div_ceil(rows))
+            .collect();
+        let described = control.map(chunks, |chunk: &[f64]| {
+            chunk
+                .chunks(4 * rows)
+                .flat_map(describe)
+                .collect::<Vec<_>>()
+        });
         let columns = described.into_iter().flatten().chain([AS_GIVEN]).collect();
-        Self { values: Arc::new(values), ones: vec![1.0; rows].into(), rows, columns, sketch: None }
+        Self {
+            values: Arc::new(values),
+            ones: vec![1.0; rows].into(),
+            rows,
+            columns,
+            sketch: None,
+        }
     }
 
     /// Lets checks of every column read a shared copy at half the size, where that pays.
     pub fn sharing(self, sketch: &Arc<OnceLock<Sketch>>) -> Self {
-        let is_wide = 4 * self.columns() > self.rows && self.values.len() > 100_000;
-        Self { sketch: is_wide.then(|| sketch.clone()), ..self }
+        let is_wide = SKETCHED_ROWS_PER_COLUMN * self.columns() > self.rows
+            && self.values.len() > LEAST_SKETCHED_CELLS;
+        Self {
+            sketch: is_wide.then(|| sketch.clone()),
+            ..self
+        }
     }
 
     /// A copy of some rows of some standardised columns, as a design of its own.
     pub fn subset(&self, columns: &[usize], rows: &[usize]) -> Design<'static> {
         let mut values = Vec::with_capacity(rows.len() * columns.len());
         for &j in columns {
-            values.extend(rows.iter().map(|&i| (self.raw(j)[i] - self.centre(j)) * self.factor(j)));
+            values.extend(self.standardised_rows(j, rows));
         }
         Design {
             values: Arc::new(values.into()),
@@ -125,12 +176,25 @@ impl<'a> Design<'a> {
 
     /// The same columns, neither centred nor scaled.
     pub fn as_given(&self) -> Self {
-        Self { columns: vec![AS_GIVEN; self.columns.len()].into(), ..self.clone() }
+        Self {
+            columns: vec![AS_GIVEN; self.columns.len()].into(),
+            ..self.clone()
+        }
     }
 
     /// The same columns and scales, about zero.
     pub fn uncentred(&self) -> Self {
-        Self { columns: self.columns.iter().map(|&column| Column { centre: 0.0, ..column }).collect(), ..self.clone() }
+        Self {
+            columns: self
+                .columns
+                .iter()
+                .map(|&column| Column {
+                    centre: 0.0,
+                    ..column
+                })
+                .collect(),
+            ..self.clone()
+        }
     }
 
     /// The values as they were given.
@@ -140,7 +204,10 @@ impl<'a> Design<'a> {
 
     #[inline]
     fn strip(&self, j: usize, rows: Range<usize>) -> Strip<'_> {
-        Strip { values: &self.raw(j)[rows], centre: self.centre(j) }
+        Strip {
+            values: &self.raw(j)[rows],
+            centre: self.centre(j),
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -154,7 +221,11 @@ impl<'a> Design<'a> {
 
     #[inline]
     pub fn raw(&self, j: usize) -> &[f64] {
-        if j == self.columns() { &self.ones } else { &self.values[j * self.rows..][..self.rows] }
+        if j == self.columns() {
+            &self.ones
+        } else {
+            &self.values[j * self.rows..][..self.rows]
+        }
     }
 
     pub fn centre(&self, j: usize) -> f64 {
@@ -162,29 +233,58 @@ impl<'a> Design<'a> {
     }
 
     /// What turns a standardised coefficient into one in the column's units; zero for a constant.
-    pub fn factor(&self, j: usize) -> f64 {
-        self.columns[j].factor
+    pub fn inverse_scale(&self, j: usize) -> f64 {
+        self.columns[j].inverse_scale
     }
 
     pub fn first_unusable(&self) -> Option<usize> {
-        self.columns.iter().position(|column| !column.centre.is_finite())
+        self.columns
+            .iter()
+            .position(|column| !column.centre.is_finite())
     }
 
     pub fn standardised(&self, j: usize) -> impl Iterator<Item = f64> {
-        let Column { centre, factor, .. } = self.columns[j];
-        self.raw(j).iter().map(move |x| (x - centre) * factor)
+        let Column {
+            centre,
+            inverse_scale,
+            ..
+        } = self.columns[j];
+        self.raw(j)
+            .iter()
+            .map(move |x| (x - centre) * inverse_scale)
+    }
+
+    pub fn standardised_rows(&self, j: usize, rows: &[usize]) -> impl Iterator<Item = f64> {
+        let Column {
+            centre,
+            inverse_scale,
+            ..
+        } = self.columns[j];
+        let x = self.raw(j);
+        rows.iter()
+            .map(move |&row| (x[row] - centre) * inverse_scale)
     }
 
     /// Writes these rows of column `j`, each times its multiplier.
-    pub fn write<T: Precision>(&self, j: usize, rows: Range<usize>, multipliers: &[f64], out: &mut [T]) {
-        let Column { centre, factor, .. } = self.columns[j];
+    pub fn write<T: Precision>(
+        &self,
+        j: usize,
+        rows: Range<usize>,
+        multipliers: &[f64],
+        out: &mut [T],
+    ) {
+        let Column {
+            centre,
+            inverse_scale,
+            ..
+        } = self.columns[j];
         let x = &self.raw(j)[rows.clone()];
         let multipliers = &multipliers[rows];
         vectorised(
             #[inline(always)]
             || {
                 for ((out, x), m) in out.iter_mut().zip(x).zip(multipliers) {
-                    *out = T::narrow((x - centre) * factor * m);
+                    *out = T::narrow((x - centre) * inverse_scale * m);
                 }
             },
         );
@@ -198,8 +298,12 @@ impl<'a> Design<'a> {
                 for four in terms.chunks(4) {
                     let term = |c: usize| four.get(c).copied().unwrap_or((four[0].0, 0.0));
                     let four: [(usize, f64); 4] = std::array::from_fn(term);
-                    let factors = four.map(|(j, coefficient)| coefficient * self.factor(j));
-                    add_strips(&mut out[rows.clone()], &four.map(|(j, _)| self.strip(j, rows.clone())), factors);
+                    let factors = four.map(|(j, coefficient)| coefficient * self.inverse_scale(j));
+                    add_strips(
+                        &mut out[rows.clone()],
+                        &four.map(|(j, _)| self.strip(j, rows.clone())),
+                        factors,
+                    );
                 }
             }
         }
@@ -217,7 +321,7 @@ impl<'a> Design<'a> {
                     let sums = strip_dots(&strips, &vectors[k * self.rows..][rows.clone()]);
                     for (&j, sum) in some.iter().zip(sums) {
                         let out = &mut out[j * runs + k];
-                        *out = sum * self.factor(j) + if start == 0 { 0.0 } else { *out };
+                        *out = sum * self.inverse_scale(j) + if start == 0 { 0.0 } else { *out };
                     }
                 }
             }
@@ -232,7 +336,13 @@ impl<'a> Design<'a> {
             return self.correlate_exactly(vectors);
         };
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        sketch.get_or_init(|| Sketch::new(self)).correlate(self, vectors, &mut out);
+        let sketch = sketch.get_or_init(|| Sketch::new(&self.values, self.rows));
+        sketch.correlate(
+            |j| self.centre(j),
+            |j| self.inverse_scale(j),
+            vectors,
+            &mut out,
+        );
         out
     }
 
@@ -240,10 +350,13 @@ impl<'a> Design<'a> {
     pub fn correlate_exactly(&self, vectors: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
         add_cross(&self.values, vectors, self.rows, &mut out);
-        for (out, vector) in out.chunks_mut(self.columns()).zip(vectors.chunks(self.rows)) {
+        for (out, vector) in out
+            .chunks_mut(self.columns())
+            .zip(vectors.chunks(self.rows))
+        {
             let total = sum(vector);
             for (out, column) in out.iter_mut().zip(self.columns.iter()) {
-                *out = (*out - column.centre * total) * column.factor;
+                *out = (*out - column.centre * total) * column.inverse_scale;
             }
         }
         out
@@ -251,19 +364,31 @@ impl<'a> Design<'a> {
 
     /// Each column that repeats an earlier one on the weighted rows, up to units, with that one.
     pub fn copies(&self, weights: &[f64]) -> Vec<(usize, usize)> {
-        let prints: Vec<f64> = self.columns.iter().map(|column| column.fingerprint).collect();
+        let prints: Vec<f64> = self
+            .columns
+            .iter()
+            .map(|column| column.fingerprint)
+            .collect();
         let mut order = ascending(&prints);
         order.retain(|&j| prints[j].is_finite());
         let mut copies = Vec::new();
-        for alike in order.chunk_by_mut(|&a, &b| prints[b] - prints[a] < 1e-13).filter(|alike| alike.len() > 1) {
+        for alike in order
+            .chunk_by_mut(|&a, &b| prints[b] - prints[a] < SAME_FINGERPRINT)
+            .filter(|alike| alike.len() > 1)
+        {
             alike.sort_unstable();
             let same = |a: usize, b: usize, sign: f64| {
                 let pairs = self.standardised(a).zip(self.standardised(b)).zip(weights);
-                pairs.into_iter().all(|((a, b), &w)| w == 0.0 || (a - sign * b).abs() < 1e-10)
+                pairs
+                    .into_iter()
+                    .all(|((a, b), &w)| w == 0.0 || (a - sign * b).abs() < SAME_VALUE)
             };
             let first = alike[0];
             copies.extend(
-                alike[1..].iter().filter(|&&j| same(first, j, 1.0) || same(first, j, -1.0)).map(|&j| (j, first)),
+                alike[1..]
+                    .iter()
+                    .filter(|&&j| same(first, j, 1.0) || same(first, j, -1.0))
+                    .map(|&j| (j, first)),
             );
         }
         copies.sort_unstable();

@@ -20,7 +20,10 @@ impl Dataset<'_> {
     pub(super) fn refuse_leaks_among(&self, markers: &[usize]) -> Result<()> {
         let table = &self.table;
         let log_limit = (CHANCE / markers.len() as f64).ln();
-        for &marker in markers.iter().filter(|marker| !self.trusted.contains(marker)) {
+        for &marker in markers
+            .iter()
+            .filter(|marker| !self.trusted.contains(marker))
+        {
             let values = table.column(marker);
             let is_leak = match table.levels(marker) {
                 Some(levels) => {
@@ -33,7 +36,10 @@ impl Dataset<'_> {
                 return Err(Error::OutcomeAsMarker(table.name(marker)));
             }
             // A lone column is the one that the user means.
-            if markers.len() > 1 && table.levels(marker).is_none() && is_numbering(values, log_limit) {
+            if markers.len() > 1
+                && table.levels(marker).is_none()
+                && is_numbering(values, log_limit)
+            {
                 return Err(Error::IdentifierAsMarker(table.name(marker)));
             }
         }
@@ -70,7 +76,12 @@ fn repeats_outcome(values: &[f64], outcome: &Outcome, log_limit: f64) -> bool {
 
 /// Whether the values that are known vary, and are those of `response`.
 fn is_equal(values: &[f64], response: &[f64]) -> bool {
-    let known = || values.iter().zip(response).filter(|(value, _)| !value.is_nan());
+    let known = || {
+        values
+            .iter()
+            .zip(response)
+            .filter(|(value, _)| !value.is_nan())
+    };
     let first = known().next().map(|(value, _)| value);
     known().all(|(value, own)| value == own) && known().any(|(value, _)| Some(value) != first)
 }
@@ -79,7 +90,11 @@ fn is_equal(values: &[f64], response: &[f64]) -> bool {
 fn is_relabelling(values: &[f64], outcome: &Outcome, log_limit: f64) -> bool {
     let mut labels = vec![f64::NAN; outcome.strata()];
     let mut counts = vec![0.0f64; outcome.strata()];
-    for (row, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+    for (row, &value) in values
+        .iter()
+        .enumerate()
+        .filter(|(_, value)| !value.is_nan())
+    {
         let class = outcome.stratum(row);
         if counts[class] == 0.0 && !labels.contains(&value) {
             labels[class] = value;
@@ -90,14 +105,21 @@ fn is_relabelling(values: &[f64], outcome: &Outcome, log_limit: f64) -> bool {
         counts[class] += 1.0;
     }
     let known: f64 = counts.iter().sum();
-    let log_chance: f64 = counts.iter().filter(|&&count| count > 0.0).map(|count| count * (count / known).ln()).sum();
+    let log_chance: f64 = counts
+        .iter()
+        .filter(|&&count| count > 0.0)
+        .map(|count| count * (count / known).ln())
+        .sum();
     log_chance < log_limit
 }
 
 /// Whether the values are whole, all distinct, and nearly consecutive.
 fn is_numbering(values: &[f64], log_limit: f64) -> bool {
     let widest = values.len() as f64 / LEAST_FILLED;
-    if !values.iter().all(|value| (value - values[0]).abs() < widest && value.fract() == 0.0) {
+    if !values
+        .iter()
+        .all(|value| (value - values[0]).abs() < widest && value.fract() == 0.0)
+    {
         return false;
     }
     let least = values.iter().copied().fold(f64::INFINITY, f64::min);
@@ -106,7 +128,13 @@ fn is_numbering(values: &[f64], log_limit: f64) -> bool {
         return false;
     }
     let mut is_taken = vec![false; span as usize];
-    let are_distinct = values.iter().all(|value| !std::mem::replace(&mut is_taken[(value - least) as usize], true));
+    let are_distinct = values
+        .iter()
+        .all(|value| !std::mem::replace(&mut is_taken[(value - least) as usize], true));
     // The chance that so many draws from this span would all differ.
-    are_distinct && (0..values.len()).map(|drawn| (1.0 - drawn as f64 / span).ln()).sum::<f64>() < log_limit
+    are_distinct
+        && (0..values.len())
+            .map(|drawn| (1.0 - drawn as f64 / span).ln())
+            .sum::<f64>()
+            < log_limit
 }

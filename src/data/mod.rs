@@ -20,5 +20,5 @@ pub(crate) use design::{Design, Scaling};
 pub use outcome::{Label, Outcome};
 pub use reading::Reading;
 pub use scale::{Scale, Transform, Transforms};
-pub(crate) use table::{LARGEST_VALUE, require_cells};
+pub(crate) use table::require_cells;
 pub use table::{MAX_CELLS, MAX_LEVELS, Table};

@@ -64,7 +64,10 @@ impl Outcome {
     /// Cases and controls.
     pub fn binary(is_case: impl IntoIterator<Item = bool>) -> Self {
         let codes = is_case.into_iter().map(usize::from).collect();
-        Self::Classes { codes, labels: vec![Label::Flag(false), Label::Flag(true)] }
+        Self::Classes {
+            codes,
+            labels: vec![Label::Flag(false), Label::Flag(true)],
+        }
     }
 
     /// One numeric response.
@@ -75,7 +78,12 @@ impl Outcome {
     pub(crate) fn check(&self, rows: usize) -> Result<()> {
         match self {
             Self::Numbers(responses) => {
-                require(!responses.is_empty(), "the number of responses", "at least 1", 0)?;
+                require(
+                    !responses.is_empty(),
+                    "the number of responses",
+                    "at least 1",
+                    0,
+                )?;
                 responses.iter().try_for_each(|values| {
                     require_length("the outcome", rows, values.len())?;
                     require_finite("outcome", values)
@@ -90,7 +98,12 @@ impl Outcome {
                     labels.len(),
                 )?;
                 let largest = codes.iter().copied().max().unwrap_or(0);
-                require(largest < labels.len(), "a class code", "a position in the labels", largest)
+                require(
+                    largest < labels.len(),
+                    "a class code",
+                    "a position in the labels",
+                    largest,
+                )
             }
             Self::Survival { time, event } => {
                 require_length("the times", rows, time.len())?;
@@ -100,31 +113,45 @@ impl Outcome {
         }
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(responses) => responses.first().map_or(0, Vec::len),
+            Self::Classes { codes, .. } => codes.len(),
+            Self::Survival { time, .. } => time.len(),
+        }
+    }
+
     /// The outcome of these rows.
     pub(crate) fn take(&self, rows: &[usize]) -> Self {
         match self {
-            Self::Numbers(responses) => Self::Numbers(responses.iter().map(|y| gather(y, rows)).collect()),
-            Self::Classes { codes, labels } => Self::Classes { codes: gather(codes, rows), labels: labels.clone() },
-            Self::Survival { time, event } => Self::Survival { time: gather(time, rows), event: gather(event, rows) },
+            Self::Numbers(responses) => {
+                Self::Numbers(responses.iter().map(|y| gather(y, rows)).collect())
+            }
+            Self::Classes { codes, labels } => Self::Classes {
+                codes: gather(codes, rows),
+                labels: labels.clone(),
+            },
+            Self::Survival { time, event } => Self::Survival {
+                time: gather(time, rows),
+                event: gather(event, rows),
+            },
         }
     }
 
     /// Refuses weights under which a class, or every event, is absent.
     pub(crate) fn check_informative(&self, weights: &[f64]) -> Result<()> {
         let mut seen = vec![false; self.strata()];
-        weights.iter().enumerate().for_each(|(row, &w)| seen[self.stratum(row)] |= w > 0.0);
-        let problem = match (self, seen.iter().position(|seen| !seen)) {
-            (Self::Classes { labels, .. }, Some(absent)) => format!(
-                "the training rows have no row of class '{}', and one class alone cannot be learnt. Add such rows, or use other folds or weights",
-                labels[absent]
-            ),
-            (Self::Survival { .. }, _) if !seen[1] => {
-                "the training rows have no event. Check the status column".to_owned()
+        for (row, &weight) in weights.iter().enumerate() {
+            seen[self.stratum(row)] |= weight > 0.0;
+        }
+        match (self, seen.iter().position(|seen| !seen)) {
+            (Self::Classes { labels, .. }, Some(absent)) => {
+                Err(Error::AbsentClass(labels[absent].to_string()))
             }
-            (Self::Numbers(_), Some(_)) => "every training row has zero weight".to_owned(),
-            _ => return Ok(()),
-        };
-        Err(Error::Unsupported(problem))
+            (Self::Survival { .. }, _) if !seen[1] => Err(Error::NoEvents),
+            (Self::Numbers(_), Some(_)) => Err(Error::NoWeight),
+            _ => Ok(()),
+        }
     }
 
     /// The number of kinds of row that folds keep in balance.
@@ -147,8 +174,10 @@ impl Outcome {
     /// Which rows are cases, for a method that needs exactly two classes.
     pub(crate) fn cases(&self) -> Result<Vec<bool>> {
         match self {
-            Self::Classes { codes, labels } if labels.len() == 2 => Ok(codes.iter().map(|&code| code == 1).collect()),
-            _ => Err(Error::Unsupported("this method needs an outcome with exactly two classes".to_owned())),
+            Self::Classes { codes, labels } if labels.len() == 2 => {
+                Ok(codes.iter().map(|&code| code == 1).collect())
+            }
+            _ => Err(Error::OutcomeKind("an outcome with exactly two classes")),
         }
     }
 }

@@ -24,21 +24,41 @@ pub struct Reading {
 impl Reading {
     pub(crate) fn check(&self) -> Result<()> {
         if let Some(share) = self.below_limit {
-            require((0.0..=1.0).contains(&share), "below_limit", "a share of the limit from 0 to 1", share)?;
+            require(
+                (0.0..=1.0).contains(&share),
+                "below_limit",
+                "a share of the limit from 0 to 1",
+                share,
+            )?;
         }
         if let Some(multiple) = self.above_limit {
             let is_valid = (1.0..f64::INFINITY).contains(&multiple);
-            require(is_valid, "above_limit", "a multiple of the limit of at least 1", multiple)?;
+            require(
+                is_valid,
+                "above_limit",
+                "a multiple of the limit of at least 1",
+                multiple,
+            )?;
         }
         let are_finite = self.missing_numbers.iter().all(|code| code.is_finite());
-        require(are_finite, "missing_values", "words or finite numbers", &self.missing_numbers)
+        require(
+            are_finite,
+            "the codes for missing",
+            "words or finite numbers",
+            &self.missing_numbers,
+        )
     }
 
     /// Whether a cell of text, or a level of a category, is blank or one of the codes.
     pub fn means_missing(&self, text: &str) -> bool {
         let text = text.trim();
-        let is_code = text.parse().is_ok_and(|number| self.missing_numbers.contains(&number));
-        let is_word = self.missing_words.iter().any(|word| word.trim().to_lowercase() == text.to_lowercase());
+        let is_code = text
+            .parse()
+            .is_ok_and(|number| self.missing_numbers.contains(&number));
+        let is_word = self
+            .missing_words
+            .iter()
+            .any(|word| word.trim().to_lowercase() == text.to_lowercase());
         text.is_empty() || is_code || is_word
     }
 
@@ -56,7 +76,10 @@ impl Reading {
         } else {
             return text.parse().map_err(|_| TextFault::NotANumber);
         };
-        let limit: f64 = limit.trim_start().parse().map_err(|_| TextFault::NotANumber)?;
+        let limit: f64 = limit
+            .trim_start()
+            .parse()
+            .map_err(|_| TextFault::NotANumber)?;
         if !limit.is_finite() {
             return Err(TextFault::NotANumber);
         }
@@ -72,7 +95,11 @@ impl Reading {
     pub(crate) fn numbers<'t>(&self, table: &'t Table, column: usize) -> Result<Cow<'t, [f64]>> {
         let mut values = Cow::Borrowed(table.column(column));
         // A table in single precision holds each code rounded.
-        for code in self.missing_numbers.iter().flat_map(|&code| [code, f64::from(code as f32)]) {
+        for code in self
+            .missing_numbers
+            .iter()
+            .flat_map(|&code| [code, f64::from(code as f32)])
+        {
             if values.contains(&code) {
                 let coded = values.to_mut().iter_mut().filter(|value| **value == code);
                 coded.for_each(|value| *value = f64::NAN);
@@ -84,7 +111,10 @@ impl Reading {
                 column: table.name(column),
                 row: *row,
                 text: text.clone(),
-                count: cells.iter().filter(|(_, text)| self.number(text).is_err()).count(),
+                count: cells
+                    .iter()
+                    .filter(|(_, text)| self.number(text).is_err())
+                    .count(),
                 rows: table.rows(),
                 fault,
             })?;
@@ -103,5 +133,21 @@ impl Reading {
             }
         }
         Ok(table)
+    }
+}
+
+impl Table<'_> {
+    /// Refuses text that no [`Reading`] has turned into numbers.
+    pub(crate) fn require_no_text(&self) -> Result<()> {
+        for column in self.columns_with_text() {
+            Reading::default().numbers(self, column)?;
+            require(
+                self.text(column).is_empty(),
+                "a column with text",
+                "read by Dataset::with_reading",
+                self.name(column),
+            )?;
+        }
+        Ok(())
     }
 }

@@ -33,7 +33,10 @@ pub struct Transforms {
 
 impl From<Transform> for Transforms {
     fn from(markers: Transform) -> Self {
-        Self { markers, by_column: BTreeMap::new() }
+        Self {
+            markers,
+            by_column: BTreeMap::new(),
+        }
     }
 }
 
@@ -65,8 +68,15 @@ impl Scale {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        let are_finite = self.floor.into_iter().chain(self.ceiling).all(f64::is_finite);
-        let are_ordered = self.floor.zip(self.ceiling).is_none_or(|(floor, ceiling)| floor <= ceiling);
+        let are_finite = self
+            .floor
+            .into_iter()
+            .chain(self.ceiling)
+            .all(f64::is_finite);
+        let are_ordered = self
+            .floor
+            .zip(self.ceiling)
+            .is_none_or(|(floor, ceiling)| floor <= ceiling);
         let is_positive = self.floor.is_some_and(|floor| floor >= f64::MIN_POSITIVE);
         are_finite && are_ordered && (is_positive || !self.log)
     }
@@ -84,7 +94,9 @@ impl Scale {
                         *value = if value.is_nan() { *value } else { logged };
                     }
                 } else {
-                    values.iter_mut().for_each(|value| *value = value.clamp(floor, ceiling));
+                    values
+                        .iter_mut()
+                        .for_each(|value| *value = value.clamp(floor, ceiling));
                 }
             },
         );
@@ -99,7 +111,11 @@ impl Scale {
         if let Some(ceiling) = self.ceiling {
             text = format!("min({text}, {ceiling:?})");
         }
-        if self.log { format!("log({text})") } else { text }
+        if self.log {
+            format!("log({text})")
+        } else {
+            text
+        }
     }
 
     /// The scale that finite training `values`, of positive `weights` and this `extent`, call for.
@@ -123,16 +139,30 @@ impl Scale {
         };
         if may_log && is_wanted {
             let floor = (extent.least_positive / 2.0).max(f64::MIN_POSITIVE);
-            let logged = Self { floor: Some(floor), ceiling: None, log: true };
+            let logged = Self {
+                floor: Some(floor),
+                ceiling: None,
+                log: true,
+            };
             scratch.clear();
             scratch.extend_from_slice(values);
             logged.apply(scratch);
             let log_shape = Shape::of(scratch, weights, extent.greatest.ln() - floor.ln());
-            if transform == Transform::Log || log_shape.skewness.abs() < shape.skewness - LEAST_SKEWNESS_GAIN {
-                return if winsorize { logged.without_wild_values(scratch, weights, log_shape) } else { logged };
+            if transform == Transform::Log
+                || log_shape.skewness.abs() < shape.skewness - LEAST_SKEWNESS_GAIN
+            {
+                return if winsorize {
+                    logged.without_wild_values(scratch, weights, log_shape)
+                } else {
+                    logged
+                };
             }
         }
-        if winsorize { Self::default().without_wild_values(values, weights, shape) } else { Self::default() }
+        if winsorize {
+            Self::default().without_wild_values(values, weights, shape)
+        } else {
+            Self::default()
+        }
     }
 
     /// This scale with limits on any wild ones among `values`, which are on it already.
@@ -145,20 +175,32 @@ impl Scale {
         }
         let mut held = values.to_vec();
         let low = *held.select_nth_unstable_by(tail, f64::total_cmp).1;
-        let high = *held.select_nth_unstable_by(values.len() - 1 - tail, f64::total_cmp).1;
+        let high = *held
+            .select_nth_unstable_by(values.len() - 1 - tail, f64::total_cmp)
+            .1;
         // A rare 0/1 marker, or one that is nearly always at its limit, has no body to judge by.
         if high <= low {
             return self;
         }
         let width = high - low;
         let floor = Some(low - width).filter(|&floor| values.iter().any(|&value| value < floor));
-        let ceiling = Some(high + width).filter(|&ceiling| values.iter().any(|&value| value > ceiling));
+        let ceiling =
+            Some(high + width).filter(|&ceiling| values.iter().any(|&value| value > ceiling));
         held.copy_from_slice(values);
-        Self { floor, ceiling, log: false }.apply(&mut held);
+        Self {
+            floor,
+            ceiling,
+            log: false,
+        }
+        .apply(&mut held);
         if shape.sd < WILD_VARIANCE_RATIO.sqrt() * Shape::of(&held, weights, width).sd {
             return self;
         }
         let in_units = |limit: f64| if self.log { limit.exp() } else { limit };
-        Self { floor: floor.map(in_units).or(self.floor), ceiling: ceiling.map(in_units), log: self.log }
+        Self {
+            floor: floor.map(in_units).or(self.floor),
+            ceiling: ceiling.map(in_units),
+            log: self.log,
+        }
     }
 }

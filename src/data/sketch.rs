@@ -2,7 +2,6 @@
 //!
 //! It only decides which columns are looked at. Those are then computed in double precision.
 
-use super::Design;
 use crate::numeric::panels::{RUNS, panel_products, panel_width};
 use crate::numeric::vector::{dot, norm, sum, vectorised};
 
@@ -11,21 +10,31 @@ pub(crate) struct Sketch {
     values: Vec<f32>,
     lengths: Vec<f64>,
     firsts: Vec<f64>,
+    rows: usize,
 }
 
 impl Sketch {
     /// It depends on the matrix alone, so it does not matter which fold asks first.
-    pub fn new(design: &Design) -> Self {
-        let (rows, columns, width) = (design.rows(), design.columns(), panel_width());
+    pub fn new(matrix: &[f64], rows: usize) -> Self {
+        let columns = matrix.len() / rows;
+        let width = panel_width();
         let mut values = Vec::with_capacity(rows * columns.next_multiple_of(width));
-        let (mut lengths, mut shifted, mut panel) =
-            (Vec::with_capacity(columns), vec![0.0; rows], vec![0.0; rows * width]);
+        let (mut lengths, mut shifted, mut panel) = (
+            Vec::with_capacity(columns),
+            vec![0.0; rows],
+            vec![0.0; rows * width],
+        );
         for first in (0..columns).step_by(width) {
             for j in first..columns.min(first + width) {
-                let x = design.raw(j);
+                let x = &matrix[j * rows..][..rows];
                 vectorised(
                     #[inline(always)]
-                    || shifted.iter_mut().zip(x).for_each(|(out, value)| *out = value - x[0]),
+                    || {
+                        shifted
+                            .iter_mut()
+                            .zip(x)
+                            .for_each(|(out, value)| *out = value - x[0])
+                    },
                 );
                 let length = dot(&shifted, &shifted).sqrt();
                 let rate = if length > 0.0 { 1.0 / length } else { 0.0 };
@@ -35,18 +44,37 @@ impl Sketch {
             }
             values.extend_from_slice(&panel);
         }
-        Self { values, lengths, firsts: (0..columns).map(|j| design.raw(j)[0]).collect() }
+        Self {
+            values,
+            lengths,
+            firsts: matrix.iter().step_by(rows).copied().collect(),
+            rows,
+        }
     }
 
-    /// Writes the products of `design`'s columns with each run of `vectors`, pushed away from zero
+    /// Writes the products of the standardised columns with each run of `vectors`, pushed away from zero
     /// by the most that rounding can have moved them.
-    pub fn correlate(&self, design: &Design, vectors: &[f64], out: &mut [f64]) {
-        let (rows, columns, width) = (design.rows(), design.columns(), panel_width());
-        let runs: Vec<(f64, f64)> = vectors.chunks(rows).map(|run| (norm(run).max(1e-300), sum(run))).collect();
+    pub fn correlate(
+        &self,
+        centre: impl Fn(usize) -> f64,
+        inverse_scale: impl Fn(usize) -> f64,
+        vectors: &[f64],
+        out: &mut [f64],
+    ) {
+        let rows = self.rows;
+        let columns = self.lengths.len();
+        let width = panel_width();
+        let runs: Vec<(f64, f64)> = vectors
+            .chunks(rows)
+            .map(|run| (norm(run).max(1e-300), sum(run)))
+            .collect();
         let mut units = vec![[0.0; RUNS]; rows * runs.len().div_ceil(RUNS)];
         for (k, (vector, run)) in vectors.chunks(rows).zip(&runs).enumerate() {
             let group = &mut units[k / RUNS * rows..];
-            group.iter_mut().zip(vector).for_each(|(row, value)| row[k % RUNS] = (value / run.0) as f32);
+            group
+                .iter_mut()
+                .zip(vector)
+                .for_each(|(row, value)| row[k % RUNS] = (value / run.0) as f32);
         }
         let error = (rows + 2) as f64 * f64::from(f32::EPSILON) / 2.0;
         let mut products = vec![0.0; runs.len().next_multiple_of(RUNS) * width];
@@ -56,16 +84,22 @@ impl Sketch {
                 panel_products(panel, units, out);
             }
             for ((j, scale), shift) in (first..columns).zip(&mut scales).zip(&mut shifts) {
-                (*scale, *shift) =
-                    (self.lengths[j] * design.factor(j), (self.firsts[j] - design.centre(j)) * design.factor(j));
+                *scale = self.lengths[j] * inverse_scale(j);
+                *shift = (self.firsts[j] - centre(j)) * inverse_scale(j);
             }
-            let each_run = runs.iter().zip(products.chunks(width)).zip(out.chunks_mut(columns));
+            let each_run = runs
+                .iter()
+                .zip(products.chunks(width))
+                .zip(out.chunks_mut(columns));
             vectorised(
                 #[inline(always)]
                 || {
                     for ((&(length, total), products), out) in each_run {
-                        for (((out, product), scale), shift) in
-                            out[first..].iter_mut().zip(products).zip(&scales).zip(&shifts)
+                        for (((out, product), scale), shift) in out[first..]
+                            .iter_mut()
+                            .zip(products)
+                            .zip(&scales)
+                            .zip(&shifts)
                         {
                             let value = f64::from(*product) * length * scale + shift * total;
                             *out = value + (error * length * scale).copysign(value);

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ndarray::ArrayView2;
 
-use super::Reading;
 use crate::error::{Error, Result, require, require_length};
 
 /// The most cells that a table, or a matrix derived from one, may have.
@@ -13,16 +12,18 @@ pub const MAX_CELLS: usize = 2_000_000_000;
 /// The most levels of a categorical column, and the most classes.
 pub const MAX_LEVELS: usize = 1000;
 
-/// The square of a larger value could overflow.
-pub(crate) const LARGEST_VALUE: f64 = 1e150;
-
 pub(crate) fn require_cells(rows: usize, columns: usize) -> Result<()> {
-    if rows.checked_mul(columns).is_some_and(|cells| cells <= MAX_CELLS) {
+    if rows
+        .checked_mul(columns)
+        .is_some_and(|cells| cells <= MAX_CELLS)
+    {
         return Ok(());
     }
-    Err(Error::Unsupported(format!(
-        "{rows} rows by {columns} columns is past the limit of {MAX_CELLS} cells. Use fewer rows or columns"
-    )))
+    Err(Error::TooManyCells {
+        rows,
+        columns,
+        limit: MAX_CELLS,
+    })
 }
 
 /// Patients in rows and markers in columns. A column-major array is borrowed, not copied.
@@ -60,35 +61,53 @@ impl<'a> Table<'a> {
     }
 
     /// Names the columns. Names must differ.
-    pub fn with_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+    pub fn with_names(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
         require_length("the list of column names", self.columns, names.len())?;
         let mut seen = HashSet::with_capacity(self.columns);
         if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
-            return Err(Error::Unsupported(format!("two columns are called '{name}'. Rename one")));
+            return Err(Error::RepeatedColumn(name.clone()));
         }
         self.names = Some(names);
         Ok(self)
     }
 
     /// Declares a column categorical: its values are positions in `levels`, and the first is the reference.
-    pub fn with_levels(mut self, column: usize, levels: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+    pub fn with_levels(
+        mut self,
+        column: usize,
+        levels: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
         self.require_column(column)?;
         let levels: Vec<String> = levels.into_iter().map(Into::into).collect();
         if levels.len() > MAX_LEVELS {
-            return Err(Error::Unsupported(format!(
-                "column '{}' has {} levels, past the limit of {MAX_LEVELS}. Merge levels, or leave it out",
-                self.name(column),
-                levels.len()
-            )));
+            return Err(Error::TooManyLevels {
+                column: self.name(column),
+                levels: levels.len(),
+                limit: MAX_LEVELS,
+            });
         }
-        let is_code = |v: &f64| v.is_nan() || (v.fract() == 0.0 && (0.0..levels.len() as f64).contains(v));
+        let is_code =
+            |v: &f64| v.is_nan() || (v.fract() == 0.0 && (0.0..levels.len() as f64).contains(v));
         if let Some(row) = self.column(column).iter().position(|v| !is_code(v)) {
             let (value, remedy) = (self.column(column)[row], "Code its levels as 0, 1, 2, …");
-            return Err(Error::Value { column: self.name(column), row, value, remedy });
+            return Err(Error::Value {
+                column: self.name(column),
+                row,
+                value,
+                remedy,
+            });
         }
         let distinct: HashSet<&String> = levels.iter().collect();
-        require(distinct.len() == levels.len(), "the levels of a column", "distinct", &levels)?;
+        require(
+            distinct.len() == levels.len(),
+            "the levels of a column",
+            "distinct",
+            &levels,
+        )?;
         self.levels.insert(column, levels);
         Ok(self)
     }
@@ -105,17 +124,30 @@ impl<'a> Table<'a> {
     }
 
     /// Gives a numeric column cells of text, such as `<0.05`, each with its row. They take the place
-    /// of the numbers there, and are read by the [`Reading`] of the dataset or the model.
+    /// of the numbers there, and are read by the [`Reading`](crate::Reading) of the dataset or the model.
     pub fn with_text(
         mut self,
         column: usize,
         cells: impl IntoIterator<Item = (usize, impl Into<String>)>,
     ) -> Result<Self> {
         self.require_column(column)?;
-        require(self.levels(column).is_none(), "a column with text", "numeric", self.name(column))?;
-        let cells: Vec<(usize, String)> = cells.into_iter().map(|(row, text)| (row, text.into())).collect();
+        require(
+            self.levels(column).is_none(),
+            "a column with text",
+            "numeric",
+            self.name(column),
+        )?;
+        let cells: Vec<(usize, String)> = cells
+            .into_iter()
+            .map(|(row, text)| (row, text.into()))
+            .collect();
         for (row, _) in &cells {
-            require(*row < self.rows, "the row of a cell", "a row of the table", row)?;
+            require(
+                *row < self.rows,
+                "the row of a cell",
+                "a row of the table",
+                row,
+            )?;
         }
         self.text.insert(column, cells);
         Ok(self)
@@ -136,16 +168,27 @@ impl<'a> Table<'a> {
         let known: HashMap<String, usize> = (0..self.columns).map(|j| (self.name(j), j)).collect();
         names
             .into_iter()
-            .map(|name| known.get(name).copied().ok_or_else(|| Error::UnknownColumn(name.to_owned())))
+            .map(|name| {
+                known
+                    .get(name)
+                    .copied()
+                    .ok_or_else(|| Error::UnknownColumn(name.to_owned()))
+            })
             .collect()
     }
 
     pub(crate) fn require_column(&self, column: usize) -> Result<()> {
-        if column < self.columns { Ok(()) } else { Err(Error::UnknownColumn(column.to_string())) }
+        if column < self.columns {
+            Ok(())
+        } else {
+            Err(Error::UnknownColumn(column.to_string()))
+        }
     }
 
     pub(crate) fn name(&self, column: usize) -> String {
-        self.names.as_ref().map_or_else(|| format!("x{column}"), |names| names[column].clone())
+        self.names
+            .as_ref()
+            .map_or_else(|| format!("x{column}"), |names| names[column].clone())
     }
 
     pub(crate) fn levels(&self, column: usize) -> Option<&[String]> {
@@ -155,21 +198,36 @@ impl<'a> Table<'a> {
     /// The level with the most weight; of several, the one that comes first in the rows.
     pub(crate) fn commonest_level(&self, column: usize, weights: &[f64]) -> Option<usize> {
         let mut totals = vec![0.0; self.levels(column)?.len()];
-        let rows = || self.column(column).iter().zip(weights).filter(|&(code, &weight)| !code.is_nan() && weight > 0.0);
+        let rows = || {
+            self.column(column)
+                .iter()
+                .zip(weights)
+                .filter(|&(code, &weight)| !code.is_nan() && weight > 0.0)
+        };
         rows().for_each(|(&code, weight)| totals[code as usize] += weight);
         let most = totals.iter().copied().fold(0.0, f64::max);
-        rows().map(|(&code, _)| code as usize).find(|&level| totals[level] == most)
+        rows()
+            .map(|(&code, _)| code as usize)
+            .find(|&level| totals[level] == most)
     }
 
     /// The level that the others are compared with. Of two, either gives the same fit.
     pub(crate) fn reference_level(&self, column: usize, weights: &[f64]) -> usize {
-        let has_choice = self.unordered.contains(&column) && self.levels(column).is_some_and(|levels| levels.len() > 2);
-        if has_choice { self.commonest_level(column, weights).unwrap_or(0) } else { 0 }
+        let has_choice = self.unordered.contains(&column)
+            && self.levels(column).is_some_and(|levels| levels.len() > 2);
+        if has_choice {
+            self.commonest_level(column, weights).unwrap_or(0)
+        } else {
+            0
+        }
     }
 
     /// Makes the cells of these levels missing.
     pub(crate) fn remove_levels(&mut self, column: usize, is_removed: impl Fn(&str) -> bool) {
-        let Some(levels) = self.levels.get_mut(&column).filter(|levels| levels.iter().any(|level| is_removed(level)))
+        let Some(levels) = self
+            .levels
+            .get_mut(&column)
+            .filter(|levels| levels.iter().any(|level| is_removed(level)))
         else {
             return;
         };
@@ -183,25 +241,45 @@ impl<'a> Table<'a> {
             }
         }
         let codes = self.values.to_mut()[column * self.rows..][..self.rows].iter_mut();
-        codes.filter(|code| !code.is_nan()).for_each(|code| *code = new_codes[*code as usize]);
+        codes
+            .filter(|code| !code.is_nan())
+            .for_each(|code| *code = new_codes[*code as usize]);
     }
 
     pub(crate) fn text(&self, column: usize) -> &[(usize, String)] {
         self.text.get(&column).map_or(&[], Vec::as_slice)
     }
 
-    /// Refuses text that no [`Reading`] has turned into numbers.
-    pub(crate) fn require_no_text(&self) -> Result<()> {
-        for &column in self.text.keys() {
-            Reading::default().numbers(self, column)?;
-            require(
-                self.text(column).is_empty(),
-                "a column with text",
-                "read by Dataset::with_reading",
-                self.name(column),
-            )?;
+    pub(super) fn columns_with_text(&self) -> impl Iterator<Item = usize> {
+        self.text.keys().copied()
+    }
+
+    /// A copy of these rows, of a table whose text has been read.
+    pub(crate) fn take(&self, rows: &[usize]) -> Table<'static> {
+        let cells =
+            (0..self.columns).flat_map(|j| rows.iter().map(move |&row| self.column(j)[row]));
+        Table {
+            values: cells.collect(),
+            rows: rows.len(),
+            columns: self.columns,
+            names: self.names.clone(),
+            levels: self.levels.clone(),
+            unordered: self.unordered.clone(),
+            text: BTreeMap::new(),
         }
-        Ok(())
+    }
+
+    /// The same table with one more numeric column. Every column then has a name.
+    pub(crate) fn with_column(mut self, name: &str, values: &[f64]) -> Self {
+        self.names = Some(
+            (0..self.columns)
+                .map(|j| self.name(j))
+                .chain([name.to_owned()])
+                .collect(),
+        );
+        self.values.to_mut().extend_from_slice(values);
+        self.columns += 1;
+        self
     }
 
     pub(crate) fn replace_column(&mut self, column: usize, numbers: &[f64]) {
@@ -236,7 +314,10 @@ fn by_columns(values: ArrayView2<f64>) -> Vec<f64> {
             let end = rows.min(first + TILE);
             for j in first_column..columns.min(first_column + TILE) {
                 let column = values.column(j);
-                out[j * rows..][first..end].iter_mut().zip(first..).for_each(|(out, i)| *out = column[i]);
+                out[j * rows..][first..end]
+                    .iter_mut()
+                    .zip(first..)
+                    .for_each(|(out, i)| *out = column[i]);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::step::Step;
 use crate::data::Role;
 use crate::error::{Error, Result};
 use crate::model::{Factor, Formula, Input, Model, Output, Term};
@@ -47,11 +47,16 @@ impl Blueprint {
     pub fn model(&self, at: usize, step: &Step) -> Result<Model> {
         let mut cutoff = Formula::constant(step.cutoff.unwrap_or_default());
         let predictors = match &self.layout {
-            Layout::Listed(models) => return models.get(at).cloned().ok_or_else(|| unknown("step")),
+            Layout::Listed(models) => {
+                return models.get(at).cloned().ok_or_else(|| unknown("step"));
+            }
             Layout::Modified { modifiers } => vec![self.modified(step, modifiers)?],
             Layout::Cutoff { score } => {
                 cutoff = self.linear(step)?.pop().ok_or_else(|| unknown("cut-off"))?;
-                vec![Formula { intercept: 0.0, terms: vec![Term::of_input(*score)] }]
+                vec![Formula {
+                    intercept: 0.0,
+                    terms: vec![Term::of_input(*score)],
+                }]
             }
             Layout::Linear { offsets } => {
                 let mut predictors = self.linear(step)?;
@@ -59,8 +64,13 @@ impl Blueprint {
                     formula.terms.push(Term::of_input(offset));
                 }
                 for formula in &mut predictors {
-                    let moved = formula.terms.extract_if(.., |term| self.is_covariate(&term.factors[0]));
-                    cutoff.terms.extend(moved.map(|term| Term { coefficient: -term.coefficient, ..term }));
+                    let moved = formula
+                        .terms
+                        .extract_if(.., |term| self.is_covariate(&term.factors[0]));
+                    cutoff.terms.extend(moved.map(|term| Term {
+                        coefficient: -term.coefficient,
+                        ..term
+                    }));
                 }
                 predictors
             }
@@ -79,7 +89,10 @@ impl Blueprint {
             for coefficient in own {
                 match self.modifier(modifiers, coefficient.output)? {
                     None => slope.intercept = coefficient.value,
-                    Some(factor) => slope.terms.push(Term { coefficient: coefficient.value, factors: vec![factor] }),
+                    Some(factor) => slope.terms.push(Term {
+                        coefficient: coefficient.value,
+                        factors: vec![factor],
+                    }),
                 }
             }
             predictors.push(slope);
@@ -92,9 +105,14 @@ impl Blueprint {
     pub fn with_coded_modifiers(&self, names: &[String]) -> Self {
         let mut coded = self.clone();
         if let Layout::Modified { modifiers } = &self.layout {
-            let first_free = self.inputs.last_key_value().map_or(0, |(last, _)| last.saturating_add(1));
+            let first_free = self
+                .inputs
+                .last_key_value()
+                .map_or(0, |(last, _)| last.saturating_add(1));
             for ((&term, name), input) in modifiers.iter().zip(names).zip(first_free..usize::MAX) {
-                coded.inputs.insert(input, Input::plain(name, Role::Covariate));
+                coded
+                    .inputs
+                    .insert(input, Input::plain(name, Role::Covariate));
                 coded.factors.insert(term, Factor::Value { input });
             }
         }
@@ -102,11 +120,16 @@ impl Blueprint {
     }
 
     fn is_covariate(&self, factor: &Factor) -> bool {
-        self.inputs.get(&factor.input()).is_some_and(|input| input.role == Role::Covariate)
+        self.inputs
+            .get(&factor.input())
+            .is_some_and(|input| input.role == Role::Covariate)
     }
 
     fn factor(&self, term: usize) -> Result<Factor> {
-        self.factors.get(&term).cloned().ok_or_else(|| unknown("term"))
+        self.factors
+            .get(&term)
+            .cloned()
+            .ok_or_else(|| unknown("term"))
     }
 
     /// The modifier of an output; none for the main effects.
@@ -114,14 +137,31 @@ impl Blueprint {
         if output == 0 {
             return Ok(None);
         }
-        self.factor(*modifiers.get(output - 1).ok_or_else(|| unknown("modifier"))?).map(Some)
+        self.factor(
+            *modifiers
+                .get(output - 1)
+                .ok_or_else(|| unknown("modifier"))?,
+        )
+        .map(Some)
     }
 
     fn linear(&self, step: &Step) -> Result<Vec<Formula>> {
-        let mut formulas: Vec<Formula> = step.intercepts.iter().copied().map(Formula::constant).collect();
+        let mut formulas: Vec<Formula> = step
+            .intercepts
+            .iter()
+            .copied()
+            .map(Formula::constant)
+            .collect();
         for coefficient in &step.coefficients {
-            let term = Term { coefficient: coefficient.value, factors: vec![self.factor(coefficient.term)?] };
-            formulas.get_mut(coefficient.output).ok_or_else(|| unknown("predictor"))?.terms.push(term);
+            let term = Term {
+                coefficient: coefficient.value,
+                factors: vec![self.factor(coefficient.term)?],
+            };
+            formulas
+                .get_mut(coefficient.output)
+                .ok_or_else(|| unknown("predictor"))?
+                .terms
+                .push(term);
         }
         Ok(formulas)
     }
@@ -131,25 +171,38 @@ impl Blueprint {
         for (output, &coefficient) in step.intercepts.iter().enumerate() {
             match self.modifier(modifiers, output)? {
                 None => formula.intercept = coefficient,
-                Some(factor) if coefficient != 0.0 => formula.terms.push(Term { coefficient, factors: vec![factor] }),
+                Some(factor) if coefficient != 0.0 => formula.terms.push(Term {
+                    coefficient,
+                    factors: vec![factor],
+                }),
                 Some(_) => {}
             }
         }
         for coefficient in &step.coefficients {
             let mut factors = vec![self.factor(coefficient.term)?];
             factors.extend(self.modifier(modifiers, coefficient.output)?);
-            formula.terms.push(Term { coefficient: coefficient.value, factors });
+            formula.terms.push(Term {
+                coefficient: coefficient.value,
+                factors,
+            });
         }
         Ok(formula)
     }
 
     /// The model of formulas whose inputs are numbered as the table's columns are.
     pub(super) fn assemble(&self, predictors: Vec<Formula>, output: Output) -> Result<Model> {
-        let mut model = Model { predictors, output, ..self.blank.clone() };
+        let mut model = Model {
+            predictors,
+            output,
+            ..self.blank.clone()
+        };
         let mut places = BTreeMap::new();
         let mut inputs = Vec::new();
         for factor in model.factors_mut() {
-            let input = self.inputs.get(&factor.input()).ok_or_else(|| unknown("input"))?;
+            let input = self
+                .inputs
+                .get(&factor.input())
+                .ok_or_else(|| unknown("input"))?;
             *factor.input_mut() = *places.entry(factor.input()).or_insert_with(|| {
                 inputs.push(input.clone());
                 inputs.len() - 1

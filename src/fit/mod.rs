@@ -1,18 +1,23 @@
-//! One module a method. Each adds a loss or a penalty to the shared solver and search.
+//! One module a method. The others hold what methods share around the solver and the search.
 
 mod auc;
 mod blueprint;
+mod choice;
+mod context;
 mod cosso;
+mod details;
 mod glm;
+mod method;
 mod notices;
-mod plain;
+mod penalised_path;
 mod pliable;
 mod report;
 mod result;
 mod rotated;
+mod row_products;
 mod shrinkage;
 mod squares;
-mod study;
+mod step;
 mod svm;
 mod trimmed;
 mod youden;
@@ -20,25 +25,13 @@ mod youden;
 pub use auc::PenalisedAuc;
 pub use blueprint::Blueprint;
 pub use cosso::Cosso;
+pub use details::{Details, Outliers, Trimming};
 pub use glm::Glm;
+pub use method::Method;
 pub use pliable::Pliable;
-pub use result::{Coefficient, Fit, Step};
+pub use result::Fit;
 pub use shrinkage::{Cutoff, Shrinkage};
+pub use step::{Coefficient, Step};
 pub use svm::Svm;
 pub use trimmed::{Trimmed, consistency_factor, huber_correlations};
 pub use youden::{AdjustedCutoff, Initial, Optimiser, Smoothed, Smoothing, Youden};
-
-use crate::control::Control;
-use crate::data::Dataset;
-use crate::error::Result;
-
-/// A way to fit a model. Its fields are its settings.
-pub trait Method {
-    /// Standardises, tunes and fits, with threads, progress and cancellation under `control`.
-    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit>;
-
-    /// Standardises, tunes and fits, on every core.
-    fn fit(&self, data: &Dataset) -> Result<Fit> {
-        self.fit_with(data, &Control::default())
-    }
-}

@@ -4,15 +4,24 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::blueprint::{Blueprint, Layout};
-use super::study::{Choice, Study};
-use super::{Coefficient, Fit, Step};
+use super::choice::Choice;
+use super::context::FitContext;
+use super::details::Details;
+use super::notices::about_columns;
+use super::result::Fit;
+use super::shrinkage::Cutoff;
+use super::step::{Coefficient, Step};
 use crate::data::{Outcome, Role};
 use crate::error::{Notice, Result};
 use crate::loss::Family;
 use crate::model::{Factor, Formula, Input, Model, Output};
 use crate::numeric::vector::add_scaled;
+use crate::scoring::Cut;
 use crate::solver::Solution;
-use crate::tuning::{Cut, End, Tracer};
+use crate::tuning::{Fitter, GridEnd};
+
+/// A fit that explains this share of the deviance has separated the classes.
+const SEPARATED: f64 = 0.9999;
 
 /// How a binary method turns its score into a call.
 #[derive(Clone, Copy)]
@@ -25,24 +34,34 @@ pub(super) struct Rule {
 }
 
 impl Rule {
-    pub fn new(cutoff: Option<super::Cutoff>, log_odds: bool) -> Result<Self> {
-        Ok(Self { cut: super::Cutoff::on_score(cutoff, log_odds)?, weight: 0.5, log_odds, low_is_positive: false })
+    pub fn new(cutoff: Option<Cutoff>, log_odds: bool) -> Result<Self> {
+        Ok(Self {
+            cut: Cutoff::on_score(cutoff, log_odds)?,
+            weight: 0.5,
+            log_odds,
+            low_is_positive: false,
+        })
     }
 }
 
-impl Study<'_> {
+impl FitContext<'_> {
     /// A solution in the data's units.
     pub fn step(&self, solution: &Solution, outputs: usize) -> Step {
-        let Solution { lam, objective, evidence, .. } = *solution;
-        let mut step = Step { lam, objective, evidence, intercepts: vec![0.0; outputs], ..Step::default() };
+        let mut step = Step::blank(solution, outputs);
         for &(id, standardised) in &solution.terms {
-            let (term, output) = if outputs == 1 { (id, 0) } else { (id / outputs, id % outputs) };
+            let term = id / outputs;
+            let output = id % outputs;
             if term == self.design.columns() {
                 step.intercepts[output] += standardised;
             } else {
-                let value = standardised * self.design.factor(term);
+                let value = standardised * self.design.inverse_scale(term);
                 step.intercepts[output] -= value * self.design.centre(term);
-                step.coefficients.push(Coefficient { term, output, value, standardised });
+                step.coefficients.push(Coefficient {
+                    term,
+                    output,
+                    value,
+                    standardised,
+                });
             }
         }
         step
@@ -51,15 +70,24 @@ impl Study<'_> {
     /// A step's first linear predictor on all rows, summed as its model will sum it.
     pub fn scores(&self, step: &Step) -> Vec<f64> {
         let mut scores = vec![step.intercepts[0]; self.data.rows()];
-        step.coefficients.iter().for_each(|c| add_scaled(&mut scores, c.value, self.design.raw(c.term)));
-        self.data.offsets.iter().take(1).for_each(|offset| add_scaled(&mut scores, 1.0, &offset.1));
+        step.coefficients
+            .iter()
+            .for_each(|c| add_scaled(&mut scores, c.value, self.design.raw(c.term)));
+        if let Some((_, offset)) = self.data.offsets.first() {
+            add_scaled(&mut scores, 1.0, offset);
+        }
         scores
     }
 
     /// A formula of any kind on all rows, with every missing value filled.
     pub fn formula_scores(&self, blueprint: &Blueprint, formula: &Formula) -> Vec<f64> {
         let table = &self.data.table;
-        let used: BTreeSet<usize> = formula.terms.iter().flat_map(|term| &term.factors).map(Factor::input).collect();
+        let used: BTreeSet<usize> = formula
+            .terms
+            .iter()
+            .flat_map(|term| &term.factors)
+            .map(Factor::input)
+            .collect();
         let mut columns = vec![Cow::Borrowed(&[][..]); table.columns()];
         for column in used {
             columns[column] = blueprint.inputs[&column].prepare(table.column(column).into());
@@ -74,7 +102,12 @@ impl Study<'_> {
         }
         Some(match rule.cut {
             Cut::At(cutoff) => cutoff,
-            Cut::Youden => rule.cut.find(&self.data.outcome.cases().ok()?, &scores(), &self.data.weights, rule.weight),
+            Cut::Youden => rule.cut.find(
+                &self.data.outcome.cases().ok()?,
+                &scores(),
+                &self.data.weights,
+                rule.weight,
+            ),
         })
     }
 
@@ -85,7 +118,11 @@ impl Study<'_> {
             role: self.coded.roles[column],
             levels: table.levels(column).map(<[_]>::to_vec),
             reading: self.data.reading.clone(),
-            fill: if self.data.impute { self.coded.fill(column, &self.data.weights) } else { None },
+            fill: if self.data.impute {
+                self.coded.fill(column, &self.data.weights)
+            } else {
+                None
+            },
             scale: self.coded.scales[column],
         }
     }
@@ -100,9 +137,15 @@ impl Study<'_> {
                 low_is_positive: rule.low_is_positive,
                 is_case_assumed: self.data.is_case_assumed,
             },
-            (_, Outcome::Classes { labels, .. }) => Output::Classes { labels: labels.clone() },
-            (_, Outcome::Survival { .. }) => Output::Risk { baseline: Vec::new() },
-            (family, Outcome::Numbers(_)) => Output::Numbers { log: family == Family::Poisson },
+            (_, Outcome::Classes { labels, .. }) => Output::Classes {
+                labels: labels.clone(),
+            },
+            (_, Outcome::Survival { .. }) => Output::Risk {
+                baseline: Vec::new(),
+            },
+            (family, Outcome::Numbers(_)) => Output::Numbers {
+                log: family.likelihood().has_log_link(),
+            },
         };
         Model {
             method: method.to_owned(),
@@ -128,54 +171,75 @@ impl Study<'_> {
         terms.into_iter().for_each(|term| is_used[term] = true);
         let mut inputs = BTreeMap::new();
         let mut factors = BTreeMap::new();
-        for (term, &(input, level)) in self.coded.sources.iter().enumerate().filter(|&(term, _)| is_used[term]) {
+        for (term, &(input, level)) in self
+            .coded
+            .sources
+            .iter()
+            .enumerate()
+            .filter(|&(term, _)| is_used[term])
+        {
             inputs.entry(input).or_insert_with(|| self.input(input));
-            factors.insert(term, level.map_or(Factor::Value { input }, |level| Factor::Level { input, level }));
+            factors.insert(
+                term,
+                level.map_or(Factor::Value { input }, |level| Factor::Level {
+                    input,
+                    level,
+                }),
+            );
         }
         for ((name, _), input) in self.data.offsets.iter().zip(self.data.table.columns()..) {
             inputs.insert(input, Input::plain(name, Role::Offset));
         }
-        Blueprint { blank: self.blank(method, rule), inputs, factors, layout }
+        Blueprint {
+            blank: self.blank(method, rule),
+            inputs,
+            factors,
+            layout,
+        }
     }
 
     /// The result of a method whose steps are linear formulas. `finish` completes each step.
-    pub fn linear_fit<T: Tracer>(
+    pub fn linear_fit<F: Fitter>(
         &self,
         method: &str,
-        choice: Choice<T>,
+        choice: Choice<F>,
         rule: Rule,
-        finish: impl Fn(&T, &Solution, &mut Step),
+        finish: impl Fn(&F, &Solution, &mut Step),
     ) -> Result<Fit> {
         let step = |solution: &Solution| {
-            let mut step = self.step(solution, choice.run.tracer.outputs());
-            finish(&choice.run.tracer, solution, &mut step);
+            let mut step = self.step(solution, choice.run.fitter.outputs());
+            finish(&choice.run.fitter, solution, &mut step);
             if step.cutoff.is_none() {
                 step.cutoff = self.cutoff(rule, || self.scores(&step));
             }
             step
         };
         let path: Vec<Step> = choice.run.path.iter().map(step).collect();
-        let offsets = (self.data.table.columns()..).take(self.data.offsets.len()).collect();
+        let offsets = (self.data.table.columns()..)
+            .take(self.data.offsets.len())
+            .collect();
         let blueprint = self.blueprint(method, rule, Layout::Linear { offsets }, terms_of(&path));
         self.report(blueprint, path, choice, |_, step| Ok(self.scores(step)))
     }
 
     /// `scores` gives a step's predictor on all rows, from which a Cox model takes its baseline hazard.
-    pub fn report<T: Tracer>(
+    pub fn report<F: Fitter>(
         &self,
         blueprint: Blueprint,
         mut path: Vec<Step>,
-        choice: Choice<T>,
+        choice: Choice<F>,
         scores: impl FnOnce(&Blueprint, &Step) -> Result<Vec<f64>>,
     ) -> Result<Fit> {
         for (step, solution) in path.iter_mut().zip(&choice.run.path) {
-            step.markers = self.markers(&choice.run.tracer, solution);
+            step.markers = self.markers(&choice.run.fitter, solution);
         }
         let chosen = path[choice.at].clone();
         let mut model = blueprint.model(choice.at, &chosen)?;
         if let Outcome::Survival { time, .. } = &self.data.outcome {
             let cox = self.response.cox(self.data.weights.clone());
-            model.output = Output::Risk { baseline: cox.baseline(time, &scores(&blueprint, &chosen)?) };
+            model.output = Output::Risk {
+                baseline: cox.baseline(time, &scores(&blueprint, &chosen)?),
+            };
         }
         Ok(Fit {
             notices: self.notices_on(&model, &chosen, &choice),
@@ -185,23 +249,32 @@ impl Study<'_> {
             blueprint,
             cv: choice.cv,
             terms: self.terms.clone(),
-            details: choice.variant.into_iter().map(|(name, value)| (name, vec![value])).collect(),
-            other_models: Vec::new(),
+            l1_ratio: choice.variant.l1_ratio,
+            details: Details::None,
         })
     }
 
-    fn notices_on<T>(&self, model: &Model, chosen: &Step, choice: &Choice<T>) -> Vec<Notice> {
+    fn notices_on<F>(&self, model: &Model, chosen: &Step, choice: &Choice<F>) -> Vec<Notice> {
         let mut notices = self.notices.clone();
-        let used = chosen.coefficients.iter().map(|c| self.terms[c.term].0).collect();
-        notices.extend(super::notices::about_columns(self.coded, &self.design, &self.copies, &used));
+        let used = chosen
+            .coefficients
+            .iter()
+            .map(|c| self.terms[c.term].0)
+            .collect();
+        notices.extend(about_columns(self.coded, &self.design, &self.copies, &used));
         if model.inputs().is_empty() && !choice.cv.curves.is_empty() {
             notices.push(Notice::Empty);
         }
         let is_classes = matches!(self.data.outcome, Outcome::Classes { .. });
-        if is_classes && chosen.lam == 0.0 && chosen.deviance_explained.is_some_and(|share| share > 0.9999) {
+        if is_classes
+            && chosen.lam == 0.0
+            && chosen
+                .deviance_explained
+                .is_some_and(|share| share > SEPARATED)
+        {
             notices.push(Notice::Unbounded);
         }
-        if choice.run.end == End::StillGaining && choice.at + 1 == choice.run.path.len() {
+        if choice.end == GridEnd::StillGaining && choice.at + 1 == choice.run.path.len() {
             notices.push(Notice::PathTooShort);
         }
         if choice.short > 0 || chosen.evidence.stop.is_short() {
@@ -213,7 +286,9 @@ impl Study<'_> {
 
 /// The term of every coefficient along a path.
 pub(super) fn terms_of(path: &[Step]) -> impl Iterator<Item = usize> {
-    path.iter().flat_map(|step| &step.coefficients).map(|coefficient| coefficient.term)
+    path.iter()
+        .flat_map(|step| &step.coefficients)
+        .map(|coefficient| coefficient.term)
 }
 
 /// Adding one number to every class's coefficient changes no probability. Where no penalty picks
@@ -221,16 +296,18 @@ pub(super) fn terms_of(path: &[Step]) -> impl Iterator<Item = usize> {
 pub(super) fn centre_classes(step: &mut Step, is_free: impl Fn(usize) -> bool) {
     let classes = step.intercepts.len();
     let mean = step.intercepts.iter().sum::<f64>() / classes as f64;
-    step.intercepts.iter_mut().for_each(|intercept| *intercept -= mean);
-    for row in step
-        .coefficients
-        .chunk_by_mut(|a, b| a.term == b.term)
-        .filter(|row| row.len() == classes && is_free(row[0].term))
-    {
-        let (value, standardised) = row.iter().fold((0.0, 0.0), |sum, c| (sum.0 + c.value, sum.1 + c.standardised));
-        row.iter_mut().for_each(|c| {
-            (c.value, c.standardised) =
-                (c.value - value / classes as f64, c.standardised - standardised / classes as f64)
-        });
+    step.intercepts
+        .iter_mut()
+        .for_each(|intercept| *intercept -= mean);
+    for row in step.coefficients.chunk_by_mut(|a, b| a.term == b.term) {
+        if row.len() < classes || !is_free(row[0].term) {
+            continue;
+        }
+        let mean_value = row.iter().map(|c| c.value).sum::<f64>() / classes as f64;
+        let mean_standardised = row.iter().map(|c| c.standardised).sum::<f64>() / classes as f64;
+        for coefficient in row {
+            coefficient.value -= mean_value;
+            coefficient.standardised -= mean_standardised;
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Coding, Transforms};
+use crate::data::{Budget, Coding, Design, Transforms};
 use crate::error::{Result, require, require_length};
-use crate::penalty::Penalty;
-use crate::tuning::Cut;
+use crate::numeric::order::distinct;
+use crate::penalty::{Penalty, Regulariser, Shape};
+use crate::scoring::Cut;
 
 /// The penalty, and what it applies to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +41,10 @@ impl Default for Shrinkage {
 
 impl From<Penalty> for Shrinkage {
     fn from(penalty: Penalty) -> Self {
-        Self { penalty, ..Self::default() }
+        Self {
+            penalty,
+            ..Self::default()
+        }
     }
 }
 
@@ -48,7 +52,10 @@ impl From<Penalty> for Shrinkage {
 pub(super) fn null_as_infinity<'de, D: serde::Deserializer<'de>>(
     deserializer: D,
 ) -> std::result::Result<Vec<f64>, D::Error> {
-    Ok(Vec::<Option<f64>>::deserialize(deserializer)?.into_iter().map(|value| value.unwrap_or(f64::INFINITY)).collect())
+    Ok(Vec::<Option<f64>>::deserialize(deserializer)?
+        .into_iter()
+        .map(|value| value.unwrap_or(f64::INFINITY))
+        .collect())
 }
 
 /// One factor for each of `columns`, rescaled to average one; an infinite one counts as one.
@@ -56,24 +63,45 @@ pub(super) fn rescaled_factors(factors: &[f64], columns: usize) -> Result<Vec<f6
     if factors.is_empty() {
         return Ok(vec![1.0; columns]);
     }
-    require_length("penalty_factor", columns, factors.len())?;
-    factors.iter().try_for_each(|&factor| require(factor >= 0.0, "penalty_factor", "at least 0", factor))?;
-    let total: f64 = factors.iter().map(|&factor| if factor.is_finite() { factor } else { 1.0 }).sum();
-    Ok(factors.iter().map(|factor| if total > 0.0 { factor * columns as f64 / total } else { 0.0 }).collect())
+    require_length("the penalty factors", columns, factors.len())?;
+    factors.iter().try_for_each(|&factor| {
+        require(factor >= 0.0, "the penalty factors", "at least 0", factor)
+    })?;
+    let total: f64 = factors
+        .iter()
+        .map(|&factor| if factor.is_finite() { factor } else { 1.0 })
+        .sum();
+    Ok(factors
+        .iter()
+        .map(|factor| {
+            if total > 0.0 {
+                factor * columns as f64 / total
+            } else {
+                0.0
+            }
+        })
+        .collect())
 }
 
 impl Shrinkage {
     /// The coding of a linear method that has no other wish for its columns.
     pub(super) fn coding<'s>(&'s self, transforms: &'s Transforms) -> Coding<'s> {
-        Coding { transforms: Some(transforms), factors: &self.factors, ..Coding::default() }
+        Coding {
+            transforms: Some(transforms),
+            factors: &self.factors,
+            ..Coding::default()
+        }
     }
 
     /// The penalties to try, from the sparsest.
     pub(super) fn penalties(&self) -> Result<Vec<Penalty>> {
         require(self.max_markers != Some(0), "max_markers", "at least 1", 0)?;
-        let ratios = crate::numeric::order::distinct(self.l1_ratios.clone());
-        let mut penalties: Vec<Penalty> =
-            ratios.into_iter().rev().map(|ratio| self.penalty.with_l1_ratio(ratio)).collect();
+        let ratios = distinct(self.l1_ratios.clone());
+        let mut penalties: Vec<Penalty> = ratios
+            .into_iter()
+            .rev()
+            .map(|ratio| self.penalty.with_l1_ratio(ratio))
+            .collect();
         if penalties.is_empty() {
             penalties.push(self.penalty);
         }
@@ -106,7 +134,12 @@ impl Cutoff {
             (None, true) => Cut::At(0.0),
             (None | Some(Self::Youden), _) => Cut::Youden,
             (Some(Self::Value(probability)), true) => {
-                require((0.0..=1.0).contains(&probability), "cutoff", "a probability", probability)?;
+                require(
+                    (0.0..=1.0).contains(&probability),
+                    "cutoff",
+                    "a probability",
+                    probability,
+                )?;
                 Cut::At((probability / (1.0 - probability)).ln())
             }
             (Some(Self::Value(score)), false) => {
@@ -115,4 +148,36 @@ impl Cutoff {
             }
         })
     }
+}
+
+/// Under a cap, a categorical marker's levels enter and leave together.
+pub(super) fn within_budget(regulariser: Regulariser, budget: &Budget) -> Regulariser {
+    if budget.most.is_none() {
+        return regulariser;
+    }
+    regulariser.grouped(|column, other| budget.is_one_marker(column, other))
+}
+
+/// `shape` on each column of `design` that varies: per standard deviation, or else per unit.
+pub(super) fn regulariser(
+    design: &Design,
+    shape: Shape,
+    factors: &[f64],
+    outputs: usize,
+    standardize: bool,
+) -> Regulariser {
+    let factors = factors.iter().enumerate().map(|(j, &factor)| {
+        if design.inverse_scale(j) > 0.0 {
+            factor
+        } else {
+            f64::INFINITY
+        }
+    });
+    let mut regulariser = Regulariser::new(shape, factors.collect(), outputs);
+    if !standardize {
+        regulariser.units = (0..design.columns())
+            .map(|j| design.inverse_scale(j).max(f64::MIN_POSITIVE))
+            .collect();
+    }
+    regulariser
 }

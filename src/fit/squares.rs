@@ -1,10 +1,15 @@
 //! When a least-squares fit is made from sums of products.
 
-use super::study::Study;
+use super::context::FitContext;
 use crate::control::Control;
 use crate::data::Design;
 use crate::loss::Family;
 use crate::solver::{Moments, Objective, Rows};
+
+/// Past this many coefficients, all the products cost more than a path that uses some of them. Folds
+/// share the products, and so raise the limit.
+const MOST_COEFFICIENTS: usize = 250;
+const MOST_SHARED_COEFFICIENTS: usize = 1500;
 
 /// The objective of one training part: from `moments` where there are any, and else from the rows.
 pub(super) fn objective<'a>(
@@ -21,12 +26,19 @@ pub(super) fn objective<'a>(
 }
 
 /// Whether least squares is cheaper from sums of products than from the rows.
-pub(super) fn suits_moments(study: &Study, columns: usize) -> bool {
-    let is_once_each = study.splits.iter().all(|split| split.train.is_sorted_by(|a, b| a < b));
-    let most = if study.splits.len() > 2 { 1500 } else { 250 };
-    study.response.family == Family::Gaussian
-        && study.coded.is_complete()
+pub(super) fn suits_moments(context: &FitContext, columns: usize) -> bool {
+    let is_once_each = context
+        .splits
+        .iter()
+        .all(|split| split.train.is_sorted_by(|a, b| a < b));
+    let most = if context.splits.len() > 2 {
+        MOST_SHARED_COEFFICIENTS
+    } else {
+        MOST_COEFFICIENTS
+    };
+    context.response.family == Family::Gaussian
+        && context.coded.is_complete()
         && is_once_each
-        && columns <= study.data.rows()
-        && columns * study.response.outputs() <= most
+        && columns <= context.data.rows()
+        && columns * context.response.outputs() <= most
 }

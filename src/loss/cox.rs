@@ -1,19 +1,16 @@
-use serde::{Deserialize, Serialize};
-
-use super::{Curvature, Loss};
+use super::interface::{Curvature, Loss};
+use super::likelihood::{Likelihood, Observed, Plateau};
+use super::risk_sets::{Event, RiskSets, Ties, sums_at_risk};
+use crate::data::Outcome;
+use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
 use crate::numeric::vector::{dot, map_and_sum};
 
-/// How Cox's partial likelihood treats events at the same time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ties {
-    /// Tied events leave the risk set by equal shares.
-    #[default]
-    Efron,
-    /// Tied events all see the whole risk set.
-    Breslow,
-}
+/// A smaller relative risk could leave a risk set with a total of zero.
+const LEAST_LOG_RISK: f64 = -600.0;
+/// A relative and an absolute margin keep the difference of the Hessian's two terms positive in single precision.
+const RELATIVE_MARGIN: f64 = 1e-6;
+const ABSOLUTE_MARGIN: f64 = 1e-12;
 
 /// The negative log partial likelihood.
 pub(crate) struct Cox {
@@ -27,82 +24,80 @@ pub(crate) struct Cox {
     shares: Vec<f64>,
 }
 
-/// `order[..end]` is at risk, and `gone` of the tied events `order[start..end]` has left.
-#[derive(Clone, Copy)]
-struct Event {
-    start: usize,
-    end: usize,
-    gone: f64,
-}
-
-/// The means of a column over each event's risk set, whose Gram matrix the Hessian lacks.
-pub(crate) struct RiskSets {
-    /// One run of the rows for each output.
-    pub risks: Vec<f64>,
-    order: Vec<usize>,
-    events: Vec<Event>,
-    scales: Vec<f64>,
-}
-
-impl RiskSets {
-    pub fn len(&self) -> usize {
-        self.events.len()
-    }
-
-    /// The scaled means of a column that has been multiplied by `risks`.
-    pub fn means(&self, weighted: &[f64]) -> Vec<f64> {
-        let mut sums = sums_at_risk(&self.order, &self.events, weighted);
-        sums.iter_mut().zip(&self.scales).for_each(|(sum, scale)| *sum *= scale);
-        sums
-    }
-}
-
-fn sums_at_risk(order: &[usize], events: &[Event], values: &[f64]) -> Vec<f64> {
-    let (mut before, mut tied, mut reached) = (0.0, 0.0, 0);
-    let sum = |rows: &[usize]| rows.iter().map(|&row| values[row]).sum::<f64>();
-    let at = |event: &Event| {
-        if event.end > reached {
-            before += tied + sum(&order[reached..event.start]);
-            (tied, reached) = (sum(&order[event.start..event.end]), event.end);
-        }
-        before + (1.0 - event.gone) * tied
-    };
-    events.iter().map(at).collect()
-}
-
 impl Cox {
-    /// `latest_first` is the result of [`Cox::order`].
-    pub fn new(time: &[f64], event: &[bool], latest_first: &[usize], weights: Vec<f64>, ties: Ties) -> Self {
-        let order: Vec<usize> = latest_first.iter().copied().filter(|&row| weights[row] > 0.0).collect();
+    pub(super) fn new(observed: Observed, weights: Vec<f64>) -> Self {
+        let Observed {
+            y: time,
+            outcome,
+            latest_first,
+            ties,
+        } = observed;
+        let event: Vec<bool> = (0..time.len())
+            .map(|row| outcome.stratum(row) == 1)
+            .collect();
+        let order: Vec<usize> = latest_first
+            .iter()
+            .copied()
+            .filter(|&row| weights[row] > 0.0)
+            .collect();
         let (mut events, mut shares, mut start) = (Vec::new(), Vec::new(), 0);
         for tied in order.chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b]) {
             let (end, count) = (start + tied.len(), tied.len() as f64);
             if event[tied[0]] {
-                let step = if ties == Ties::Efron { 1.0 / count } else { 0.0 };
-                events.extend((0..tied.len()).map(|r| Event { start, end, gone: r as f64 * step }));
-                shares.resize(events.len(), tied.iter().map(|&row| weights[row]).sum::<f64>() / count);
+                let step = if ties == Ties::Efron {
+                    1.0 / count
+                } else {
+                    0.0
+                };
+                events.extend((0..tied.len()).map(|r| Event {
+                    start,
+                    end,
+                    gone: r as f64 * step,
+                }));
+                shares.resize(
+                    events.len(),
+                    tied.iter().map(|&row| weights[row]).sum::<f64>() / count,
+                );
             }
             start = end;
         }
-        let event_weights = weights.iter().zip(event).map(|(w, &seen)| w * f64::from(seen)).collect();
-        Self { weights, event_weights, order, events, shares }
+        let event_weights = weights
+            .iter()
+            .zip(event)
+            .map(|(w, seen)| w * f64::from(seen))
+            .collect();
+        Self {
+            weights,
+            event_weights,
+            order,
+            events,
+            shares,
+        }
     }
 
     pub fn order(time: &[f64], event: &[bool]) -> Vec<usize> {
         let mut order: Vec<usize> = (0..time.len()).collect();
-        order.sort_by(|&a, &b| (time[b] + 0.0).total_cmp(&(time[a] + 0.0)).then(event[a].cmp(&event[b])));
+        order.sort_by(|&a, &b| {
+            (time[b] + 0.0)
+                .total_cmp(&(time[a] + 0.0))
+                .then(event[a].cmp(&event[b]))
+        });
         order
     }
 
     /// The weighted risks relative to the largest, that largest `η`, and each event's total at risk.
     fn risks(&self, eta: &[f64]) -> (Vec<f64>, f64, Vec<f64>) {
-        let top = self.order.iter().map(|&row| eta[row]).fold(f64::MIN, |top, eta| if eta > top { eta } else { top });
+        let top = self
+            .order
+            .iter()
+            .map(|&row| eta[row])
+            .fold(f64::MIN, |top, eta| if eta > top { eta } else { top });
         let mut risks = vec![0.0; eta.len()];
         map_and_sum(
             [eta, eta, &self.weights],
             &mut risks,
             #[inline(always)]
-            |eta, _, w| (0.0, w * exp((eta - top).clamp(-600.0, 0.0))),
+            |eta, _, w| (0.0, w * exp((eta - top).clamp(LEAST_LOG_RISK, 0.0))),
         );
         let totals = sums_at_risk(&self.order, &self.events, &risks);
         (risks, top, totals)
@@ -115,12 +110,25 @@ impl Cox {
         for tied in self.events.chunk_by(|a, b| a.end == b.end).rev() {
             let Event { start, end, .. } = tied[0];
             let (earlier, rises) = rest.split_at(rest.len() - tied.len());
-            self.order[end..reached].iter().for_each(|&row| out[row] = risks[row] * hazard);
-            let own = hazard + tied.iter().zip(rises).map(|(event, rise)| (1.0 - event.gone) * rise).sum::<f64>();
-            self.order[start..end].iter().for_each(|&row| out[row] = risks[row] * own);
-            (hazard, reached, rest) = (hazard + rises.iter().sum::<f64>(), start, earlier);
+            self.order[end..reached]
+                .iter()
+                .for_each(|&row| out[row] = risks[row] * hazard);
+            let own = hazard
+                + tied
+                    .iter()
+                    .zip(rises)
+                    .map(|(event, rise)| (1.0 - event.gone) * rise)
+                    .sum::<f64>();
+            self.order[start..end]
+                .iter()
+                .for_each(|&row| out[row] = risks[row] * own);
+            hazard += rises.iter().sum::<f64>();
+            reached = start;
+            rest = earlier;
         }
-        self.order[..reached].iter().for_each(|&row| out[row] = risks[row] * hazard);
+        self.order[..reached]
+            .iter()
+            .for_each(|&row| out[row] = risks[row] * hazard);
     }
 
     /// The event times in rising order, each with the log cumulative hazard of a row with `η = 0`.
@@ -148,20 +156,43 @@ impl Loss for Cox {
             |total, _, share| (share * (ln(total) + top), share / total),
         );
         self.expected(&risks, &rises, slope);
-        slope.iter_mut().zip(&self.event_weights).for_each(|(slope, seen)| *slope -= seen);
+        slope
+            .iter_mut()
+            .zip(&self.event_weights)
+            .for_each(|(slope, seen)| *slope -= seen);
         value - dot(&self.event_weights, eta)
     }
 
     fn curvature(&self, eta: &[f64]) -> Curvature {
         let (risks, _, totals) = self.risks(eta);
-        let rises: Vec<f64> = self.shares.iter().zip(&totals).map(|(share, total)| share / total).collect();
+        let rises: Vec<f64> = self
+            .shares
+            .iter()
+            .zip(&totals)
+            .map(|(share, total)| share / total)
+            .collect();
         let mut expected = vec![0.0; eta.len()];
         self.expected(&risks, &rises, &mut expected);
-        // The margin keeps the difference of the two terms positive in single precision.
-        expected.iter_mut().zip(&self.weights).for_each(|(e, w)| *e = *e * (1.0 + 1e-6) + 1e-12 * w);
-        let scales = self.shares.iter().zip(&totals).map(|(share, total)| share.sqrt() / total).collect();
-        let sets = RiskSets { risks, order: self.order.clone(), events: self.events.clone(), scales };
-        Curvature { risk_sets: Some(sets), ..Curvature::diagonal(expected) }
+        expected
+            .iter_mut()
+            .zip(&self.weights)
+            .for_each(|(e, w)| *e = *e * (1.0 + RELATIVE_MARGIN) + ABSOLUTE_MARGIN * w);
+        let scales = self
+            .shares
+            .iter()
+            .zip(&totals)
+            .map(|(share, total)| share.sqrt() / total)
+            .collect();
+        let sets = RiskSets {
+            risks,
+            order: self.order.clone(),
+            events: self.events.clone(),
+            scales,
+        };
+        Curvature {
+            risk_sets: Some(sets),
+            ..Curvature::diagonal(expected)
+        }
     }
 
     fn saturated(&self) -> f64 {
@@ -169,5 +200,33 @@ impl Loss for Cox {
             share * (share * (event.end - event.start) as f64 * (1.0 - event.gone)).ln()
         };
         self.events.iter().zip(&self.shares).map(term).sum()
+    }
+}
+
+pub(super) struct CoxFamily;
+
+impl Likelihood for CoxFamily {
+    fn read(&self, outcome: &Outcome) -> Result<Vec<f64>> {
+        match outcome {
+            Outcome::Survival { time, .. } => Ok(time.clone()),
+            _ => Err(Error::OutcomeKind("survival times for the Cox family")),
+        }
+    }
+
+    fn loss<'a>(&self, observed: Observed<'a>, weights: Vec<f64>) -> Box<dyn Loss + 'a> {
+        Box::new(Cox::new(observed, weights))
+    }
+
+    /// Its rows are not independent, so none has a loss of its own.
+    fn row_losses(&self, _y: &[f64], _eta: &[f64], rows: usize) -> Vec<f64> {
+        vec![f64::NAN; rows]
+    }
+
+    fn has_log_link(&self) -> bool {
+        true
+    }
+
+    fn plateau(&self) -> Plateau {
+        Plateau::SlowGain(1e-3)
     }
 }

@@ -1,4 +1,4 @@
-use super::{Curvature, Loss, Texture};
+use super::interface::{Curvature, Loss, Smoothness};
 use crate::numeric::vector::map_and_sum;
 
 /// A loss with one kink, rounded off: `Σ w max_a [a r − h (a − u)²/2]` with `r = y − η`.
@@ -21,21 +21,57 @@ pub(crate) struct Huberised {
 impl Huberised {
     /// The hinge, rounded over `gamma` on each side of its kink.
     pub fn hinge(is_case: &[bool], weights: Vec<f64>, gamma: f64) -> Self {
-        let y = is_case.iter().map(|&case| if case { 1.0 } else { -1.0 }).collect::<Vec<_>>();
+        let y = is_case
+            .iter()
+            .map(|&case| if case { 1.0 } else { -1.0 })
+            .collect::<Vec<_>>();
         let lowest = y.iter().map(|y| (y - 1.0) / 2.0).collect();
         let multipliers = y.iter().map(|y| y / 2.0).collect();
-        Self { constant: 0.0, ..Self::new(y, weights, lowest, multipliers, 2.0 * gamma) }
+        Self {
+            constant: 0.0,
+            ..Self::new(y, weights, lowest, multipliers, 2.0 * gamma)
+        }
     }
 
     pub fn check(y: Vec<f64>, weights: Vec<f64>, quantile: f64, width: f64) -> Self {
         let rows = y.len();
-        Self::new(y, weights, vec![quantile - 1.0; rows], vec![0.0; rows], width)
+        Self::new(
+            y,
+            weights,
+            vec![quantile - 1.0; rows],
+            vec![0.0; rows],
+            width,
+        )
     }
 
-    fn new(y: Vec<f64>, weights: Vec<f64>, lowest: Vec<f64>, multipliers: Vec<f64>, width: f64) -> Self {
-        let shifted = y.iter().zip(&multipliers).map(|(y, u)| y + width * u).collect();
-        let constant = -0.5 * width * multipliers.iter().zip(&weights).map(|(u, w)| w * u * u).sum::<f64>();
-        Self { y, weights, lowest, multipliers, shifted, constant, width }
+    fn new(
+        y: Vec<f64>,
+        weights: Vec<f64>,
+        lowest: Vec<f64>,
+        multipliers: Vec<f64>,
+        width: f64,
+    ) -> Self {
+        let shifted = y
+            .iter()
+            .zip(&multipliers)
+            .map(|(y, u)| y + width * u)
+            .collect();
+        let constant = -0.5
+            * width
+            * multipliers
+                .iter()
+                .zip(&weights)
+                .map(|(u, w)| w * u * u)
+                .sum::<f64>();
+        Self {
+            y,
+            weights,
+            lowest,
+            multipliers,
+            shifted,
+            constant,
+            width,
+        }
     }
 
     pub fn width(&self) -> f64 {
@@ -46,7 +82,8 @@ impl Huberised {
     pub fn recentre(&mut self, eta: &[f64], width: f64) -> f64 {
         let mut gap = 0.0;
         for (i, eta) in eta.iter().enumerate() {
-            let best = ((self.shifted[i] - eta) / self.width).clamp(self.lowest[i], self.lowest[i] + 1.0);
+            let best =
+                ((self.shifted[i] - eta) / self.width).clamp(self.lowest[i], self.lowest[i] + 1.0);
             gap += self.weights[i] * self.width * (best - self.multipliers[i]).abs();
             self.multipliers[i] = best;
         }
@@ -64,14 +101,20 @@ impl Huberised {
     /// The loss with its kink.
     pub fn exact(&self, eta: &[f64]) -> f64 {
         let rows = eta.iter().zip(&self.y).zip(&self.lowest).zip(&self.weights);
-        rows.map(|(((eta, y), lowest), w)| w * (lowest * (y - eta) + (y - eta).max(0.0))).sum()
+        rows.map(|(((eta, y), lowest), w)| w * (lowest * (y - eta) + (y - eta).max(0.0)))
+            .sum()
     }
 }
 
 impl Loss for Huberised {
     fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
         let (width, rate) = (self.width, 1.0 / self.width);
-        let gaps: Vec<f64> = self.shifted.iter().zip(eta).map(|(shifted, eta)| shifted - eta).collect();
+        let gaps: Vec<f64> = self
+            .shifted
+            .iter()
+            .zip(eta)
+            .map(|(shifted, eta)| shifted - eta)
+            .collect();
         self.constant
             + map_and_sum(
                 [&gaps, &self.lowest, &self.weights],
@@ -87,13 +130,14 @@ impl Loss for Huberised {
     fn curvature(&self, eta: &[f64]) -> Curvature {
         let rate = 1.0 / self.width;
         let row = |i: usize| {
-            let inside = (0.0..=1.0).contains(&((self.shifted[i] - eta[i]) * rate - self.lowest[i]));
+            let inside =
+                (0.0..=1.0).contains(&((self.shifted[i] - eta[i]) * rate - self.lowest[i]));
             self.weights[i] * if inside { rate } else { 1e-4 }
         };
         Curvature::diagonal((0..eta.len()).map(row).collect())
     }
 
-    fn texture(&self) -> Texture {
-        Texture::Piecewise
+    fn smoothness(&self) -> Smoothness {
+        Smoothness::Piecewise
     }
 }

@@ -6,96 +6,25 @@ mod cox;
 mod family;
 mod gaussian;
 mod huberised;
+mod interface;
+mod likelihood;
 mod logistic;
 mod modified;
 mod multinomial;
 mod poisson;
 mod quantile;
+mod response;
+mod risk_sets;
 mod youden;
 
-pub use cox::Ties;
-pub(crate) use cox::{Cox, RiskSets};
+pub(crate) use cox::Cox;
 pub use family::Family;
-pub(crate) use family::Response;
 pub(crate) use gaussian::Gaussian;
 pub(crate) use huberised::Huberised;
+pub(crate) use interface::{Curvature, Loss, Smoothness};
+pub(crate) use likelihood::Plateau;
 pub(crate) use modified::{Modified, combine};
-pub(crate) use multinomial::softmax_rows;
 pub(crate) use quantile::SmoothQuantile;
+pub(crate) use response::Response;
+pub use risk_sets::Ties;
 pub(crate) use youden::{Widths, YoudenLoss};
-
-pub(crate) trait Loss: Send + Sync {
-    /// The number of linear predictors.
-    fn outputs(&self) -> usize {
-        1
-    }
-
-    /// The loss at `eta`, with its derivatives written to `slope`.
-    fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64;
-
-    /// A positive definite stand-in for the Hessian at `eta`. It sets the pace, not the answer.
-    fn curvature(&self, eta: &[f64]) -> Curvature;
-
-    /// Whether the stand-in can be far from the Hessian, so that steps should correct it.
-    fn is_curvature_rough(&self) -> bool {
-        false
-    }
-
-    /// The least value that any predictors could reach.
-    fn saturated(&self) -> f64 {
-        0.0
-    }
-
-    fn texture(&self) -> Texture {
-        Texture::Smooth
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Texture {
-    /// The curvature never changes.
-    Quadratic,
-    Smooth,
-    /// The curvature jumps, so an old one is no guide.
-    Piecewise,
-    /// An optimum may sit on a kink, where the gradient does not vanish.
-    Kinked,
-}
-
-/// A Hessian in the linear predictors, as signed Gram matrices.
-#[derive(Default)]
-pub(crate) struct Curvature {
-    pub terms: Vec<Term>,
-    /// Cox's coupling of rows, which is subtracted.
-    pub risk_sets: Option<RiskSets>,
-}
-
-/// Adds `sign · roots[i, k] · roots[i, l]` for row `i`: for `k = l` alone, unless `coupled`.
-pub(crate) struct Term {
-    pub roots: Vec<f64>,
-    pub coupled: bool,
-    pub sign: f64,
-}
-
-impl Curvature {
-    fn diagonal(mut weights: Vec<f64>) -> Self {
-        crate::numeric::vector::vectorised(
-            #[inline(always)]
-            || weights.iter_mut().for_each(|w| *w = w.sqrt()),
-        );
-        Self { terms: vec![Term { roots: weights, coupled: false, sign: 1.0 }], risk_sets: None }
-    }
-
-    /// The diagonal whose entries are `row(a[i], b[i], c[i])`.
-    #[inline(always)]
-    fn by_row(columns: [&[f64]; 3], row: impl Fn(f64, f64, f64) -> f64) -> Self {
-        let mut weights = vec![0.0; columns[0].len()];
-        crate::numeric::vector::map_and_sum(
-            columns,
-            &mut weights,
-            #[inline(always)]
-            |a, b, c| (0.0, row(a, b, c)),
-        );
-        Self::diagonal(weights)
-    }
-}

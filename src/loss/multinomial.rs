@@ -1,4 +1,7 @@
-use super::{Curvature, Loss, Term};
+use super::interface::{Curvature, Loss, Term};
+use super::likelihood::{Likelihood, Observed, Plateau};
+use crate::data::{Outcome, require_cells};
+use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
 use crate::numeric::vector::{dot, vectorised};
 
@@ -9,7 +12,7 @@ pub(super) struct Multinomial<'a> {
 }
 
 /// Writes each row's class probabilities, and returns its `ln Σₖ e^ηₖ`.
-pub(crate) fn softmax_rows(eta: &[f64], rows: usize, probabilities: &mut [f64]) -> Vec<f64> {
+fn softmax_rows(eta: &[f64], rows: usize, probabilities: &mut [f64]) -> Vec<f64> {
     let mut largest = eta[..rows].to_vec();
     let mut totals = vec![0.0; rows];
     vectorised(
@@ -20,8 +23,13 @@ pub(crate) fn softmax_rows(eta: &[f64], rows: usize, probabilities: &mut [f64]) 
                     *largest = if eta > *largest { eta } else { *largest };
                 }
             }
-            for (eta, out) in eta.chunks(rows.max(1)).zip(probabilities.chunks_mut(rows.max(1))) {
-                for (((out, eta), largest), total) in out.iter_mut().zip(eta).zip(&largest).zip(&mut totals) {
+            for (eta, out) in eta
+                .chunks(rows.max(1))
+                .zip(probabilities.chunks_mut(rows.max(1)))
+            {
+                for (((out, eta), largest), total) in
+                    out.iter_mut().zip(eta).zip(&largest).zip(&mut totals)
+                {
                     *out = exp(eta - largest);
                     *total += *out;
                 }
@@ -51,9 +59,17 @@ impl Loss for Multinomial<'_> {
         vectorised(
             #[inline(always)]
             || {
-                for ((slope, y), eta) in slope.chunks_mut(rows).zip(self.y.chunks(rows)).zip(eta.chunks(rows)) {
-                    for ((((slope, y), eta), w), loss) in
-                        slope.iter_mut().zip(y).zip(eta).zip(&self.weights).zip(&mut losses)
+                for ((slope, y), eta) in slope
+                    .chunks_mut(rows)
+                    .zip(self.y.chunks(rows))
+                    .zip(eta.chunks(rows))
+                {
+                    for ((((slope, y), eta), w), loss) in slope
+                        .iter_mut()
+                        .zip(y)
+                        .zip(eta)
+                        .zip(&self.weights)
+                        .zip(&mut losses)
                     {
                         *slope = w * (*slope - y);
                         *loss -= y * eta;
@@ -73,11 +89,70 @@ impl Loss for Multinomial<'_> {
         let root_weights: Vec<f64> = self.weights.iter().map(|w| w.sqrt()).collect();
         let mut own = Vec::with_capacity(eta.len());
         for run in shared.chunks_mut(rows) {
-            own.extend(run.iter().zip(&root_weights).map(|(p, root)| root * (MARGIN * p + 1e-12).sqrt()));
-            run.iter_mut().zip(&root_weights).for_each(|(p, root)| *p = root * (*p + 1e-15));
+            own.extend(
+                run.iter()
+                    .zip(&root_weights)
+                    .map(|(p, root)| root * (MARGIN * p + 1e-12).sqrt()),
+            );
+            run.iter_mut()
+                .zip(&root_weights)
+                .for_each(|(p, root)| *p = root * (*p + 1e-15));
         }
-        let terms =
-            vec![Term { roots: own, coupled: false, sign: 1.0 }, Term { roots: shared, coupled: true, sign: -1.0 }];
-        Curvature { terms, risk_sets: None }
+        let terms = vec![
+            Term {
+                roots: own,
+                coupled: false,
+                sign: 1.0,
+            },
+            Term {
+                roots: shared,
+                coupled: true,
+                sign: -1.0,
+            },
+        ];
+        Curvature {
+            terms,
+            risk_sets: None,
+        }
+    }
+}
+
+pub(super) struct MultinomialFamily;
+
+impl Likelihood for MultinomialFamily {
+    fn read(&self, outcome: &Outcome) -> Result<Vec<f64>> {
+        let Outcome::Classes { codes, labels } = outcome else {
+            return Err(Error::OutcomeKind("classes for the multinomial family"));
+        };
+        require_cells(codes.len(), labels.len())?;
+        let run = |class| codes.iter().map(move |&code| f64::from(code == class));
+        Ok((0..labels.len()).flat_map(run).collect())
+    }
+
+    fn loss<'a>(&self, observed: Observed<'a>, weights: Vec<f64>) -> Box<dyn Loss + 'a> {
+        Box::new(Multinomial {
+            y: observed.y,
+            weights,
+        })
+    }
+
+    fn row_losses(&self, y: &[f64], eta: &[f64], rows: usize) -> Vec<f64> {
+        let mut losses = softmax_rows(eta, rows, &mut vec![0.0; eta.len()]);
+        for (y, eta) in y.chunks(rows).zip(eta.chunks(rows)) {
+            for ((loss, y), eta) in losses.iter_mut().zip(y).zip(eta) {
+                *loss -= y * eta;
+            }
+        }
+        losses
+    }
+
+    fn means(&self, eta: &[f64], rows: usize) -> Vec<f64> {
+        let mut means = vec![0.0; eta.len()];
+        softmax_rows(eta, rows, &mut means);
+        means
+    }
+
+    fn plateau(&self) -> Plateau {
+        Plateau::Gain(1e-5)
     }
 }

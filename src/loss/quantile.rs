@@ -1,4 +1,4 @@
-use super::{Curvature, Loss};
+use super::interface::{Curvature, Loss};
 use crate::numeric::special::{logistic, softplus};
 use crate::numeric::vector::map_and_sum;
 
@@ -19,7 +19,10 @@ impl Loss for SmoothQuantile<'_> {
             #[inline(always)]
             |eta, y, w| {
                 let (value, share) = softplus((y - eta) * rate);
-                (w * (below * (y - eta) + width * value), -w * (below + share))
+                (
+                    w * (below * (y - eta) + width * value),
+                    -w * (below + share),
+                )
             },
         )
     }

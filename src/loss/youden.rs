@@ -1,11 +1,17 @@
-use super::{Curvature, Loss, Texture};
-use crate::numeric::columns::held;
+use super::interface::{Curvature, Loss, Smoothness};
+use crate::numeric::columns::clamp;
 use crate::numeric::special::exp;
 use crate::numeric::vector::map_and_sum;
 use crate::smoothing::{Bandwidth, FLOOR, Kernel, Sample};
 
 /// Margins are held within this many bandwidths, past which tails would be slow subnormal numbers.
 const FAR: [f64; 2] = [-25.0, 25.0];
+
+/// The curvature is the normal density times the margin, and so negative on the wrong side. Its
+/// stand-in holds the margin above a least value, and stays positive in the tails.
+const PEAK_DENSITY: f64 = 0.4;
+const LEAST_MARGIN: f64 = 0.5;
+const LEAST_CURVATURE: f64 = 1e-9;
 
 /// The bandwidths of controls and of cases.
 #[derive(Clone, Copy)]
@@ -40,15 +46,33 @@ pub(crate) struct YoudenLoss {
 
 impl YoudenLoss {
     /// Both classes must have weight.
-    pub fn new(is_case: &[bool], weights: &[f64], weight: f64, kernel: Kernel, widths: Widths) -> Self {
-        let rows =
-            |case: bool| (0..weights.len()).filter(|&i| is_case[i] == case && weights[i] > 0.0).collect::<Vec<_>>();
+    pub fn new(
+        is_case: &[bool],
+        weights: &[f64],
+        weight: f64,
+        kernel: Kernel,
+        widths: Widths,
+    ) -> Self {
+        let rows = |case: bool| {
+            (0..weights.len())
+                .filter(|&i| is_case[i] == case && weights[i] > 0.0)
+                .collect::<Vec<_>>()
+        };
         let rows = [rows(false), rows(true)];
-        let totals = rows.each_ref().map(|rows| rows.iter().map(|&i| weights[i]).sum::<f64>());
+        let totals = rows
+            .each_ref()
+            .map(|rows| rows.iter().map(|&i| weights[i]).sum::<f64>());
         let rates = [2.0 * (1.0 - weight) / totals[0], 2.0 * weight / totals[1]];
         Self {
-            signs: is_case.iter().map(|&case| if case { 1.0 } else { -1.0 }).collect(),
-            masses: is_case.iter().zip(weights).map(|(&case, w)| w * rates[usize::from(case)]).collect(),
+            signs: is_case
+                .iter()
+                .map(|&case| if case { 1.0 } else { -1.0 })
+                .collect(),
+            masses: is_case
+                .iter()
+                .zip(weights)
+                .map(|(&case, w)| w * rates[usize::from(case)])
+                .collect(),
             classes: rows.map(|rows| Sample::new(rows, weights)),
             kernel,
             widths,
@@ -58,7 +82,9 @@ impl YoudenLoss {
 
     /// Silverman's bandwidths for these scores.
     pub fn silverman(&self, scores: &[f64], exponent: f64, floor: f64) -> [f64; 2] {
-        self.classes.each_ref().map(|class| class.silverman(scores, exponent, floor).0)
+        self.classes
+            .each_ref()
+            .map(|class| class.silverman(scores, exponent, floor).0)
     }
 
     /// The loss and its slopes with the bandwidths held still.
@@ -70,7 +96,7 @@ impl YoudenLoss {
             ($($evaluate:tt)+) => {
                 map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
                     let rate = if sign > 0.0 { rates[1] } else { rates[0] };
-                    let (missed, density) = $($evaluate)+(held(-rate * eta, FAR));
+                    let (missed, density) = $($evaluate)+(clamp(-rate * eta, FAR));
                     (mass * missed, -mass * density * rate)
                 })
             };
@@ -83,7 +109,18 @@ impl YoudenLoss {
                 }
             };
         }
-        by_kernel!(Gaussian, Uniform, Triangular, Epanechnikov, Biweight, Triweight, Tricube, Parzen, Cosine, Optcosine)
+        by_kernel!(
+            Gaussian,
+            Uniform,
+            Triangular,
+            Epanechnikov,
+            Biweight,
+            Triweight,
+            Tricube,
+            Parzen,
+            Cosine,
+            Optcosine
+        )
     }
 
     pub fn widths_at(&self, eta: &[f64]) -> [f64; 2] {
@@ -99,7 +136,7 @@ impl YoudenLoss {
 fn rounded_uniform(t: f64) -> (f64, f64) {
     const REACH: f64 = 0.1;
     let ramp = |x: f64| {
-        let slope = held(0.5 + x / (2.0 * REACH), [0.0, 1.0]);
+        let slope = clamp(0.5 + x / (2.0 * REACH), [0.0, 1.0]);
         (slope * (x + REACH - REACH * slope), slope)
     };
     let (rise, fall) = (ramp(t + 1.0), ramp(t - 1.0));
@@ -112,26 +149,44 @@ impl Loss for YoudenLoss {
             Widths::Fixed(widths) => return self.at_widths(eta, widths, slope),
             Widths::Following(exponent) => exponent,
         };
-        let found = self.classes.each_ref().map(|class| class.silverman(eta, exponent, FLOOR));
+        let found = self
+            .classes
+            .each_ref()
+            .map(|class| class.silverman(eta, exponent, FLOOR));
         let value = self.at_widths(eta, [found[0].0, found[1].0], slope);
-        for ((width, derivative), sign) in found.iter().zip([-1.0, 1.0]).filter(|(found, _)| !found.1.is_empty()) {
+        for ((width, derivative), sign) in found
+            .iter()
+            .zip([-1.0, 1.0])
+            .filter(|(found, _)| !found.1.is_empty())
+        {
             // The class's loss depends on η / h alone, which gives its derivative in h.
-            let rows = slope.iter().zip(eta).zip(&self.signs).filter(|&(_, &own)| own == sign);
+            let rows = slope
+                .iter()
+                .zip(eta)
+                .zip(&self.signs)
+                .filter(|&(_, &own)| own == sign);
             let by_width = -rows.map(|((slope, eta), _)| slope * eta).sum::<f64>() / width;
-            derivative.iter().for_each(|&(row, rate)| slope[row] += by_width * rate);
+            derivative
+                .iter()
+                .for_each(|&(row, rate)| slope[row] += by_width * rate);
         }
         value
     }
 
     fn curvature(&self, eta: &[f64]) -> Curvature {
-        let rates = self.widths_at(eta).map(|width| 1.0 / (width * self.kernel.sd()));
+        let rates = self
+            .widths_at(eta)
+            .map(|width| 1.0 / (width * self.kernel.sd()));
         Curvature::by_row(
             [eta, &self.signs, &self.masses],
             #[inline(always)]
             |eta, sign, mass| {
                 let rate = if sign > 0.0 { rates[1] } else { rates[0] };
-                let margin = held(sign * eta * rate, FAR);
-                mass * rate * rate * (0.4 * exp(-0.5 * margin * margin) * margin.max(0.5) + 1e-9)
+                let margin = clamp(sign * eta * rate, FAR);
+                mass * rate
+                    * rate
+                    * (PEAK_DENSITY * exp(-0.5 * margin * margin) * margin.max(LEAST_MARGIN)
+                        + LEAST_CURVATURE)
             },
         )
     }
@@ -140,10 +195,10 @@ impl Loss for YoudenLoss {
         true
     }
 
-    fn texture(&self) -> Texture {
+    fn smoothness(&self) -> Smoothness {
         match (self.kernel, self.widths) {
-            (Kernel::Gaussian, Widths::Fixed(_)) => Texture::Smooth,
-            _ => Texture::Kinked,
+            (Kernel::Gaussian, Widths::Fixed(_)) => Smoothness::Smooth,
+            _ => Smoothness::Kinked,
         }
     }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Estimate;
-use super::roc::{one_class, require_scores};
+use super::roc::require_scores;
 use super::weighted::relative_weights;
-use crate::error::{Result, require_finite, require_length, require_share};
+use crate::error::{Error, Result, require_finite, require_length, require_share};
 use crate::numeric::order::quantile;
 use crate::numeric::random::Random;
 use crate::numeric::special::normal;
@@ -33,15 +33,30 @@ pub struct AdjustedRoc {
 
 /// The controls, and then the cases, that have some weight.
 fn rows_by_class(is_case: &[bool], weights: &[f64]) -> [Vec<usize>; 2] {
-    [false, true].map(|case| (0..is_case.len()).filter(|&row| is_case[row] == case && weights[row] > 0.0).collect())
+    [false, true].map(|case| {
+        (0..is_case.len())
+            .filter(|&row| is_case[row] == case && weights[row] > 0.0)
+            .collect()
+    })
 }
 
 impl AdjustedRoc {
     /// Regresses the score on the covariates among controls, and places each case.
     ///
     /// `None` where the controls leave no residual spread.
-    pub fn new(is_case: &[bool], scores: &[f64], covariates: &[&[f64]], placement: Placement) -> Result<Option<Self>> {
-        Self::with_weights(is_case, scores, covariates, placement, &vec![1.0; scores.len()])
+    pub fn new(
+        is_case: &[bool],
+        scores: &[f64],
+        covariates: &[&[f64]],
+        placement: Placement,
+    ) -> Result<Option<Self>> {
+        Self::with_weights(
+            is_case,
+            scores,
+            covariates,
+            placement,
+            &vec![1.0; scores.len()],
+        )
     }
 
     /// As [`new`](Self::new), for weighted rows. Only the ratios of the weights matter.
@@ -60,7 +75,7 @@ impl AdjustedRoc {
         }
         let [controls, cases] = rows_by_class(is_case, &weights);
         if controls.is_empty() || cases.is_empty() {
-            return Err(one_class());
+            return Err(Error::OneClass);
         }
         // Gram-Schmidt on the controls, carried along to the cases.
         let product = |a: &[f64], b: &[f64]| {
@@ -83,7 +98,8 @@ impl AdjustedRoc {
         let control_weights = gather(&weights, &controls);
         let control_total: f64 = control_weights.iter().sum();
         // Each coefficient uses up one of Kish's effective rows.
-        let freedom = control_total - basis.len() as f64 * dot(&control_weights, &control_weights) / control_total;
+        let freedom = control_total
+            - basis.len() as f64 * dot(&control_weights, &control_weights) / control_total;
         let Some(residuals) = residual_of(scores, &basis) else {
             return Ok(None);
         };
@@ -104,7 +120,10 @@ impl AdjustedRoc {
                 weight_above[above] / weight_above[falling.len()]
             }
         };
-        let mut placements: Vec<(f64, f64)> = cases.iter().map(|&row| (place(residuals[row]), weights[row])).collect();
+        let mut placements: Vec<(f64, f64)> = cases
+            .iter()
+            .map(|&row| (place(residuals[row]), weights[row]))
+            .collect();
         placements.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let total = placements.iter().map(|(_, weight)| weight).sum();
         Ok(Some(Self { placements, total }))
@@ -112,7 +131,12 @@ impl AdjustedRoc {
 
     /// The adjusted AUC.
     pub fn auc(&self) -> f64 {
-        1.0 - self.placements.iter().map(|(rate, weight)| rate * weight).sum::<f64>() / self.total
+        1.0 - self
+            .placements
+            .iter()
+            .map(|(rate, weight)| rate * weight)
+            .sum::<f64>()
+            / self.total
     }
 
     /// The adjusted Youden index: the curve's greatest height above the diagonal.
@@ -144,8 +168,11 @@ impl AdjustedRoc {
     ) -> Result<[Estimate; 2]> {
         require_share("level", level)?;
         let whole = Self::new(is_case, scores, covariates, placement)?;
-        let classes =
-            [false, true].map(|case| (0..scores.len()).filter(|&row| is_case[row] == case).collect::<Vec<_>>());
+        let classes = [false, true].map(|case| {
+            (0..scores.len())
+                .filter(|&row| is_case[row] == case)
+                .collect::<Vec<_>>()
+        });
         let mut drawn = Vec::new();
         for draw in 0..if whole.is_some() { draws } else { 0 } {
             let mut random = Random::new(seed, draw as u64);
@@ -154,7 +181,10 @@ impl AdjustedRoc {
                 .map(|&case| &classes[usize::from(case)])
                 .map(|rows| rows[random.below(rows.len())])
                 .collect();
-            let covariates: Vec<Vec<f64>> = covariates.iter().map(|covariate| gather(covariate, &rows)).collect();
+            let covariates: Vec<Vec<f64>> = covariates
+                .iter()
+                .map(|covariate| gather(covariate, &rows))
+                .collect();
             let covariates: Vec<&[f64]> = covariates.iter().map(Vec::as_slice).collect();
             drawn.extend(
                 Self::new(is_case, &gather(scores, &rows), &covariates, placement)?
@@ -163,9 +193,19 @@ impl AdjustedRoc {
         }
         let estimate = |measure, at: usize, value: fn(&Self) -> f64| {
             let mut values: Vec<f64> = drawn.iter().map(|pair| pair[at]).collect();
-            let mut limit = |sign: f64| (values.len() > 1).then(|| quantile(&mut values, 0.5 + sign * level / 2.0));
-            Estimate { measure, estimate: whole.as_ref().map(value), lower: limit(-1.0), upper: limit(1.0) }
+            let mut limit = |sign: f64| {
+                (values.len() > 1).then(|| quantile(&mut values, 0.5 + sign * level / 2.0))
+            };
+            Estimate {
+                measure,
+                estimate: whole.as_ref().map(value),
+                lower: limit(-1.0),
+                upper: limit(1.0),
+            }
         };
-        Ok([estimate("adjusted_auc", 0, Self::auc), estimate("adjusted_youden", 1, Self::youden)])
+        Ok([
+            estimate("adjusted_auc", 0, Self::auc),
+            estimate("adjusted_youden", 1, Self::youden),
+        ])
     }
 }

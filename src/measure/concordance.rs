@@ -5,8 +5,17 @@ use crate::numeric::order::distinct;
 /// Harrell's concordance of `risks` with right-censored times, or `None` if no pair can be ordered.
 ///
 /// A pair counts by the product of its weights, and a tie in risk counts one half.
-pub fn concordance(time: &[f64], event: &[bool], risks: &[f64], weights: &[f64]) -> Result<Option<f64>> {
-    for (name, found) in [("the events", event.len()), ("the risks", risks.len()), ("the weights", weights.len())] {
+pub fn concordance(
+    time: &[f64],
+    event: &[bool],
+    risks: &[f64],
+    weights: &[f64],
+) -> Result<Option<f64>> {
+    for (name, found) in [
+        ("the events", event.len()),
+        ("the risks", risks.len()),
+        ("the weights", weights.len()),
+    ] {
         require_length(name, time.len(), found)?;
     }
     require_finite("time", time)?;
@@ -22,9 +31,13 @@ pub fn concordance(time: &[f64], event: &[bool], risks: &[f64], weights: &[f64])
             .sum::<f64>()
     };
     let (mut right, mut pairs) = (0.0, 0.0);
-    for tied in Cox::order(time, event).chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b]) {
+    for tied in
+        Cox::order(time, event).chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b])
+    {
         for &row in tied.iter().filter(|&&row| event[row]) {
-            right += weights[row] * (weight_below(&tree, rank(row)) + weight_below(&tree, rank(row) + 1)) / 2.0;
+            right += weights[row]
+                * (weight_below(&tree, rank(row)) + weight_below(&tree, rank(row) + 1))
+                / 2.0;
             pairs += weights[row] * weight_below(&tree, levels.len());
         }
         for &row in tied {

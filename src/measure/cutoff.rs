@@ -53,10 +53,16 @@ pub struct BestCutoff {
 impl Roc {
     fn point(&self, at: usize, below: [f64; 2]) -> OperatingPoint {
         let least_positive = self.scores.get(at).copied().unwrap_or(f64::INFINITY);
-        let under = at.checked_sub(1).map_or(f64::NEG_INFINITY, |at| self.scores[at]);
+        let under = at
+            .checked_sub(1)
+            .map_or(f64::NEG_INFINITY, |at| self.scores[at]);
         let middle = under / 2.0 + least_positive / 2.0;
         OperatingPoint {
-            cutoff: if middle > under || at == 0 { middle } else { least_positive },
+            cutoff: if middle > under || at == 0 {
+                middle
+            } else {
+                least_positive
+            },
             least_positive,
             sensitivity: (self.totals[1] - below[1]) / self.totals[1],
             specificity: below[0] / self.totals[0],
@@ -65,32 +71,54 @@ impl Roc {
 
     /// Every distinct cut-off, from calling all rows to calling none.
     pub fn points(&self) -> impl Iterator<Item = OperatingPoint> {
-        self.below().enumerate().map(|(at, below)| self.point(at, below))
+        self.below()
+            .enumerate()
+            .map(|(at, below)| self.point(at, below))
     }
 
     /// The best cut-off. Calling every row, or none, wins only if no other cut-off is as good.
     pub fn best_cutoff(&self, goal: Goal) -> Result<BestCutoff> {
-        let (Goal::Youden(level) | Goal::MinSensitivity(level) | Goal::MinSpecificity(level)) = goal;
-        require((0.0..=1.0).contains(&level), "weight, min_sensitivity or min_specificity", "from 0 to 1", level)?;
+        let (Goal::Youden(level) | Goal::MinSensitivity(level) | Goal::MinSpecificity(level)) =
+            goal;
+        require(
+            (0.0..=1.0).contains(&level),
+            "weight, min_sensitivity or min_specificity",
+            "from 0 to 1",
+            level,
+        )?;
         let [controls, cases] = self.totals;
         // In pairs of rows, so that whole counts compare exactly at equal weights.
         let merit = |below: [f64; 2]| {
             let (found, cleared) = ((cases - below[1]) * controls, below[0] * cases);
-            let floored =
-                |kept: f64, raised: f64| if kept >= (level - 1e-12) * cases * controls { raised } else { f64::MIN };
+            let floored = |kept: f64, raised: f64| {
+                if kept >= (level - 1e-12) * cases * controls {
+                    raised
+                } else {
+                    f64::MIN
+                }
+            };
             match goal {
                 Goal::Youden(weight) => 2.0 * weight * found + 2.0 * (1.0 - weight) * cleared,
                 Goal::MinSensitivity(_) => floored(found, cleared),
                 Goal::MinSpecificity(_) => floored(cleared, found),
             }
         };
-        let slack = if goal == Goal::default() && cases * controls > 1e11 { 0.5 } else { 1e-12 * cases * controls };
+        let slack = if goal == Goal::default() && cases * controls > 1e11 {
+            0.5
+        } else {
+            1e-12 * cases * controls
+        };
         let enough = self.below().map(merit).fold(f64::MIN, f64::max) - slack;
-        let best = self.below().enumerate().filter(|&(_, below)| merit(below) >= enough);
+        let best = self
+            .below()
+            .enumerate()
+            .filter(|&(_, below)| merit(below) >= enough);
         let mut ties: Vec<OperatingPoint> = best.map(|(at, below)| self.point(at, below)).collect();
         if !matches!(goal, Goal::Youden(_)) {
             // Under a floor, one of the cut-offs with the best merit is better on the other count.
-            ties.sort_by(|a, b| (b.sensitivity + b.specificity).total_cmp(&(a.sensitivity + a.specificity)));
+            ties.sort_by(|a, b| {
+                (b.sensitivity + b.specificity).total_cmp(&(a.sensitivity + a.specificity))
+            });
             ties.truncate(1);
         }
         if ties.iter().any(|point| point.cutoff.is_finite()) {
@@ -99,7 +127,9 @@ impl Roc {
             ties.remove(usize::from(cases > controls));
         }
         let chosen = ties[(ties.len() - 1) / 2];
-        let index = |weight: f64| 2.0 * weight * chosen.sensitivity + 2.0 * (1.0 - weight) * chosen.specificity - 1.0;
+        let index = |weight: f64| {
+            2.0 * weight * chosen.sensitivity + 2.0 * (1.0 - weight) * chosen.specificity - 1.0
+        };
         let weight = match goal {
             Goal::Youden(weight) if weight != 0.5 => Some(weight),
             _ => None,

@@ -26,17 +26,37 @@ type Band = [f64; 3];
 
 impl Estimate {
     fn new(measure: &'static str, band: Option<Band>) -> Self {
-        let part =
-            |at: usize| band.filter(|band| !band[0].is_nan()).map(|band| band[at]).filter(|value| value.is_finite());
-        Self { measure, estimate: part(0), lower: part(1), upper: part(2) }
+        let part = |at: usize| {
+            band.filter(|band| !band[0].is_nan())
+                .map(|band| band[at])
+                .filter(|value| value.is_finite())
+        };
+        Self {
+            measure,
+            estimate: part(0),
+            lower: part(1),
+            upper: part(2),
+        }
     }
 }
 
 /// Clopper and Pearson's exact interval.
 fn proportion(hits: f64, misses: f64, level: f64) -> Option<Band> {
     let (value, tail) = (ratio(hits, hits + misses)?, (1.0 - level) / 2.0);
-    let lower = if hits > 0.0 { beta_quantile(tail, hits, misses + 1.0) } else { 0.0 };
-    Some([value, lower, if misses > 0.0 { beta_quantile(1.0 - tail, hits + 1.0, misses) } else { 1.0 }])
+    let lower = if hits > 0.0 {
+        beta_quantile(tail, hits, misses + 1.0)
+    } else {
+        0.0
+    };
+    Some([
+        value,
+        lower,
+        if misses > 0.0 {
+            beta_quantile(1.0 - tail, hits + 1.0, misses)
+        } else {
+            1.0
+        },
+    ])
 }
 
 /// The interval of a sum of independent parts, recovered from theirs (Newcombe's method).
@@ -63,12 +83,17 @@ impl Confusion {
     /// Predictive values are those at `prevalence`, if given, and otherwise those of these rows.
     /// `youden` is the plain index. At a `weight` other than ½ it is followed by `weighted_youden`, and by
     /// `trivial_weighted_youden`, which is what calling every row or none would score.
-    pub fn estimates(self, weight: f64, prevalence: Option<f64>, level: f64) -> Result<Vec<Estimate>> {
+    pub fn estimates(
+        self,
+        weight: f64,
+        prevalence: Option<f64>,
+        level: f64,
+    ) -> Result<Vec<Estimate>> {
         self.effective_estimates(self, weight, prevalence, level)
     }
 
     /// The measures of a table of weights, whose squares add up to `squares`. A table of counts is its own squares.
-    pub(super) fn effective_estimates(
+    pub(crate) fn effective_estimates(
         self,
         squares: Self,
         weight: f64,
@@ -76,7 +101,12 @@ impl Confusion {
         level: f64,
     ) -> Result<Vec<Estimate>> {
         require_share("level", level)?;
-        crate::error::require((0.0..=1.0).contains(&weight), "weight", "from 0 to 1", weight)?;
+        crate::error::require(
+            (0.0..=1.0).contains(&weight),
+            "weight",
+            "from 0 to 1",
+            weight,
+        )?;
         prevalence.map_or(Ok(()), |prevalence| require_share("prevalence", prevalence))?;
         let [tp, fp, tn, missed] = self.cells();
         crate::error::require(
@@ -96,9 +126,15 @@ impl Confusion {
         let effective = Self::from(self.cells().map(|cell| cell * rows_per_weight));
         let both = sensitivity.zip(specificity);
         let youden = |weight: f64| {
-            both.map(|(se, sp)| add(se.map(|v| 2.0 * weight * v - 1.0), sp.map(|v| 2.0 * (1.0 - weight) * v)))
+            both.map(|(se, sp)| {
+                add(
+                    se.map(|v| 2.0 * weight * v - 1.0),
+                    sp.map(|v| 2.0 * (1.0 - weight) * v),
+                )
+            })
         };
-        let geometric_mean = both.map(|(se, sp)| add(se.map(f64::ln), sp.map(f64::ln)).map(|v| (v / 2.0).exp()));
+        let geometric_mean =
+            both.map(|(se, sp)| add(se.map(f64::ln), sp.map(f64::ln)).map(|v| (v / 2.0).exp()));
         let positive_ratio = both.map(|(se, sp)| quotient(se, complement(sp)));
         let negative_ratio = both.map(|(se, sp)| quotient(complement(se), sp));
         let (ppv, npv) = match prevalence {
@@ -107,9 +143,13 @@ impl Confusion {
                 share(tn, missed, squares.true_negatives + squares.false_negatives),
             ),
             Some(prevalence) => {
-                let posterior =
-                    |ratios: Band| ratios.map(|ratio| 1.0 / (1.0 + (1.0 - prevalence) / (prevalence * ratio)));
-                (positive_ratio.map(posterior), negative_ratio.map(posterior).map(complement))
+                let posterior = |ratios: Band| {
+                    ratios.map(|ratio| 1.0 / (1.0 + (1.0 - prevalence) / (prevalence * ratio)))
+                };
+                (
+                    positive_ratio.map(posterior),
+                    negative_ratio.map(posterior).map(complement),
+                )
             }
         };
         let mut estimates = vec![Estimate::new("youden", youden(0.5))];
@@ -148,7 +188,11 @@ impl Confusion {
             ((fisher(nudged) - fisher(cells)) / 1e-6).powi(2) / cells[at]
         };
         let reach = normal_quantile(0.5 + level / 2.0) * (0..4).map(spread).sum::<f64>().sqrt();
-        [mcc, (fisher(cells) - reach).tanh().min(mcc), (fisher(cells) + reach).tanh().max(mcc)]
+        [
+            mcc,
+            (fisher(cells) - reach).tanh().min(mcc),
+            (fisher(cells) + reach).tanh().max(mcc),
+        ]
     }
 }
 
@@ -160,7 +204,8 @@ impl Roc {
     pub fn auc_estimate(&self, level: f64) -> Result<Estimate> {
         require_share("level", level)?;
         let (auc, pairs) = (self.auc(), self.totals[0].min(self.totals[1]));
-        let reach = normal_quantile(0.5 + level / 2.0) * self.variance().map_or(f64::NAN, f64::sqrt);
+        let reach =
+            normal_quantile(0.5 + level / 2.0) * self.variance().map_or(f64::NAN, f64::sqrt);
         let band = match auc == 0.0 || auc == 1.0 {
             true => proportion(auc * pairs, (1.0 - auc) * pairs, level),
             false => Some([auc, auc - reach, auc + reach].map(|v| v.clamp(0.0, 1.0))),
@@ -189,7 +234,12 @@ pub struct AucComparison {
 }
 
 /// Compares the AUCs of two scores on the same rows.
-pub fn compare_auc(is_case: &[bool], scores: &[f64], others: &[f64], level: f64) -> Result<AucComparison> {
+pub fn compare_auc(
+    is_case: &[bool],
+    scores: &[f64],
+    others: &[f64],
+    level: f64,
+) -> Result<AucComparison> {
     require_share("level", level)?;
     let (first, second) = (Roc::new(is_case, scores)?, Roc::new(is_case, others)?);
     let by_row = |roc: &Roc, scores: &[f64]| {
@@ -204,10 +254,17 @@ pub fn compare_auc(is_case: &[bool], scores: &[f64], others: &[f64], level: f64)
         let count = first.totals[usize::from(case)];
         (a - b - difference).powi(2) / (count * (count - 1.0))
     };
-    let variance: f64 = by_row(&first, scores).into_iter().zip(by_row(&second, others)).zip(is_case).map(term).sum();
+    let variance: f64 = by_row(&first, scores)
+        .into_iter()
+        .zip(by_row(&second, others))
+        .zip(is_case)
+        .map(term)
+        .sum();
     let error = (variance.is_finite() && variance > 1e-30).then(|| variance.sqrt());
     let limit = |sign: f64| {
-        error.map(|error| (difference + sign * normal_quantile(0.5 + level / 2.0) * error).clamp(-1.0, 1.0))
+        error.map(|error| {
+            (difference + sign * normal_quantile(0.5 + level / 2.0) * error).clamp(-1.0, 1.0)
+        })
     };
     let z = error.map(|error| difference / error);
     let p_value = z.map(|z| 2.0 * normal(-z.abs()).0);

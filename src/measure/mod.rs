@@ -21,6 +21,7 @@ mod weighted;
 pub use adjusted::{AdjustedRoc, Placement};
 pub use concordance::concordance;
 pub use confusion::Confusion;
+pub(crate) use confusion::trivial_weighted_youden;
 pub use cutoff::{BestCutoff, Goal, OperatingPoint};
 pub use interval::{AucComparison, Estimate, compare_auc};
 pub use roc::Roc;

@@ -32,49 +32,73 @@ impl Roc {
     /// The curve of finite scores. Both classes must occur.
     pub fn new(is_case: &[bool], scores: &[f64]) -> Result<Self> {
         require_scores(is_case, scores)?;
-        let mut classes = [Vec::with_capacity(scores.len()), Vec::with_capacity(scores.len())];
-        is_case.iter().zip(scores).for_each(|(&case, &score)| classes[usize::from(case)].push(sort_key(score)));
+        let mut classes = [
+            Vec::with_capacity(scores.len()),
+            Vec::with_capacity(scores.len()),
+        ];
+        is_case
+            .iter()
+            .zip(scores)
+            .for_each(|(&case, &score)| classes[usize::from(case)].push(sort_key(score)));
         classes.iter_mut().for_each(|keys| keys.sort_unstable());
         let mut next = [0, 0];
         let merged = (0..scores.len()).map(|_| {
-            let [control, case] = [0, 1].map(|class| classes[class].get(next[class]).copied().unwrap_or(i64::MAX));
+            let [control, case] =
+                [0, 1].map(|class| classes[class].get(next[class]).copied().unwrap_or(i64::MAX));
             next[usize::from(case < control)] += 1;
             (case.min(control), case < control, 1.0)
         });
-        Self::from_sorted(merged).ok_or_else(one_class)
+        Self::from_sorted(merged).ok_or(Error::OneClass)
     }
 
     /// The curve of the rows with positive weight, if both classes have some.
     pub(crate) fn weighted(is_case: &[bool], scores: &[f64], weights: &[f64]) -> Option<Self> {
-        let rows = scores.iter().zip(is_case).zip(weights).filter(|row| *row.1 > 0.0);
-        let mut rows: Vec<_> = rows.map(|((&score, &case), &w)| (sort_key(score), case, w)).collect();
+        let rows = scores
+            .iter()
+            .zip(is_case)
+            .zip(weights)
+            .filter(|row| *row.1 > 0.0);
+        let mut rows: Vec<_> = rows
+            .map(|((&score, &case), &w)| (sort_key(score), case, w))
+            .collect();
         rows.sort_unstable_by_key(|row| row.0);
         Self::from_sorted(rows.into_iter())
     }
 
     fn from_sorted(rows: impl ExactSizeIterator<Item = (i64, bool, f64)>) -> Option<Self> {
-        let (mut scores, mut masses) = (Vec::with_capacity(rows.len()), Vec::<[f64; 2]>::with_capacity(rows.len()));
+        let (mut scores, mut masses) = (
+            Vec::with_capacity(rows.len()),
+            Vec::<[f64; 2]>::with_capacity(rows.len()),
+        );
         let mut totals = [0.0; 2];
         for (key, case, weight) in rows {
             let mass = [f64::from(!case) * weight, f64::from(case) * weight];
             totals = [totals[0] + mass[0], totals[1] + mass[1]];
-            match masses.last_mut().filter(|_| scores.last() == Some(&score_of(key))) {
-                Some([controls, cases]) => (*controls, *cases) = (*controls + mass[0], *cases + mass[1]),
+            match masses
+                .last_mut()
+                .filter(|_| scores.last() == Some(&score_of(key)))
+            {
+                Some([controls, cases]) => {
+                    (*controls, *cases) = (*controls + mass[0], *cases + mass[1])
+                }
                 None => {
                     scores.push(score_of(key));
                     masses.push(mass);
                 }
             }
         }
-        (totals[0] > 0.0 && totals[1] > 0.0).then_some(Self { scores, masses, totals })
+        (totals[0] > 0.0 && totals[1] > 0.0).then_some(Self {
+            scores,
+            masses,
+            totals,
+        })
     }
 
     /// For each distinct score, the controls and the cases below it; then the totals.
     pub(super) fn below(&self) -> impl Iterator<Item = [f64; 2]> {
-        let running = self
-            .masses
-            .iter()
-            .scan([0.0; 2], |sum, mass| Some(std::mem::replace(sum, [sum[0] + mass[0], sum[1] + mass[1]])));
+        let running = self.masses.iter().scan([0.0; 2], |sum, mass| {
+            Some(std::mem::replace(sum, [sum[0] + mass[0], sum[1] + mass[1]]))
+        });
         running.chain([self.totals])
     }
 
@@ -82,14 +106,21 @@ impl Roc {
     pub(super) fn placements(&self) -> impl Iterator<Item = [f64; 2]> {
         let [controls, cases] = self.totals;
         let place = move |(below, mass): ([f64; 2], &[f64; 2])| {
-            [1.0 - (below[1] + mass[1] / 2.0) / cases, (below[0] + mass[0] / 2.0) / controls]
+            [
+                1.0 - (below[1] + mass[1] / 2.0) / cases,
+                (below[0] + mass[0] / 2.0) / controls,
+            ]
         };
         self.below().zip(&self.masses).map(place)
     }
 
     /// The area under the curve; a tied pair counts one half.
     pub fn auc(&self) -> f64 {
-        let pairs: f64 = self.below().zip(&self.masses).map(|(below, mass)| mass[1] * (below[0] + mass[0] / 2.0)).sum();
+        let pairs: f64 = self
+            .below()
+            .zip(&self.masses)
+            .map(|(below, mass)| mass[1] * (below[0] + mass[0] / 2.0))
+            .sum();
         pairs / (self.totals[0] * self.totals[1])
     }
 
@@ -97,8 +128,11 @@ impl Roc {
     pub fn variance(&self) -> Option<f64> {
         let auc = self.auc();
         let part = |class: usize| {
-            let squares: f64 =
-                self.placements().zip(&self.masses).map(|(at, mass)| mass[class] * (at[class] - auc).powi(2)).sum();
+            let squares: f64 = self
+                .placements()
+                .zip(&self.masses)
+                .map(|(at, mass)| mass[class] * (at[class] - auc).powi(2))
+                .sum();
             squares / (self.totals[class] * (self.totals[class] - 1.0))
         };
         (self.totals[0] > 1.0 && self.totals[1] > 1.0).then(|| part(0) + part(1))
@@ -112,16 +146,17 @@ impl Roc {
         let at = |rate: &f64| {
             let negatives = (1.0 - rate) * controls;
             // The margin keeps a rate such as 0.15, which no float holds, on its own point.
-            let reached = below.partition_point(|point| point[0] < negatives - 1e-9).min(below.len() - 1);
+            let reached = below
+                .partition_point(|point| point[0] < negatives - 1e-9)
+                .min(below.len() - 1);
             let (to, from) = (below[reached], below[reached.saturating_sub(1)]);
-            let back =
-                if to[0] > negatives + 1e-9 && reached > 0 { (to[0] - negatives) / (to[0] - from[0]) } else { 0.0 };
+            let back = if to[0] > negatives + 1e-9 && reached > 0 {
+                (to[0] - negatives) / (to[0] - from[0])
+            } else {
+                0.0
+            };
             1.0 - (to[1] - back * (to[1] - from[1])) / cases
         };
         rates.iter().map(at).collect()
     }
-}
-
-pub(super) fn one_class() -> Error {
-    Error::Unsupported("the rows hold one class only. Both cases and controls are needed".to_owned())
 }

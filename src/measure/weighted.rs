@@ -2,14 +2,16 @@
 //!
 //! Only the ratios of the weights matter. Intervals rest on Kish's effective size, `(Σw)² / Σw²`.
 
-use super::roc::{one_class, require_scores};
+use super::roc::require_scores;
 use super::{Confusion, Estimate, Roc};
-use crate::error::{Result, require, require_length, require_non_negative};
+use crate::error::{Error, Result, require, require_length, require_non_negative};
 
 /// The weights over the largest of them, so that their squares neither overflow nor vanish.
 pub(super) fn relative_weights(weights: &[f64], rows: usize) -> Result<Vec<f64>> {
-    require_length("sample_weight", rows, weights.len())?;
-    weights.iter().try_for_each(|&weight| require_non_negative("sample_weight", weight))?;
+    require_length("row weights", rows, weights.len())?;
+    weights
+        .iter()
+        .try_for_each(|&weight| require_non_negative("row weights", weight))?;
     let largest = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     Ok(weights.iter().map(|weight| weight / largest).collect())
 }
@@ -31,9 +33,15 @@ impl WeightedConfusion {
         let squares: Vec<f64> = relative.iter().map(|weight| weight * weight).collect();
         let tally = |weights: &[f64]| {
             let rows = is_case.iter().zip(scores).zip(weights);
-            Confusion::tally(rows.map(|((&case, &score), &weight)| (case, f64::from(score >= cutoff), weight)))
+            Confusion::tally(
+                rows.map(|((&case, &score), &weight)| (case, f64::from(score >= cutoff), weight)),
+            )
         };
-        Ok(Self { table: tally(weights), relative: tally(&relative), squares: tally(&squares) })
+        Ok(Self {
+            table: tally(weights),
+            relative: tally(&relative),
+            squares: tally(&squares),
+        })
     }
 
     /// The total weight in each cell.
@@ -42,8 +50,14 @@ impl WeightedConfusion {
     }
 
     /// As [`Confusion::estimates`]. Each share's interval is for the effective size of the rows that it is a share of.
-    pub fn estimates(self, weight: f64, prevalence: Option<f64>, level: f64) -> Result<Vec<Estimate>> {
-        self.relative.effective_estimates(self.squares, weight, prevalence, level)
+    pub fn estimates(
+        self,
+        weight: f64,
+        prevalence: Option<f64>,
+        level: f64,
+    ) -> Result<Vec<Estimate>> {
+        self.relative
+            .effective_estimates(self.squares, weight, prevalence, level)
     }
 }
 
@@ -59,12 +73,12 @@ impl Roc {
             squares[usize::from(case)] += weight * weight;
         }
         if squares.contains(&0.0) {
-            return Err(one_class());
+            return Err(Error::OneClass);
         }
         // Scaling a class leaves the curve as it is. At its effective size, DeLong's variance needs no change.
         for (&case, weight) in is_case.iter().zip(&mut weights) {
             *weight *= sums[usize::from(case)] / squares[usize::from(case)];
         }
-        Self::weighted(is_case, scores, &weights).ok_or_else(one_class)
+        Self::weighted(is_case, scores, &weights).ok_or(Error::OneClass)
     }
 }

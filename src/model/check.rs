@@ -11,13 +11,13 @@ use crate::error::{Error, Result};
 
 impl Serialize for Model {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        super::Fields::serialize(self, serializer)
+        super::fitted::Fields::serialize(self, serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Model {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let model = super::Fields::deserialize(deserializer)?;
+        let model = super::fitted::Fields::deserialize(deserializer)?;
         match model.fault() {
             Some(fault) => Err(serde::de::Error::custom(fault)),
             None => Ok(model.without_idle_inputs()),
@@ -39,7 +39,11 @@ impl Model {
             Output::Classes { labels } => labels.len(),
             Output::Numbers { .. } => self.predictors.len(),
         };
-        let names: HashSet<&str> = self.inputs.iter().map(|input| input.name.as_str()).collect();
+        let names: HashSet<&str> = self
+            .inputs
+            .iter()
+            .map(|input| input.name.as_str())
+            .collect();
         if self.predictors.is_empty() || self.predictors.len() != formulas {
             Some("it has the wrong number of formulas")
         } else if names.len() != self.inputs.len() {
@@ -48,7 +52,11 @@ impl Model {
             Some("an input has a repeated level, or a rule or limit that is out of range")
         } else if !self.formulas().all(|formula| formula.suits(&self.inputs)) {
             Some("a term does not suit its input, or a number is not finite")
-        } else if self.predictors.iter().any(|formula| formula.intercept.is_infinite()) {
+        } else if self
+            .predictors
+            .iter()
+            .any(|formula| formula.intercept.is_infinite())
+        {
             Some("an intercept is infinite")
         } else {
             self.output.fault()
@@ -58,7 +66,8 @@ impl Model {
     /// A model needs only the columns that its formulas use.
     fn without_idle_inputs(mut self) -> Self {
         let mut is_used = vec![false; self.inputs.len()];
-        self.factors_mut().for_each(|factor| is_used[factor.input()] = true);
+        self.factors_mut()
+            .for_each(|factor| is_used[factor.input()] = true);
         let mut places = Vec::new();
         for (input, is_used) in std::mem::take(&mut self.inputs).into_iter().zip(is_used) {
             places.push(self.inputs.len());
@@ -66,7 +75,8 @@ impl Model {
                 self.inputs.push(input);
             }
         }
-        self.factors_mut().for_each(|factor| *factor.input_mut() = places[factor.input()]);
+        self.factors_mut()
+            .for_each(|factor| *factor.input_mut() = places[factor.input()]);
         self
     }
 }
@@ -87,7 +97,9 @@ impl Output {
 
 fn labels_fault(labels: &[Label]) -> Option<&'static str> {
     let spellings: HashSet<String> = labels.iter().map(Label::to_string).collect();
-    let is_one_type = labels.windows(2).all(|pair| discriminant(&pair[0]) == discriminant(&pair[1]));
+    let is_one_type = labels
+        .windows(2)
+        .all(|pair| discriminant(&pair[0]) == discriminant(&pair[1]));
     let is_sound = labels.len() >= 2 && spellings.len() == labels.len() && is_one_type;
     (!is_sound).then_some("its labels are not two or more distinct values of one type")
 }

@@ -16,7 +16,9 @@ impl Model {
         let label = |factor: &Factor| {
             let input = &self.inputs[factor.input()];
             match (factor, &input.levels) {
-                (Factor::Level { level, .. }, Some(levels)) => format!("[{} = {}]", input.name, levels[*level]),
+                (Factor::Level { level, .. }, Some(levels)) => {
+                    format!("[{} = {}]", input.name, levels[*level])
+                }
                 _ => input.scale.formula(&input.name),
             }
         };
@@ -49,36 +51,62 @@ impl Model {
 
     /// How cells are read and filled, before the formulas take them.
     fn write_steps(&self, f: &mut Formatter) -> fmt::Result {
-        for Input { name, levels, fill, .. } in &self.inputs {
+        for Input {
+            name, levels, fill, ..
+        } in &self.inputs
+        {
             match (fill, levels) {
-                (Some(fill), Some(levels)) => writeln!(f, "a missing {name} counts as '{}'", levels[*fill as usize])?,
+                (Some(fill), Some(levels)) => {
+                    writeln!(f, "a missing {name} counts as '{}'", levels[*fill as usize])?
+                }
                 (Some(fill), None) => writeln!(f, "a missing {name} counts as {fill:?}")?,
                 (None, _) => {}
             }
         }
         if self.limits_imputation && !self.inputs.is_empty() {
-            writeln!(f, "a row with over half of the markers missing has no result")?;
+            writeln!(
+                f,
+                "a row with over half of the markers missing has no result"
+            )?;
         }
-        let read: Vec<&Input> = self.inputs.iter().filter(|input| input.role != Role::Offset).collect();
+        let read: Vec<&Input> = self
+            .inputs
+            .iter()
+            .filter(|input| input.role != Role::Offset)
+            .collect();
         match read.first() {
             Some(first) if read.iter().all(|input| input.reading == first.reading) => {
                 write_reading(f, "", &first.reading)
             }
-            _ => read.iter().try_for_each(|input| write_reading(f, &format!("in {}, ", input.name), &input.reading)),
+            _ => read.iter().try_for_each(|input| {
+                write_reading(f, &format!("in {}, ", input.name), &input.reading)
+            }),
         }
     }
 }
 
 fn write_reading(f: &mut Formatter, place: &str, reading: &Reading) -> fmt::Result {
     if let Some(share) = reading.below_limit {
-        writeln!(f, "{place}a result below a detection limit counts as {share:?} * the limit")?;
+        writeln!(
+            f,
+            "{place}a result below a detection limit counts as {share:?} * the limit"
+        )?;
     }
     if let Some(multiple) = reading.above_limit {
-        writeln!(f, "{place}a result above the range counts as {multiple:?} * the limit")?;
+        writeln!(
+            f,
+            "{place}a result above the range counts as {multiple:?} * the limit"
+        )?;
     }
     let numbers = reading.missing_numbers.iter().map(f64::to_string);
-    let codes: Vec<String> = numbers.chain(reading.missing_words.iter().map(|word| format!("'{word}'"))).collect();
-    if codes.is_empty() { Ok(()) } else { writeln!(f, "{place}{} means missing", codes.join(" or ")) }
+    let codes: Vec<String> = numbers
+        .chain(reading.missing_words.iter().map(|word| format!("'{word}'")))
+        .collect();
+    if codes.is_empty() {
+        Ok(())
+    } else {
+        writeln!(f, "{place}{} means missing", codes.join(" or "))
+    }
 }
 
 impl Display for Model {
@@ -93,19 +121,36 @@ impl Display for Model {
         }
         self.write_steps(f)?;
         match &self.output {
-            Output::Binary { labels: [control, case], cutoff, log_odds, low_is_positive, .. } => {
+            Output::Binary {
+                labels: [control, case],
+                cutoff,
+                log_odds,
+                low_is_positive,
+                ..
+            } => {
                 let sign = if *low_is_positive { "<=" } else { ">=" };
                 if *log_odds {
                     writeln!(f, "probability of '{case}' = 1 / (1 + exp(-score))")?;
                 }
                 if cutoff.terms.is_empty() {
-                    return write!(f, "call '{case}' when score {sign} {:?}, otherwise '{control}'", cutoff.intercept);
+                    return write!(
+                        f,
+                        "call '{case}' when score {sign} {:?}, otherwise '{control}'",
+                        cutoff.intercept
+                    );
                 }
                 self.write_formula(f, "cutoff", cutoff)?;
-                write!(f, "call '{case}' when score {sign} cutoff, otherwise '{control}'")
+                write!(
+                    f,
+                    "call '{case}' when score {sign} cutoff, otherwise '{control}'"
+                )
             }
             Output::Classes { .. } => write!(f, "call the class with the largest score"),
-            Output::Numbers { log } => write!(f, "prediction = {}", if *log { "exp(score)" } else { "score" }),
+            Output::Numbers { log } => write!(
+                f,
+                "prediction = {}",
+                if *log { "exp(score)" } else { "score" }
+            ),
             Output::Risk { .. } => write!(f, "relative hazard = exp(score)"),
         }
     }

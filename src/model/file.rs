@@ -27,10 +27,9 @@ struct File<'m> {
 fn checksum(model: &Value) -> String {
     fn feed(value: &Value, hash: &mut u64) {
         let mut add = |tag: u8, bytes: &[u8]| {
-            *hash = [tag]
-                .iter()
-                .chain(bytes)
-                .fold(*hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3));
+            *hash = [tag].iter().chain(bytes).fold(*hash, |hash, &byte| {
+                (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+            });
         };
         match value {
             Value::Null => add(0, &[]),
@@ -54,25 +53,38 @@ fn checksum(model: &Value) -> String {
 }
 
 fn damaged(error: serde_json::Error) -> Error {
-    Error::Model(format!("{error}. The file may be cut short or of another kind"))
+    Error::Model(format!(
+        "{error}. The file may be cut short or of another kind"
+    ))
 }
 
 fn too_large() -> Error {
-    Error::Model(format!("it is past the limit of {} MiB", MAX_MODEL_BYTES >> 20))
+    Error::Model(format!(
+        "it is past the limit of {} MiB",
+        MAX_MODEL_BYTES >> 20
+    ))
 }
 
 impl Model {
     /// The model as versioned JSON, with a checksum.
     pub fn to_json(&self) -> Result<String> {
         let checksum = checksum(&serde_json::to_value(self).map_err(damaged)?);
-        serde_json::to_string_pretty(&File { format: FORMAT, format_version: FORMAT_VERSION, checksum, model: self })
-            .map_err(damaged)
+        serde_json::to_string_pretty(&File {
+            format: FORMAT,
+            format_version: FORMAT_VERSION,
+            checksum,
+            model: self,
+        })
+        .map_err(damaged)
     }
 
     /// Reads what [`Model::to_json`] wrote in this release or an earlier one, and refuses it if it has been changed.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self> {
         let mut file: Value = serde_json::from_slice(json.as_ref()).map_err(damaged)?;
-        let problem = match file["format_version"].as_u64().filter(|_| file["format"] == FORMAT) {
+        let problem = match file["format_version"]
+            .as_u64()
+            .filter(|_| file["format"] == FORMAT)
+        {
             None | Some(0) => "it does not state the format and its version".to_owned(),
             Some(version) if version > FORMAT_VERSION => {
                 format!(
@@ -80,12 +92,14 @@ impl Model {
                 )
             }
             _ if file["checksum"] != checksum(&file["model"]) => {
-                "it has been edited or damaged since it was saved. Restore the file, or fit again".to_owned()
+                "it has been edited or damaged since it was saved. Restore the file, or fit again"
+                    .to_owned()
             }
             Some(version) => {
                 let mut model = file["model"].take();
                 migrate(&mut model, version);
-                return serde_json::from_value(model).map_err(|error| Error::Model(error.to_string()));
+                return serde_json::from_value(model)
+                    .map_err(|error| Error::Model(error.to_string()));
             }
         };
         Err(Error::Model(problem))

@@ -58,7 +58,10 @@ pub enum Factor {
 impl Term {
     /// An input itself.
     pub(crate) fn of_input(input: usize) -> Self {
-        Self { coefficient: 1.0, factors: vec![Factor::Value { input }] }
+        Self {
+            coefficient: 1.0,
+            factors: vec![Factor::Value { input }],
+        }
     }
 }
 
@@ -92,7 +95,10 @@ impl Factor {
     }
 
     fn suits(&self, inputs: &[Input]) -> bool {
-        match (self, inputs.get(self.input()).map(|input| input.levels.as_ref())) {
+        match (
+            self,
+            inputs.get(self.input()).map(|input| input.levels.as_ref()),
+        ) {
             (Self::Value { .. }, Some(None)) => true,
             (Self::Curve { spline, .. }, Some(None)) => spline.is_valid(),
             (Self::Level { level, .. }, Some(Some(levels))) => *level < levels.len(),
@@ -106,7 +112,10 @@ impl Factor {
 
 impl Formula {
     pub(crate) fn constant(intercept: f64) -> Self {
-        Self { intercept, terms: Vec::new() }
+        Self {
+            intercept,
+            terms: Vec::new(),
+        }
     }
 
     pub(super) fn suits(&self, inputs: &[Input]) -> bool {
@@ -121,15 +130,23 @@ impl Formula {
     /// Its value on each row. `columns` has one for each of the model's inputs.
     pub(crate) fn evaluate(&self, columns: &[impl AsRef<[f64]>], rows: usize) -> Vec<f64> {
         let mut sums = vec![self.intercept; rows];
-        for Term { coefficient, factors } in &self.terms {
+        for Term {
+            coefficient,
+            factors,
+        } in &self.terms
+        {
             if let [Factor::Value { input }] = factors[..] {
-                crate::numeric::vector::add_scaled(&mut sums, *coefficient, columns[input].as_ref());
+                crate::numeric::vector::add_scaled(
+                    &mut sums,
+                    *coefficient,
+                    columns[input].as_ref(),
+                );
                 continue;
             }
             for (row, sum) in sums.iter_mut().enumerate() {
-                *sum += factors
-                    .iter()
-                    .fold(*coefficient, |product, factor| product * factor.at(columns[factor.input()].as_ref()[row]));
+                *sum += factors.iter().fold(*coefficient, |product, factor| {
+                    product * factor.at(columns[factor.input()].as_ref()[row])
+                });
             }
         }
         sums
@@ -141,7 +158,11 @@ mod extended {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
     pub fn serialize<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-        if value.is_finite() { serializer.serialize_f64(*value) } else { serializer.collect_str(value) }
+        if value.is_finite() {
+            serializer.serialize_f64(*value)
+        } else {
+            serializer.collect_str(value)
+        }
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
@@ -149,7 +170,9 @@ mod extended {
         match value.as_str() {
             Some("inf") => Ok(f64::INFINITY),
             Some("-inf") => Ok(f64::NEG_INFINITY),
-            _ => value.as_f64().ok_or_else(|| D::Error::custom("an intercept is not a number")),
+            _ => value
+                .as_f64()
+                .ok_or_else(|| D::Error::custom("an intercept is not a number")),
         }
     }
 }

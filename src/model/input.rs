@@ -50,14 +50,22 @@ pub(super) struct Cells<'t> {
 impl Input {
     /// A numeric column that is taken as it is.
     pub(crate) fn plain(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, levels: None, reading: Reading::default(), fill: None, scale: Scale::default() }
+        Self {
+            name: name.into(),
+            role,
+            levels: None,
+            reading: Reading::default(),
+            fill: None,
+            scale: Scale::default(),
+        }
     }
 
     pub(super) fn is_valid(&self) -> bool {
         let suits_kind = match &self.levels {
             None => self.scale.is_valid() && self.fill.is_none_or(f64::is_finite),
             Some(levels) => {
-                let is_position = |fill: f64| fill.fract() == 0.0 && (0.0..levels.len() as f64).contains(&fill);
+                let is_position =
+                    |fill: f64| fill.fract() == 0.0 && (0.0..levels.len() as f64).contains(&fill);
                 let are_distinct = levels.iter().collect::<HashSet<_>>().len() == levels.len();
                 are_distinct && self.scale.is_identity() && self.fill.is_none_or(is_position)
             }
@@ -66,25 +74,53 @@ impl Input {
     }
 
     /// Reads the column at `position` of `table`. Levels are matched by label, however it is spelt.
-    pub(super) fn read<'t>(&self, table: &'t Table, position: usize, unseen: Unseen) -> Result<Cells<'t>> {
+    pub(super) fn read<'t>(
+        &self,
+        table: &'t Table,
+        position: usize,
+        unseen: Unseen,
+    ) -> Result<Cells<'t>> {
         match (&self.levels, table.levels(position)) {
             (None, None) => {
                 let values = self.reading.numbers(table, position)?;
                 if let Some(row) = values.iter().position(|value| value.is_infinite()) {
                     let remedy = "Replace infinite values";
-                    return Err(Error::Value { column: self.name.clone(), row, value: values[row], remedy });
+                    return Err(Error::Value {
+                        column: self.name.clone(),
+                        row,
+                        value: values[row],
+                        remedy,
+                    });
                 }
-                Ok(Cells { values, unseen_rows: Vec::new() })
+                Ok(Cells {
+                    values,
+                    unseen_rows: Vec::new(),
+                })
             }
-            (Some(known), Some(found)) => self.read_levels(table.column(position), known, found, unseen),
+            (Some(known), Some(found)) => {
+                self.read_levels(table.column(position), known, found, unseen)
+            }
             (known, _) => {
-                let kind = if known.is_some() { "categorical" } else { "numeric" };
-                Err(Error::Unsupported(format!("column '{}' was {kind} in the fit, and must be so here", self.name)))
+                let kind = if known.is_some() {
+                    "categorical"
+                } else {
+                    "numeric"
+                };
+                Err(Error::ColumnKind {
+                    column: self.name.clone(),
+                    kind,
+                })
             }
         }
     }
 
-    fn read_levels(&self, codes: &[f64], known: &[String], found: &[String], unseen: Unseen) -> Result<Cells<'static>> {
+    fn read_levels(
+        &self,
+        codes: &[f64],
+        known: &[String],
+        found: &[String],
+        unseen: Unseen,
+    ) -> Result<Cells<'static>> {
         let place = |level: &String| match known.iter().position(|own| own == level) {
             Some(place) => Some(place as f64),
             None if self.reading.means_missing(level) => Some(f64::NAN),
@@ -93,23 +129,38 @@ impl Input {
         let places: Vec<Option<f64>> = found.iter().map(place).collect();
         let mut values = codes.to_vec();
         let mut unseen_rows = Vec::new();
-        for (row, code) in values.iter_mut().enumerate().filter(|(_, code)| !code.is_nan()) {
+        for (row, code) in values
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, code)| !code.is_nan())
+        {
             let level = *code as usize;
             *code = places[level].unwrap_or(0.0);
             if places[level].is_none() {
                 if unseen == Unseen::Error {
-                    return Err(Error::UnseenLevel { column: self.name.clone(), level: found[level].clone(), row });
+                    return Err(Error::UnseenLevel {
+                        column: self.name.clone(),
+                        level: found[level].clone(),
+                        row,
+                    });
                 }
                 unseen_rows.push(row);
             }
         }
-        Ok(Cells { values: values.into(), unseen_rows })
+        Ok(Cells {
+            values: values.into(),
+            unseen_rows,
+        })
     }
 
     /// Fills `values`, which have been read, and puts them on this input's scale.
     pub(crate) fn prepare<'t>(&self, mut values: Cow<'t, [f64]>) -> Cow<'t, [f64]> {
         if let Some(fill) = self.fill {
-            values.to_mut().iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = fill);
+            values
+                .to_mut()
+                .iter_mut()
+                .filter(|value| value.is_nan())
+                .for_each(|value| *value = fill);
         }
         if !self.scale.is_identity() {
             self.scale.apply(values.to_mut());

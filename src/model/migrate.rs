@@ -27,9 +27,21 @@ fn to_version_2(model: &mut Value) -> Option<()> {
     let below_limit = fields.remove("below_limit");
     fields.insert("width".to_owned(), Value::Null);
     fields.insert("limits_imputation".to_owned(), json!(false));
-    for (input, position) in fields.get_mut("inputs")?.as_array_mut()?.iter_mut().zip(0..) {
+    for (input, position) in fields
+        .get_mut("inputs")?
+        .as_array_mut()?
+        .iter_mut()
+        .zip(0..)
+    {
         let input = input.as_object_mut()?;
-        input.insert("role".to_owned(), json!(if scored.contains(&position) { "marker" } else { "covariate" }));
+        input.insert(
+            "role".to_owned(),
+            json!(if scored.contains(&position) {
+                "marker"
+            } else {
+                "covariate"
+            }),
+        );
         input.insert("reading".to_owned(), json!({ "below_limit": below_limit }));
         input.insert("scale".to_owned(), json!({}));
     }

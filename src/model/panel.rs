@@ -12,8 +12,14 @@ pub struct Panel(Model);
 impl Model {
     /// Whether this is a linear rule for two classes.
     pub fn is_panel(&self) -> bool {
-        let is_linear = |term: &super::Term| matches!(term.factors[..], [Factor::Value { .. } | Factor::Level { .. }]);
-        matches!(self.output, Output::Binary { .. }) && self.predictors[0].terms.iter().all(is_linear)
+        let is_linear = |term: &super::Term| {
+            matches!(
+                term.factors[..],
+                [Factor::Value { .. } | Factor::Level { .. }]
+            )
+        };
+        matches!(self.output, Output::Binary { .. })
+            && self.predictors[0].terms.iter().all(is_linear)
     }
 }
 
@@ -24,7 +30,9 @@ impl TryFrom<Model> for Panel {
         if model.is_panel() {
             Ok(Self(model))
         } else {
-            Err(Error::Model("it is not a linear rule for two classes".to_owned()))
+            Err(Error::Model(
+                "it is not a linear rule for two classes".to_owned(),
+            ))
         }
     }
 }
@@ -37,10 +45,12 @@ impl Panel {
 
     /// Each term's marker and its coefficient, per unit of the marker on its [`Scale`](crate::Scale).
     pub fn markers(&self) -> impl Iterator<Item = (&str, f64)> {
-        self.predictors[0]
-            .terms
-            .iter()
-            .map(|term| (self.inputs[term.factors[0].input()].name.as_str(), term.coefficient))
+        self.predictors[0].terms.iter().map(|term| {
+            (
+                self.inputs[term.factors[0].input()].name.as_str(),
+                term.coefficient,
+            )
+        })
     }
 
     /// The cut-off, unless it depends on covariates.
@@ -50,7 +60,12 @@ impl Panel {
 
     /// Whether each row is called a case; `None` where a marker is missing.
     pub fn calls(&self, table: &Table) -> Result<Vec<Option<bool>>> {
-        Ok(self.predict(table)?.classes.into_iter().map(|class| class.map(|class| class == 1)).collect())
+        Ok(self
+            .predict(table)?
+            .classes
+            .into_iter()
+            .map(|class| class.map(|class| class == 1))
+            .collect())
     }
 }
 

@@ -36,7 +36,9 @@ struct Prepared<'t> {
 impl Prepared<'_> {
     fn evaluate(&self, formula: &Formula, rows: usize) -> Vec<f64> {
         let mut values = formula.evaluate(&self.columns, rows);
-        self.unmeasured_rows.iter().for_each(|&row| values[row] = f64::NAN);
+        self.unmeasured_rows
+            .iter()
+            .for_each(|&row| values[row] = f64::NAN);
         values
     }
 }
@@ -47,28 +49,52 @@ impl Model {
             self.require_width(table.columns())?;
         }
         let positions = table.positions(self.inputs.iter().map(|input| input.name.as_str()))?;
-        let counted_rows = if self.limits_imputation { table.rows() } else { 0 };
+        let counted_rows = if self.limits_imputation {
+            table.rows()
+        } else {
+            0
+        };
         let mut imputed = vec![0; counted_rows];
         let mut missing_markers = vec![0; counted_rows];
         let mut columns = Vec::new();
         for (input, position) in self.inputs.iter().zip(positions) {
-            let Cells { values, unseen_rows } = input.read(table, position, unseen)?;
+            let Cells {
+                values,
+                unseen_rows,
+            } = input.read(table, position, unseen)?;
             for row in (0..counted_rows).filter(|&row| values[row].is_nan()) {
                 imputed[row] += usize::from(input.fill.is_some());
                 missing_markers[row] += usize::from(input.role == Role::Marker);
             }
             let mut values = input.prepare(values);
-            unseen_rows.into_iter().for_each(|row| values.to_mut()[row] = f64::NAN);
+            unseen_rows
+                .into_iter()
+                .for_each(|row| values.to_mut()[row] = f64::NAN);
             columns.push(values);
         }
-        let markers = self.inputs.iter().filter(|input| input.role == Role::Marker).count();
-        let unmeasured_rows = (0..counted_rows).filter(|&row| 2 * missing_markers[row] > markers).collect();
-        Ok(Prepared { columns, imputed: self.limits_imputation.then_some(imputed), unmeasured_rows })
+        let markers = self
+            .inputs
+            .iter()
+            .filter(|input| input.role == Role::Marker)
+            .count();
+        let unmeasured_rows = (0..counted_rows)
+            .filter(|&row| 2 * missing_markers[row] > markers)
+            .collect();
+        Ok(Prepared {
+            columns,
+            imputed: self.limits_imputation.then_some(imputed),
+            unmeasured_rows,
+        })
     }
 
     /// Each input on the rows of `table`, after its steps: what the formulas multiply. A level is its position.
     pub fn transform(&self, table: &Table) -> Result<Vec<Vec<f64>>> {
-        Ok(self.prepare(table, Unseen::Error)?.columns.into_iter().map(Cow::into_owned).collect())
+        Ok(self
+            .prepare(table, Unseen::Error)?
+            .columns
+            .into_iter()
+            .map(Cow::into_owned)
+            .collect())
     }
 
     /// Scores the rows of `table`. Columns are matched by name, and others are ignored.
@@ -80,49 +106,88 @@ impl Model {
     pub fn predict_with(&self, table: &Table, unseen: Unseen) -> Result<Predictions> {
         let prepared = self.prepare(table, unseen)?;
         let rows = table.rows();
-        let scores: Vec<Vec<f64>> = self.predictors.iter().map(|formula| prepared.evaluate(formula, rows)).collect();
+        let scores: Vec<Vec<f64>> = self
+            .predictors
+            .iter()
+            .map(|formula| prepared.evaluate(formula, rows))
+            .collect();
         let means = |family: Family| {
             let means = family.means(&scores.concat(), rows);
-            (0..scores.len()).map(|run| means[run * rows..][..rows].to_vec()).collect()
+            (0..scores.len())
+                .map(|run| means[run * rows..][..rows].to_vec())
+                .collect()
         };
         let mut out = Predictions::default();
         match &self.output {
-            Output::Binary { cutoff, log_odds, low_is_positive, .. } => {
+            Output::Binary {
+                cutoff,
+                log_odds,
+                low_is_positive,
+                ..
+            } => {
                 out.cutoffs = cutoff.evaluate(&prepared.columns, rows);
-                let is_case = if *low_is_positive { Ordering::is_le } else { Ordering::is_ge };
-                let call = |(score, cutoff): (&f64, &f64)| score.partial_cmp(cutoff).map(is_case).map(usize::from);
+                let is_case = if *low_is_positive {
+                    Ordering::is_le
+                } else {
+                    Ordering::is_ge
+                };
+                let call = |(score, cutoff): (&f64, &f64)| {
+                    score.partial_cmp(cutoff).map(is_case).map(usize::from)
+                };
                 out.classes = scores[0].iter().zip(&out.cutoffs).map(call).collect();
-                out.means = if *log_odds { means(Family::Binomial) } else { Vec::new() };
+                out.means = if *log_odds {
+                    means(Family::Binomial)
+                } else {
+                    Vec::new()
+                };
             }
             Output::Classes { .. } => {
-                let likeliest =
-                    |row: usize| (0..scores.len()).rev().max_by(|&a, &b| scores[a][row].total_cmp(&scores[b][row]));
+                let likeliest = |row: usize| {
+                    (0..scores.len())
+                        .rev()
+                        .max_by(|&a, &b| scores[a][row].total_cmp(&scores[b][row]))
+                };
                 out.classes = (0..rows)
-                    .map(|row| likeliest(row).filter(|_| scores.iter().all(|run| !run[row].is_nan())))
+                    .map(|row| {
+                        likeliest(row).filter(|_| scores.iter().all(|run| !run[row].is_nan()))
+                    })
                     .collect();
                 out.means = means(Family::Multinomial);
             }
             Output::Numbers { log: false } => out.means = scores.clone(),
-            Output::Numbers { log: true } | Output::Risk { .. } => out.means = means(Family::Poisson),
+            Output::Numbers { log: true } | Output::Risk { .. } => {
+                out.means = means(Family::Poisson)
+            }
         }
-        Ok(Predictions { scores, imputed: prepared.imputed, ..out })
+        Ok(Predictions {
+            scores,
+            imputed: prepared.imputed,
+            ..out
+        })
     }
 
     /// The value of each term of the first predictor on each row.
     pub fn contributions(&self, table: &Table) -> Result<Vec<Vec<f64>>> {
         let prepared = self.prepare(table, Unseen::Error)?;
-        let alone =
-            |term: &Term| prepared.evaluate(&Formula { intercept: 0.0, terms: vec![term.clone()] }, table.rows());
+        let alone = |term: &Term| {
+            prepared.evaluate(
+                &Formula {
+                    intercept: 0.0,
+                    terms: vec![term.clone()],
+                },
+                table.rows(),
+            )
+        };
         Ok(self.predictors[0].terms.iter().map(alone).collect())
     }
 
     /// For each of `times`, each row's probability of surviving past it, by Breslow's baseline.
     pub fn survival(&self, table: &Table, times: &[f64]) -> Result<Vec<Vec<f64>>> {
         let Output::Risk { baseline } = &self.output else {
-            return Err(Error::Unsupported("only a Cox model has survival curves".to_owned()));
+            return Err(Error::NoSurvivalCurves);
         };
         if baseline.is_empty() {
-            return Err(Error::Unsupported("a step of a path has no baseline hazard. Fit at its λ".to_owned()));
+            return Err(Error::NoBaseline);
         }
         crate::error::require_finite("times", times)?;
         let scores = self.predict(table)?.scores.swap_remove(0);
@@ -130,7 +195,10 @@ impl Model {
             let hazard = baseline[..baseline.partition_point(|step| step.0 <= *time)]
                 .last()
                 .map_or(f64::NEG_INFINITY, |step| step.1);
-            scores.iter().map(|score| (-(hazard + score).exp()).exp()).collect()
+            scores
+                .iter()
+                .map(|score| (-(hazard + score).exp()).exp())
+                .collect()
         };
         Ok(times.iter().map(at).collect())
     }

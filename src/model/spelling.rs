@@ -30,12 +30,18 @@ fn unpadded(label: &str) -> String {
     }
     let sign = if label.starts_with('-') { "-" } else { "" };
     let digits = label.trim_start_matches(['+', '-', '0']);
-    let units = if digits.is_empty() || digits.starts_with('.') { "0" } else { "" };
+    let units = if digits.is_empty() || digits.starts_with('.') {
+        "0"
+    } else {
+        ""
+    };
     format!("{sign}{units}{digits}")
 }
 
 /// Exponents do not count: `1E3` is as likely a well of a plate.
 fn is_decimal(label: &str) -> bool {
     let unsigned = label.strip_prefix(['+', '-']).unwrap_or(label);
-    unsigned.splitn(2, '.').all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+    unsigned
+        .splitn(2, '.')
+        .all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
 }

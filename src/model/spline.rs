@@ -23,7 +23,8 @@ impl Spline {
     #[inline(always)]
     pub fn kernel(s: f64, t: f64) -> f64 {
         let (a, b, gap) = (s - 0.5, t - 0.5, ((s - t).abs() - 0.5).powi(2));
-        a * b + (a * a - 1.0 / 12.0) * (b * b - 1.0 / 12.0) * 0.25 - (gap * (gap - 0.5) + 7.0 / 240.0) * (1.0 / 24.0)
+        a * b + (a * a - 1.0 / 12.0) * (b * b - 1.0 / 12.0) * 0.25
+            - (gap * (gap - 0.5) + 7.0 / 240.0) * (1.0 / 24.0)
     }
 
     pub(crate) fn position(&self, x: f64) -> f64 {
@@ -33,13 +34,22 @@ impl Spline {
     /// The curve at `x`, in the input's units.
     pub fn at(&self, x: f64) -> f64 {
         let position = self.position(x);
-        self.knots.iter().zip(&self.weights).map(|(&knot, weight)| weight * Self::kernel(position, knot)).sum()
+        self.knots
+            .iter()
+            .zip(&self.weights)
+            .map(|(&knot, weight)| weight * Self::kernel(position, knot))
+            .sum()
     }
 
     pub(super) fn is_valid(&self) -> bool {
         let has_range = self.low < self.high && (self.high - self.low).is_finite();
         let has_knots = self.knots.iter().all(|knot| (0.0..=1.0).contains(knot));
-        let has_weights = self.weights.iter().map(|weight| weight.abs()).sum::<f64>().is_finite();
+        let has_weights = self
+            .weights
+            .iter()
+            .map(|weight| weight.abs())
+            .sum::<f64>()
+            .is_finite();
         has_range && has_knots && has_weights && self.knots.len() == self.weights.len()
     }
 }

@@ -57,7 +57,11 @@ impl Cholesky {
                     let (target, source) = lower.neighbours_mut(j - 1);
                     let length = (source[j] * source[j] + spike[j] * spike[j]).sqrt();
                     let (cos, sin) = (source[j] / length, spike[j] / length);
-                    for ((out, &l), s) in target[j - 1..].iter_mut().zip(&source[j..]).zip(&mut spike[j..]) {
+                    for ((out, &l), s) in target[j - 1..]
+                        .iter_mut()
+                        .zip(&source[j..])
+                        .zip(&mut spike[j..])
+                    {
                         (*out, *s) = (cos * l + sin * *s, cos * *s - sin * l);
                     }
                 }
@@ -68,13 +72,18 @@ impl Cholesky {
 
     pub fn of(matrix: &Square) -> Self {
         let mut factor = Self::default();
-        factor.reset(matrix.size(), |j, out| out.copy_from_slice(&matrix.column(j)[j..]));
+        factor.reset(matrix.size(), |j, out| {
+            out.copy_from_slice(&matrix.column(j)[j..])
+        });
         factor
     }
 
     /// The inverse of a small positive definite matrix.
     pub fn invert(matrix: &Square) -> Square {
-        let (factor, mut inverse) = (Self::of(matrix), Square::from_fn(matrix.size(), |i, j| f64::from(i == j)));
+        let (factor, mut inverse) = (
+            Self::of(matrix),
+            Square::from_fn(matrix.size(), |i, j| f64::from(i == j)),
+        );
         (0..matrix.size()).for_each(|j| factor.solve(inverse.column_mut(j)));
         inverse
     }
@@ -104,7 +113,13 @@ fn forward(lower: &Square, right: &mut [f64]) {
                     let (solved, rest) = right[first..size].split_at_mut(4);
                     let by = [solved[0], solved[1], solved[2], solved[3]];
                     let part = |k: usize| &lower.column(first + k)[end..];
-                    for ((((out, a), b), c), d) in rest.iter_mut().zip(part(0)).zip(part(1)).zip(part(2)).zip(part(3)) {
+                    for ((((out, a), b), c), d) in rest
+                        .iter_mut()
+                        .zip(part(0))
+                        .zip(part(1))
+                        .zip(part(2))
+                        .zip(part(3))
+                    {
                         *out -= (by[0] * a + by[1] * b) + (by[2] * c + by[3] * d);
                     }
                 }
@@ -130,7 +145,11 @@ mod tests {
     fn an_updated_factor_solves_the_remaining_system() {
         let entry = |i: usize, j: usize| 0.6f64.powi(i.abs_diff(j) as i32);
         let mut factor = Cholesky::default();
-        factor.reset(10, |j, out| out.iter_mut().zip(j..).for_each(|(out, i)| *out = entry(i, j)));
+        factor.reset(10, |j, out| {
+            out.iter_mut()
+                .zip(j..)
+                .for_each(|(out, i)| *out = entry(i, j))
+        });
         factor.push(&mut (0..10).map(|i| entry(i, 10)).collect::<Vec<_>>(), 1.0);
         factor.remove(3);
         factor.remove(0);
@@ -138,7 +157,11 @@ mod tests {
         let mut solution = kept.map(|i| i as f64);
         factor.solve(&mut solution);
         for i in kept {
-            let product: f64 = kept.iter().zip(solution).map(|(&j, x)| entry(i, j) * x).sum();
+            let product: f64 = kept
+                .iter()
+                .zip(solution)
+                .map(|(&j, x)| entry(i, j) * x)
+                .sum();
             assert!((product - i as f64).abs() < 1e-9);
         }
     }

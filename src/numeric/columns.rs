@@ -12,7 +12,7 @@ pub(crate) struct Strip<'a> {
 
 /// `x` within `[low, high]`, in the form that compiles to two instructions.
 #[inline(always)]
-pub(crate) fn held(x: f64, [low, high]: [f64; 2]) -> f64 {
+pub(crate) fn clamp(x: f64, [low, high]: [f64; 2]) -> f64 {
     let x = if x > low { x } else { low };
     if x < high { x } else { high }
 }
@@ -27,7 +27,11 @@ struct Four<'a, S: Simd> {
 impl<'a, S: Simd> Four<'a, S> {
     #[inline(always)]
     fn new(simd: S, strips: &[Strip<'a>; 4], vectors: usize) -> Self {
-        let mut four = Self { simd, heads: [&[]; 4], centres: [simd.splat_f64s(0.0); 4] };
+        let mut four = Self {
+            simd,
+            heads: [&[]; 4],
+            centres: [simd.splat_f64s(0.0); 4],
+        };
         for (c, strip) in strips.iter().enumerate() {
             four.heads[c] = &S::as_simd_f64s(strip.values).0[..vectors];
             four.centres[c] = simd.splat_f64s(strip.centre);
@@ -70,7 +74,12 @@ impl<'a, S: Simd> Four<'a, S> {
     #[inline(always)]
     fn add_to(&self, out: &mut [S::f64s], [a, b, c, d]: [f64; 4]) {
         let simd = self.simd;
-        let factors = [simd.splat_f64s(a), simd.splat_f64s(b), simd.splat_f64s(c), simd.splat_f64s(d)];
+        let factors = [
+            simd.splat_f64s(a),
+            simd.splat_f64s(b),
+            simd.splat_f64s(c),
+            simd.splat_f64s(d),
+        ];
         for (i, out) in out.iter_mut().enumerate() {
             for (c, &factor) in factors.iter().enumerate() {
                 *out = simd.mul_add_e_f64s(self.get(c, i), factor, *out);
@@ -82,7 +91,11 @@ impl<'a, S: Simd> Four<'a, S> {
 /// The products of four strips with `v`, whose loads they share.
 #[pulp::with_simd(strip_dots = Arch::new())]
 #[inline(always)]
-pub(crate) fn strip_dots_with<'a, S: Simd>(simd: S, strips: &'a [Strip<'a>; 4], v: &'a [f64]) -> [f64; 4] {
+pub(crate) fn strip_dots_with<'a, S: Simd>(
+    simd: S,
+    strips: &'a [Strip<'a>; 4],
+    v: &'a [f64],
+) -> [f64; 4] {
     let (head, tail) = S::as_simd_f64s(v);
     let sums = Four::new(simd, strips, head.len()).dots(head);
     let mut out = [0.0; 4];
@@ -98,7 +111,12 @@ pub(crate) fn strip_dots_with<'a, S: Simd>(simd: S, strips: &'a [Strip<'a>; 4], 
 /// Adds four strips, each times its factor, to `out`.
 #[pulp::with_simd(add_strips = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_strips_with<'a, S: Simd>(simd: S, out: &'a mut [f64], strips: &'a [Strip<'a>; 4], factors: [f64; 4]) {
+pub(crate) fn add_strips_with<'a, S: Simd>(
+    simd: S,
+    out: &'a mut [f64],
+    strips: &'a [Strip<'a>; 4],
+    factors: [f64; 4],
+) {
     let rows = out.len();
     let (head, tail) = S::as_mut_simd_f64s(out);
     Four::new(simd, strips, head.len()).add_to(head, factors);
@@ -123,7 +141,11 @@ pub(crate) fn moments_with<'a, S: Simd>(
     let sums = Four::new(simd, strips, w.len()).moments(w, u);
     let (mut out, done) = ([[0.0; 3]; 4], weights.len() - tail.len());
     for ((out, [first, second, probed]), strip) in out.iter_mut().zip(sums).zip(strips) {
-        *out = [simd.reduce_sum_f64s(first), simd.reduce_sum_f64s(second), simd.reduce_sum_f64s(probed)];
+        *out = [
+            simd.reduce_sum_f64s(first),
+            simd.reduce_sum_f64s(second),
+            simd.reduce_sum_f64s(probed),
+        ];
         for ((&x, w), u) in strip.values[done..].iter().zip(tail).zip(&probe[done..]) {
             let d = x - strip.centre;
             *out = [out[0] + w * d, out[1] + w * d * d, out[2] + u * d];
@@ -138,7 +160,13 @@ pub(crate) fn moments_with<'a, S: Simd>(
 /// repacked, and `X` is read once, in place.
 #[pulp::with_simd(add_cross = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_cross_with<'a, S: Simd>(simd: S, x: &'a [f64], v: &'a [f64], rows: usize, out: &'a mut [f64]) {
+pub(crate) fn add_cross_with<'a, S: Simd>(
+    simd: S,
+    x: &'a [f64],
+    v: &'a [f64],
+    rows: usize,
+    out: &'a mut [f64],
+) {
     let columns = x.len() / rows;
     let width = 3 * S::F64_LANES;
     for (v, out) in v.chunks(width * rows).zip(out.chunks_mut(width * columns)) {
@@ -187,7 +215,9 @@ fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
                     }
                 }
             }
-            S::as_mut_simd_f64s(&mut tile).0.copy_from_slice(sums.as_flattened());
+            S::as_mut_simd_f64s(&mut tile)
+                .0
+                .copy_from_slice(sums.as_flattened());
             for c in 0..COLUMNS.min(columns - first) {
                 for k in 0..used {
                     out[k * columns + first + c] += tile[c * width + k];

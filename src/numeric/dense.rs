@@ -22,13 +22,21 @@ pub(crate) struct Square {
 
 impl Square {
     pub fn zeros(size: usize) -> Self {
-        Self { values: vec![0.0; size * size], size, stride: size }
+        Self {
+            values: vec![0.0; size * size],
+            size,
+            stride: size,
+        }
     }
 
     pub fn from_fn(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
         let mut values = Vec::with_capacity(size * size);
         (0..size).for_each(|j| values.extend((0..size).map(|i| entry(i, j))));
-        Self { values, size, stride: size }
+        Self {
+            values,
+            size,
+            stride: size,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -73,7 +81,14 @@ impl Square {
             (columns[held], factors[held]) = (self.column(j), factor);
             held = (held + 1) % 4;
             if held == 0 {
-                add_strips(out, &columns.map(|values| Strip { values, centre: 0.0 }), factors);
+                add_strips(
+                    out,
+                    &columns.map(|values| Strip {
+                        values,
+                        centre: 0.0,
+                    }),
+                    factors,
+                );
             }
         }
         (0..held).for_each(|c| add_scaled(out, factors[c], columns[c]));
@@ -96,10 +111,18 @@ impl Square {
     pub fn factorise(&mut self) -> bool {
         let needed = cholesky_in_place_scratch::<f64>(self.size, Par::Seq, Default::default());
         let mut scratch = MemBuffer::new(needed);
-        let matrix = MatMut::from_column_major_slice_mut(&mut self.values, self.stride, self.stride)
-            .submatrix_mut(0, 0, self.size, self.size);
+        let matrix =
+            MatMut::from_column_major_slice_mut(&mut self.values, self.stride, self.stride)
+                .submatrix_mut(0, 0, self.size, self.size);
         let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default()).is_ok()
+        cholesky_in_place(
+            matrix,
+            Default::default(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .is_ok()
     }
 
     /// Rising eigenvalues, and their vectors as columns. `None` if an entry is not finite.
@@ -137,19 +160,44 @@ const GRAM_ROWS: usize = 384;
 /// Adds `oldᵀ new` and, below it, the upper triangle of `newᵀ new`.
 fn add_products<T: Precision>(sums: MatMut<T>, old: MatRef<T>, new: MatRef<T>) {
     let (across, within) = sums.split_at_row_mut(old.ncols());
-    let (one, full, upper) = (T::narrow(1.0), BlockStructure::Rectangular, BlockStructure::TriangularUpper);
+    let (one, full, upper) = (
+        T::narrow(1.0),
+        BlockStructure::Rectangular,
+        BlockStructure::TriangularUpper,
+    );
     matmul(across, Accum::Add, old.transpose(), new, one, Par::Seq);
-    triangular::matmul(within, upper, Accum::Add, new.transpose(), full, new, full, one, Par::Seq);
+    triangular::matmul(
+        within,
+        upper,
+        Accum::Add,
+        new.transpose(),
+        full,
+        new,
+        full,
+        one,
+        Par::Seq,
+    );
 }
 
 /// The upper triangle of `AᵀA` over some rows, where `A` is `left` and `right` side by side, read in place.
-pub(crate) fn gram_in_place(left: View, right: View, rows: Range<usize>, control: &Control) -> Vec<f64> {
+pub(crate) fn gram_in_place(
+    left: View,
+    right: View,
+    rows: Range<usize>,
+    control: &Control,
+) -> Vec<f64> {
     const BLOCK: usize = 1024;
     let (first, size) = (left.0.ncols(), left.0.ncols() + right.0.ncols());
     let mut sums = vec![0.0; size * size];
-    for start in rows.clone().step_by(BLOCK).take_while(|_| control.check().is_ok()) {
-        let [left, right] = [left, right].map(|part| part.0.subrows(start, BLOCK.min(rows.end - start)));
-        let (early, late) = MatMut::from_column_major_slice_mut(&mut sums, size, size).split_at_col_mut(first);
+    for start in rows
+        .clone()
+        .step_by(BLOCK)
+        .take_while(|_| control.check().is_ok())
+    {
+        let [left, right] =
+            [left, right].map(|part| part.0.subrows(start, BLOCK.min(rows.end - start)));
+        let (early, late) =
+            MatMut::from_column_major_slice_mut(&mut sums, size, size).split_at_col_mut(first);
         add_products(early.subrows_mut(0, first), left.subcols(0, 0), left);
         add_products(late, left, right);
     }
@@ -172,14 +220,21 @@ pub(crate) fn gram<T: Precision>(
     let added = size - first;
     let mut packed = vec![T::default(); stride * size];
     let mut sums = vec![T::default(); size * added];
-    for start in (0..rows).step_by(block).take_while(|_| control.check().is_ok()) {
+    for start in (0..rows)
+        .step_by(block)
+        .take_while(|_| control.check().is_ok())
+    {
         let len = block.min(rows - start);
         for (j, column) in packed.chunks_exact_mut(stride).enumerate() {
             fill(j, start..start + len, &mut column[..len]);
         }
         let all = MatRef::from_column_major_slice(&packed, stride, size).subrows(0, len);
         let (old, new) = all.split_at_col(first);
-        add_products(MatMut::from_column_major_slice_mut(&mut sums, size, added), old, new);
+        add_products(
+            MatMut::from_column_major_slice_mut(&mut sums, size, added),
+            old,
+            new,
+        );
     }
     sums
 }

@@ -47,6 +47,17 @@ pub(crate) fn beta_quantile(probability: f64, a: f64, b: f64) -> f64 {
     bisect(0.0, 1.0, |x| beta_cdf(x, a, b) >= probability)
 }
 
+/// The chance that Student's t exceeds `t`, which is at least zero.
+pub(crate) fn student_tail(t: f64, freedom: f64) -> f64 {
+    0.5 * beta_cdf(freedom / (freedom + t * t), freedom / 2.0, 0.5)
+}
+
+/// For a `probability` of at least ½.
+pub(crate) fn student_quantile(probability: f64, freedom: f64) -> f64 {
+    let x = beta_quantile(2.0 * (1.0 - probability), freedom / 2.0, 0.5);
+    (freedom * (1.0 - x) / x).sqrt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,7 +65,8 @@ mod tests {
     #[test]
     fn quantiles_match_tables() {
         assert!((normal_quantile(0.975) - 1.959_963_984_540_054).abs() < 1e-13);
-
+        assert!((student_quantile(0.975, 24.0) - 2.063_898_561_628_02).abs() < 1e-11);
+        assert!((student_tail(1.0, 1.0) - 0.25).abs() < 1e-14);
         assert!((beta_quantile(0.025, 10.0, 1.0) - 0.025f64.powf(0.1)).abs() < 1e-13);
     }
 }

@@ -1,7 +1,7 @@
 //! Order statistics and rankings.
 
 /// Makes the median absolute deviation estimate a normal standard deviation.
-const MAD_TO_SD: f64 = 1.4826;
+pub(crate) const MAD_TO_SD: f64 = 1.4826;
 
 /// The quantile by linear interpolation. It reorders `values`, which must not be empty.
 pub(crate) fn quantile(values: &mut [f64], probability: f64) -> f64 {
@@ -24,7 +24,15 @@ pub(crate) fn median_and_spread(values: &[f64]) -> (f64, f64) {
     }
     let count = values.len() as f64;
     let shift = values.iter().map(|v| v - median).sum::<f64>() / count;
-    (median, (values.iter().map(|v| (v - median - shift).powi(2)).sum::<f64>() / count).sqrt())
+    (
+        median,
+        (values
+            .iter()
+            .map(|v| (v - median - shift).powi(2))
+            .sum::<f64>()
+            / count)
+            .sqrt(),
+    )
 }
 
 /// The positions of `values` from least to greatest; ties keep their order.

@@ -24,7 +24,13 @@ pub(crate) fn panel_products_with<'a, S: Simd>(
     out: &'a mut [f32],
 ) {
     let mut sums = [[simd.splat_f32s(0.0); REGISTERS]; RUNS];
-    for (row, values) in S::as_simd_f32s(panel).0.as_chunks::<REGISTERS>().0.iter().zip(vectors) {
+    for (row, values) in S::as_simd_f32s(panel)
+        .0
+        .as_chunks::<REGISTERS>()
+        .0
+        .iter()
+        .zip(vectors)
+    {
         for (sums, &value) in sums.iter_mut().zip(values) {
             let value = simd.splat_f32s(value);
             for (sum, &x) in sums.iter_mut().zip(row) {

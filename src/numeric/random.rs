@@ -8,7 +8,9 @@ pub(crate) struct Random(Xoshiro256PlusPlus);
 impl Random {
     /// The stream of one task, so that results do not depend on which thread runs it.
     pub fn new(seed: u64, task: u64) -> Self {
-        Self(Xoshiro256PlusPlus::seed_from_u64(seed ^ task.wrapping_mul(0xD134_2543_DE82_EF95)))
+        Self(Xoshiro256PlusPlus::seed_from_u64(
+            seed ^ task.wrapping_mul(0xD134_2543_DE82_EF95),
+        ))
     }
 
     pub fn below(&mut self, bound: usize) -> usize {

@@ -32,9 +32,16 @@ impl Extent {
                     for (lane, &x) in chunk.iter().enumerate() {
                         let positive = if x > 0.0 { x } else { f64::INFINITY };
                         least[lane] = if x < least[lane] { x } else { least[lane] };
-                        greatest[lane] = if x > greatest[lane] { x } else { greatest[lane] };
-                        least_positive[lane] =
-                            if positive < least_positive[lane] { positive } else { least_positive[lane] };
+                        greatest[lane] = if x > greatest[lane] {
+                            x
+                        } else {
+                            greatest[lane]
+                        };
+                        least_positive[lane] = if positive < least_positive[lane] {
+                            positive
+                        } else {
+                            least_positive[lane]
+                        };
                         nans[lane] += if x.is_nan() { 1.0 } else { 0.0 };
                     }
                 }
@@ -72,7 +79,11 @@ impl Shape {
         vectorised(
             #[inline(always)]
             || {
-                for (chunk, weights) in chunks.iter().zip(weight_chunks).chain([(&last, &last_weights)]) {
+                for (chunk, weights) in chunks
+                    .iter()
+                    .zip(weight_chunks)
+                    .chain([(&last, &last_weights)])
+                {
                     let shifted = chunk.map(|x| (x - origin) * rate);
                     let mut terms = *weights;
                     for power in &mut sums {
@@ -88,7 +99,8 @@ impl Shape {
         let [_, mean, second, third, fourth] = totals.map(|total| total / totals[0]);
         let variance = (second - mean * mean).max(0.0);
         let central_third = third - 3.0 * mean * second + 2.0 * mean.powi(3);
-        let central_fourth = fourth - 4.0 * mean * third + 6.0 * mean * mean * second - 3.0 * mean.powi(4);
+        let central_fourth =
+            fourth - 4.0 * mean * third + 6.0 * mean * mean * second - 3.0 * mean.powi(4);
         Self {
             sd: unit * variance.sqrt(),
             skewness: central_third / (variance * variance.sqrt()),

@@ -14,7 +14,13 @@ fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
     let square = x * x;
     let fourth = square * square;
     let pair = |at: usize| coefficients[at + 1].mul_add(x, coefficients[at]);
-    let four = |at: usize| if at + 2 < N { pair(at + 2).mul_add(square, pair(at)) } else { pair(at) };
+    let four = |at: usize| {
+        if at + 2 < N {
+            pair(at + 2).mul_add(square, pair(at))
+        } else {
+            pair(at)
+        }
+    };
     let last = (N - 1) / 4 * 4;
     let mut value = four(last);
     // Written out, since a loop here keeps the caller's loop from becoming SIMD.
@@ -63,7 +69,9 @@ const ATANH: [f64; 10] = {
 #[inline(always)]
 pub(crate) fn ln(x: f64) -> f64 {
     // x = mantissa · 2^power, with the mantissa in [1/√2, √2).
-    let bits = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let bits = x
+        .to_bits()
+        .wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let power = f64::from_bits(ROUNDER.to_bits() | (bits >> 52)) - (ROUNDER + 1023.0);
     let mantissa = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
@@ -76,11 +84,18 @@ pub(crate) fn softplus(x: f64) -> (f64, f64) {
     let small = exp(-x.abs());
     let (positive, top) = if x > 0.0 { (x, 1.0) } else { (0.0, small) };
     // `1 + small` is at most 2, so the logarithm needs one halving or none, and shares the division.
-    let (power, pivot) = if small > SQRT_2 - 1.0 { (LN_2, 2.0) } else { (0.0, 1.0) };
+    let (power, pivot) = if small > SQRT_2 - 1.0 {
+        (LN_2, 2.0)
+    } else {
+        (0.0, 1.0)
+    };
     let (total, span) = (1.0 + small, (1.0 + pivot) + small);
     let share = 1.0 / (total * span);
     let ratio = (small + (1.0 - pivot)) * total * share;
-    (ratio.mul_add(polynomial(&ATANH, ratio * ratio), positive + power), top * span * share)
+    (
+        ratio.mul_add(polynomial(&ATANH, ratio * ratio), positive + power),
+        top * span * share,
+    )
 }
 
 #[inline(always)]
@@ -119,7 +134,10 @@ pub(crate) fn normal(x: f64) -> (f64, f64) {
     let t = 4.0 / (4.0 + x.abs());
     let bell = exp(-0.5 * x * x);
     let tail = bell * t * polynomial(&TAIL, 2.0 * t - 1.0);
-    (if x > 0.0 { 1.0 - tail } else { tail }, bell * FRAC_1_SQRT_2PI)
+    (
+        if x > 0.0 { 1.0 - tail } else { tail },
+        bell * FRAC_1_SQRT_2PI,
+    )
 }
 
 #[cfg(test)]
@@ -130,12 +148,27 @@ mod tests {
     fn functions_agree_with_libm() {
         for step in -3500..=3500 {
             let x = f64::from(step) / 100.0;
-            assert!((exp(19.0 * x) / libm::exp(19.0 * x) - 1.0).abs() < 1e-15, "exp at {x}");
-            assert!((ln(libm::exp(x)) - x).abs() <= 1e-15 * (1.0 + x.abs()), "ln at {x}");
-            assert!((softplus(x).0 / libm::log1p(libm::exp(x)) - 1.0).abs() < 2e-15, "softplus at {x}");
-            assert!((softplus(x).1 * (1.0 + libm::exp(-x)) - 1.0).abs() < 2e-15, "logistic at {x}");
+            assert!(
+                (exp(19.0 * x) / libm::exp(19.0 * x) - 1.0).abs() < 1e-15,
+                "exp at {x}"
+            );
+            assert!(
+                (ln(libm::exp(x)) - x).abs() <= 1e-15 * (1.0 + x.abs()),
+                "ln at {x}"
+            );
+            assert!(
+                (softplus(x).0 / libm::log1p(libm::exp(x)) - 1.0).abs() < 2e-15,
+                "softplus at {x}"
+            );
+            assert!(
+                (softplus(x).1 * (1.0 + libm::exp(-x)) - 1.0).abs() < 2e-15,
+                "logistic at {x}"
+            );
             let expected = 0.5 * libm::erfc(-x * FRAC_1_SQRT_2);
-            assert!((normal(x).0 / expected - 1.0).abs() < 2e-15 * (1.0 + x * x), "normal at {x}");
+            assert!(
+                (normal(x).0 / expected - 1.0).abs() < 2e-15 * (1.0 + x * x),
+                "normal at {x}"
+            );
         }
     }
 }

@@ -25,7 +25,10 @@ pub(crate) fn dot_with<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64]) -> f64 
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         sums[0] = simd.mul_add_e_f64s(a, b, sums[0]);
     }
-    let sum = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+    let sum = simd.add_f64s(
+        simd.add_f64s(sums[0], sums[1]),
+        simd.add_f64s(sums[2], sums[3]),
+    );
     simd.reduce_sum_f64s(sum) + a_tail.iter().zip(b_tail).map(|(a, b)| a * b).sum::<f64>()
 }
 
@@ -34,7 +37,11 @@ pub(crate) fn dot_with<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64]) -> f64 
 pub(crate) fn add_scaled(out: &mut [f64], factor: f64, x: &[f64]) {
     vectorised(
         #[inline(always)]
-        || out.iter_mut().zip(x).for_each(|(out, x)| *out += factor * x),
+        || {
+            out.iter_mut()
+                .zip(x)
+                .for_each(|(out, x)| *out += factor * x)
+        },
     );
 }
 
@@ -45,7 +52,9 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
             let (chunks, tail) = values.as_chunks::<16>();
             let mut sums = [0.0; 16];
             for chunk in chunks {
-                sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value);
+                sums.iter_mut()
+                    .zip(chunk)
+                    .for_each(|(sum, value)| *sum += value);
             }
             sums.iter().chain(tail).sum()
         },
@@ -56,7 +65,11 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
 ///
 /// The terms go through a buffer because a running sum would keep the loop scalar.
 #[inline(always)]
-pub(crate) fn map_and_sum([a, b, c]: [&[f64]; 3], out: &mut [f64], row: impl Fn(f64, f64, f64) -> (f64, f64)) -> f64 {
+pub(crate) fn map_and_sum(
+    [a, b, c]: [&[f64]; 3],
+    out: &mut [f64],
+    row: impl Fn(f64, f64, f64) -> (f64, f64),
+) -> f64 {
     const CHUNK: usize = 256;
     let mut terms = [0.0; CHUNK];
     let mut total = 0.0;
@@ -67,7 +80,8 @@ pub(crate) fn map_and_sum([a, b, c]: [&[f64]; 3], out: &mut [f64], row: impl Fn(
         vectorised(
             #[inline(always)]
             || {
-                for ((((term, out), &a), &b), &c) in terms.iter_mut().zip(out).zip(a).zip(b).zip(c) {
+                for ((((term, out), &a), &b), &c) in terms.iter_mut().zip(out).zip(a).zip(b).zip(c)
+                {
                     (*term, *out) = row(a, b, c);
                 }
             },
@@ -82,14 +96,21 @@ pub(crate) fn norm(values: &[f64]) -> f64 {
 }
 
 pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |largest, v| if v.abs() > largest { v.abs() } else { largest })
+    values.iter().fold(
+        0.0,
+        |largest, v| if v.abs() > largest { v.abs() } else { largest },
+    )
 }
 
 /// The weighted mean and standard deviation (divisor: the total weight).
 pub(crate) fn mean_and_sd(values: &[f64], weights: &[f64]) -> (f64, f64) {
     let total = sum(weights);
     let mean = dot(values, weights) / total;
-    let squares: f64 = values.iter().zip(weights).map(|(v, w)| w * (v - mean).powi(2)).sum();
+    let squares: f64 = values
+        .iter()
+        .zip(weights)
+        .map(|(v, w)| w * (v - mean).powi(2))
+        .sum();
     (mean, (squares / total).sqrt())
 }
 

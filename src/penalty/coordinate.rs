@@ -17,25 +17,40 @@ pub(crate) struct Coordinate {
 impl Coordinate {
     #[inline]
     pub fn value(&self, b: f64) -> f64 {
-        self.penalty.sparse_value(self.stretch * self.unit * b.abs(), self.level) / self.stretch
+        self.penalty
+            .sparse_value(self.stretch * self.unit * b.abs(), self.level)
+            / self.stretch
             + self.ridge * b * b / 2.0
     }
 
     /// The derivative of the sparse part in `|b|`.
     #[inline]
     pub fn slope(&self, b: f64) -> f64 {
-        self.unit * self.penalty.sparse_slope(self.stretch * self.unit * b.abs(), self.level)
+        self.unit
+            * self
+                .penalty
+                .sparse_slope(self.stretch * self.unit * b.abs(), self.level)
     }
 
     /// The convex penalty that touches this one at `b` and lies above it.
     pub fn tangent(&self, b: f64) -> Self {
-        Self { penalty: Penalty::Lasso, level: self.slope(b).min(f64::MAX), unit: 1.0, stretch: 1.0, ..*self }
+        Self {
+            penalty: Penalty::Lasso,
+            level: self.slope(b).min(f64::MAX),
+            unit: 1.0,
+            stretch: 1.0,
+            ..*self
+        }
     }
 
     /// The exact proximal operator, within the limits.
     pub fn prox(&self, z: f64, step: f64) -> f64 {
         let (shrink, scale) = (1.0 + step * self.ridge, self.stretch * self.unit);
-        let size = self.penalty.sparse_prox(scale * z.abs() / shrink, self.level, step / shrink * scale * self.unit);
+        let size = self.penalty.sparse_prox(
+            scale * z.abs() / shrink,
+            self.level,
+            step / shrink * scale * self.unit,
+        );
         (size / scale).copysign(z).max(self.lower).min(self.upper)
     }
 
@@ -51,7 +66,11 @@ impl Coordinate {
     /// The size of `gradient` if the limits let `b` move against it, and otherwise zero.
     #[inline]
     pub(super) fn allowed_pull(&self, b: f64, gradient: f64) -> f64 {
-        if (gradient < 0.0 && b >= self.upper) || (gradient > 0.0 && b <= self.lower) { 0.0 } else { gradient.abs() }
+        if (gradient < 0.0 && b >= self.upper) || (gradient > 0.0 && b <= self.lower) {
+            0.0
+        } else {
+            gradient.abs()
+        }
     }
 
     #[inline]

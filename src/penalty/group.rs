@@ -1,4 +1,8 @@
-use crate::numeric::vector::norm;
+use crate::numeric::vector::{dot, norm};
+
+/// Newton's method finds a dual norm to rounding in a handful of steps, so their limit is only a guard.
+const LEVEL_ACCURACY: f64 = 1e-14;
+const MOST_LEVEL_STEPS: usize = 100;
 
 /// A penalty on a block of coefficients that are kept or dropped together.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,7 +27,8 @@ impl GroupPenalty {
             Self::Norm { l1_ratio } => size * (l1_ratio + (1.0 - l1_ratio) * size / 2.0),
             Self::Pliable { alpha } => {
                 let theta = block.get(1..).unwrap_or_default();
-                (1.0 - alpha) * (size + norm(theta)) + alpha * theta.iter().map(|t| t.abs()).sum::<f64>()
+                (1.0 - alpha) * (size + norm(theta))
+                    + alpha * theta.iter().map(|t| t.abs()).sum::<f64>()
             }
         }
     }
@@ -33,12 +38,16 @@ impl GroupPenalty {
         match self {
             Self::Norm { l1_ratio } => {
                 shrink(block, lam * l1_ratio);
-                block.iter_mut().for_each(|b| *b /= 1.0 + lam * (1.0 - l1_ratio));
+                block
+                    .iter_mut()
+                    .for_each(|b| *b /= 1.0 + lam * (1.0 - l1_ratio));
             }
             // The groups form a tree, so their operators compose from the leaves to the root.
             Self::Pliable { alpha } => {
                 let theta = block.get_mut(1..).unwrap_or_default();
-                theta.iter_mut().for_each(|t| *t = (t.abs() - lam * alpha).max(0.0).copysign(*t));
+                theta
+                    .iter_mut()
+                    .for_each(|t| *t = (t.abs() - lam * alpha).max(0.0).copysign(*t));
                 shrink(theta, lam * (1.0 - alpha));
                 shrink(block, lam * (1.0 - alpha));
             }
@@ -46,16 +55,30 @@ impl GroupPenalty {
     }
 
     /// How far `block` is from optimal under this `gradient` of the loss, in the gradient's units.
-    pub(crate) fn residual(self, block: &[f64], gradient: &[f64], lam: f64, scratch: &mut Vec<f64>) -> f64 {
+    pub(crate) fn residual(
+        self,
+        block: &[f64],
+        gradient: &[f64],
+        lam: f64,
+        scratch: &mut Vec<f64>,
+    ) -> f64 {
         // A ridge joins the gradient, since inside the operator it would shrink the residual too.
         let (sparse, level, ridge) = match self {
-            Self::Norm { l1_ratio } => (Self::Norm { l1_ratio: 1.0 }, lam * l1_ratio, lam * (1.0 - l1_ratio)),
+            Self::Norm { l1_ratio } => (
+                Self::Norm { l1_ratio: 1.0 },
+                lam * l1_ratio,
+                lam * (1.0 - l1_ratio),
+            ),
             Self::Pliable { .. } => (self, lam, 0.0),
         };
         scratch.clear();
         scratch.extend(block.iter().zip(gradient).map(|(b, g)| b - (g + ridge * b)));
         sparse.prox(scratch, level);
-        block.iter().zip(scratch.iter()).map(|(b, moved)| (b - moved).abs()).fold(0.0, f64::max)
+        block
+            .iter()
+            .zip(scratch.iter())
+            .map(|(b, moved)| (b - moved).abs())
+            .fold(0.0, f64::max)
     }
 
     /// At a `block` with no zero in it: adds the gradient, and tells `bend` each entry of the Hessian.
@@ -67,13 +90,22 @@ impl GroupPenalty {
         mut bend: impl FnMut(usize, usize, f64),
     ) {
         let (Self::Norm { l1_ratio: share } | Self::Pliable { alpha: share }) = self;
-        let firsts = if matches!(self, Self::Norm { .. }) { 0..1 } else { 0..block.len().min(2) };
+        let firsts = if matches!(self, Self::Norm { .. }) {
+            0..1
+        } else {
+            0..block.len().min(2)
+        };
         for first in firsts {
             let (size, level) = (norm(&block[first..]), lam * self.sparse_share());
             for i in first..block.len() {
                 gradient[i] += level * block[i] / size;
-                (first..block.len())
-                    .for_each(|j| bend(i, j, level / size * (f64::from(i == j) - block[i] * block[j] / (size * size))));
+                (first..block.len()).for_each(|j| {
+                    bend(
+                        i,
+                        j,
+                        level / size * (f64::from(i == j) - block[i] * block[j] / (size * size)),
+                    )
+                });
             }
         }
         for (i, (gradient, b)) in gradient.iter_mut().zip(block).enumerate() {
@@ -86,6 +118,19 @@ impl GroupPenalty {
         }
     }
 
+    /// Shortens a step so that whatever would pass through zero, where the penalty has a kink, stops there.
+    pub(crate) fn stop_at_kinks(self, from: &[f64], to: &mut [f64]) {
+        if dot(to, from) < 0.0 {
+            to.fill(0.0);
+        } else if let Self::Pliable { .. } = self {
+            for (to, from) in to.iter_mut().zip(from).skip(1) {
+                if *to * from <= 0.0 {
+                    *to = 0.0;
+                }
+            }
+        }
+    }
+
     /// The least level at which a zero block with this gradient is optimal.
     pub fn dual_norm(self, gradient: &[f64]) -> f64 {
         self.dual_norm_above(gradient, 0.0)
@@ -94,7 +139,9 @@ impl GroupPenalty {
     /// The dual norm if it is above `floor`, and otherwise an estimate that is not.
     pub(super) fn dual_norm_above(self, gradient: &[f64], floor: f64) -> f64 {
         match (self, gradient) {
-            (Self::Pliable { alpha }, [main, theta @ ..]) => pliable_level(main.abs(), theta, alpha, floor),
+            (Self::Pliable { alpha }, [main, theta @ ..]) => {
+                pliable_level(main.abs(), theta, alpha, floor)
+            }
             _ => norm(gradient) / self.sparse_share(),
         }
     }
@@ -128,7 +175,7 @@ pub(super) fn excess(theta: &[f64], threshold: f64) -> (f64, f64) {
 fn pliable_level(main: f64, theta: &[f64], alpha: f64, floor: f64) -> f64 {
     let share = 1.0 - alpha;
     let mut level = floor.max(main / share);
-    for _ in 0..100 {
+    for _ in 0..MOST_LEVEL_STEPS {
         let (length, slope) = excess(theta, alpha * level);
         let over = length - share * level;
         let size = (main * main + over.max(0.0).powi(2)).sqrt();
@@ -139,7 +186,7 @@ fn pliable_level(main: f64, theta: &[f64], alpha: f64, floor: f64) -> f64 {
         }
         let rise = (size - share * level) / (share - over / size * (alpha * slope - share));
         level += rise;
-        if rise <= 1e-14 * level {
+        if rise <= LEVEL_ACCURACY * level {
             break;
         }
     }

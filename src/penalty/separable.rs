@@ -39,22 +39,39 @@ pub enum Penalty {
 
 impl Penalty {
     /// SCAD with its usual settings.
-    pub const SCAD: Self = Self::Scad { concavity: 3.7, l1_ratio: 1.0 };
+    pub const SCAD: Self = Self::Scad {
+        concavity: 3.7,
+        l1_ratio: 1.0,
+    };
     /// MCP with its usual settings.
-    pub const MCP: Self = Self::Mcp { concavity: 3.0, l1_ratio: 1.0 };
+    pub const MCP: Self = Self::Mcp {
+        concavity: 3.0,
+        l1_ratio: 1.0,
+    };
     /// The L½ penalty.
     pub const HALF: Self = Self::Half { exponent: 0.5 };
 
     /// Refuses settings outside their ranges.
     pub fn check(self) -> Result<()> {
-        require((0.0..=1.0).contains(&self.l1_ratio()), "l1_ratio", "from 0 to 1", self.l1_ratio())?;
+        require(
+            (0.0..=1.0).contains(&self.l1_ratio()),
+            "l1_ratio",
+            "from 0 to 1",
+            self.l1_ratio(),
+        )?;
         match self {
-            Self::Scad { concavity, .. } => {
-                require(concavity > 2.0 && concavity < 1e100, "concavity", "above 2 for SCAD", concavity)
-            }
-            Self::Mcp { concavity, .. } => {
-                require(concavity > 1.0 && concavity < 1e100, "concavity", "above 1 for MCP", concavity)
-            }
+            Self::Scad { concavity, .. } => require(
+                concavity > 2.0 && concavity < 1e100,
+                "concavity",
+                "above 2 for SCAD",
+                concavity,
+            ),
+            Self::Mcp { concavity, .. } => require(
+                concavity > 1.0 && concavity < 1e100,
+                "concavity",
+                "above 1 for MCP",
+                concavity,
+            ),
             Self::Half { exponent } => require_share("exponent", exponent),
             _ => Ok(()),
         }
@@ -64,7 +81,9 @@ impl Penalty {
     #[inline]
     pub fn l1_ratio(self) -> f64 {
         match self {
-            Self::ElasticNet { l1_ratio } | Self::Scad { l1_ratio, .. } | Self::Mcp { l1_ratio, .. } => l1_ratio,
+            Self::ElasticNet { l1_ratio }
+            | Self::Scad { l1_ratio, .. }
+            | Self::Mcp { l1_ratio, .. } => l1_ratio,
             Self::Lasso | Self::Half { .. } => 1.0,
         }
     }
@@ -72,8 +91,14 @@ impl Penalty {
     pub(crate) fn with_l1_ratio(self, l1_ratio: f64) -> Self {
         match self {
             Self::Lasso | Self::ElasticNet { .. } => Self::ElasticNet { l1_ratio },
-            Self::Scad { concavity, .. } => Self::Scad { concavity, l1_ratio },
-            Self::Mcp { concavity, .. } => Self::Mcp { concavity, l1_ratio },
+            Self::Scad { concavity, .. } => Self::Scad {
+                concavity,
+                l1_ratio,
+            },
+            Self::Mcp { concavity, .. } => Self::Mcp {
+                concavity,
+                l1_ratio,
+            },
             Self::Half { .. } => self,
         }
     }
@@ -84,7 +109,8 @@ impl Penalty {
 
     /// The term that `beta` adds to the objective.
     pub fn value(self, beta: f64, lam: f64) -> f64 {
-        self.sparse_value(beta.abs(), lam * self.l1_ratio()) + lam * (1.0 - self.l1_ratio()) * beta * beta / 2.0
+        self.sparse_value(beta.abs(), lam * self.l1_ratio())
+            + lam * (1.0 - self.l1_ratio()) * beta * beta / 2.0
     }
 
     /// The global minimiser over `b` of `(b − z)² / (2 step) + value(b)`, for any `step > 0`.
@@ -92,7 +118,9 @@ impl Penalty {
     /// A non-convex penalty can have two. The one nearer zero wins, so ties never grow a panel.
     pub fn prox(self, z: f64, lam: f64, step: f64) -> f64 {
         let shrink = 1.0 + step * lam * (1.0 - self.l1_ratio());
-        self.sparse_prox(z.abs() / shrink, lam * self.l1_ratio(), step / shrink).copysign(z) + 0.0
+        self.sparse_prox(z.abs() / shrink, lam * self.l1_ratio(), step / shrink)
+            .copysign(z)
+            + 0.0
     }
 
     #[inline]
@@ -102,7 +130,8 @@ impl Penalty {
             Self::Scad { .. } if size <= level => level * size,
             Self::Scad { concavity, .. } => {
                 let size = size.min(concavity * level);
-                (2.0 * concavity * level * size - size * size - level * level) / (2.0 * (concavity - 1.0))
+                (2.0 * concavity * level * size - size * size - level * level)
+                    / (2.0 * (concavity - 1.0))
             }
             Self::Mcp { concavity, .. } => {
                 let size = size.min(concavity * level);
@@ -117,7 +146,9 @@ impl Penalty {
     pub(super) fn sparse_slope(self, size: f64, level: f64) -> f64 {
         match self {
             Self::Lasso | Self::ElasticNet { .. } => level,
-            Self::Scad { concavity, .. } => ((concavity * level - size) / (concavity - 1.0)).max(0.0).min(level),
+            Self::Scad { concavity, .. } => ((concavity * level - size) / (concavity - 1.0))
+                .max(0.0)
+                .min(level),
             Self::Mcp { concavity, .. } => (level - size / concavity).max(0.0),
             Self::Half { .. } if level == 0.0 => 0.0,
             Self::Half { exponent } => level * exponent * size.powf(exponent - 1.0),
@@ -131,17 +162,31 @@ impl Penalty {
             Self::Lasso | Self::ElasticNet { .. } => return soft,
             Self::Scad { concavity, .. } => {
                 let (bend, flat) = (step / (concavity - 1.0), concavity * level);
-                let middle = if bend < 1.0 { (size - bend * flat) / (1.0 - bend) } else { level };
+                let middle = if bend < 1.0 {
+                    (size - bend * flat) / (1.0 - bend)
+                } else {
+                    level
+                };
                 [soft.min(level), middle.max(level).min(flat), size.max(flat)]
             }
             Self::Mcp { concavity, .. } => {
                 let (bend, flat) = (step / concavity, concavity * level);
-                [0.0, if bend < 1.0 { (soft / (1.0 - bend)).min(flat) } else { 0.0 }, size.max(flat)]
+                [
+                    0.0,
+                    if bend < 1.0 {
+                        (soft / (1.0 - bend)).min(flat)
+                    } else {
+                        0.0
+                    },
+                    size.max(flat),
+                ]
             }
             Self::Half { exponent } => [0.0, 0.0, bridge_root(size, step * level, exponent)],
         };
         let cost = |b: f64| (b - size).powi(2) / (2.0 * step) + self.sparse_value(b, level);
-        candidates.into_iter().fold(0.0, |best, b| if cost(b) < cost(best) { b } else { best })
+        candidates
+            .into_iter()
+            .fold(0.0, |best, b| if cost(b) < cost(best) { b } else { best })
     }
 }
 

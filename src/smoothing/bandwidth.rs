@@ -29,9 +29,12 @@ impl Default for Bandwidth {
 impl Bandwidth {
     pub(crate) fn check(self) -> Result<()> {
         match self {
-            Self::Silverman { exponent } => {
-                require((0.0..=1.0).contains(&exponent), "bandwidth_exponent", "from 0 to 1", exponent)
-            }
+            Self::Silverman { exponent } => require(
+                (0.0..=1.0).contains(&exponent),
+                "the bandwidth exponent",
+                "from 0 to 1",
+                exponent,
+            ),
             Self::Fixed(h) => require((1e-100..1e100).contains(&h), "bandwidth", "positive", h),
         }
     }
@@ -61,7 +64,11 @@ pub(crate) type Width = (f64, Vec<(usize, f64)>);
 impl Sample {
     pub fn new(rows: Vec<usize>, weights: &[f64]) -> Self {
         let weights = normalised(&gather(weights, &rows));
-        Self { count: 1.0 / dot(&weights, &weights), rows, weights }
+        Self {
+            count: 1.0 / dot(&weights, &weights),
+            rows,
+            weights,
+        }
     }
 
     /// Silverman's bandwidth, held at `floor`. Without a floor, a zero IQR gives way to the sd.
@@ -69,21 +76,45 @@ impl Sample {
         let mut values = gather(scores, &self.rows);
         let mean = dot(&values, &self.weights);
         values.iter_mut().for_each(|v| *v -= mean);
-        let correction = if self.count > 1.0 { self.count / (self.count - 1.0) } else { 0.0 };
-        let sd = (correction * values.iter().zip(&self.weights).map(|(v, w)| w * v * v).sum::<f64>()).sqrt();
+        let correction = if self.count > 1.0 {
+            self.count / (self.count - 1.0)
+        } else {
+            0.0
+        };
+        let sd = (correction
+            * values
+                .iter()
+                .zip(&self.weights)
+                .map(|(v, w)| w * v * v)
+                .sum::<f64>())
+        .sqrt();
         let factor = 0.9 * self.count.powf(-exponent);
         if factor * sd <= floor {
             return (floor, Vec::new());
         }
         let quartiles = self.quartiles(&values);
-        let range = quartiles.iter().map(|&(at, share)| share * values[at]).sum::<f64>() / IQR_TO_SD;
+        let range = quartiles
+            .iter()
+            .map(|&(at, share)| share * values[at])
+            .sum::<f64>()
+            / IQR_TO_SD;
         if sd <= range || (floor == 0.0 && range <= 1e-12 * sd) {
-            let slope = |at: usize| (self.rows[at], factor * correction * self.weights[at] * values[at] / sd);
+            let slope = |at: usize| {
+                (
+                    self.rows[at],
+                    factor * correction * self.weights[at] * values[at] / sd,
+                )
+            };
             (factor * sd, (0..values.len()).map(slope).collect())
         } else if factor * range <= floor {
             (floor, Vec::new())
         } else {
-            (factor * range, quartiles.map(|(at, share)| (self.rows[at], factor * share / IQR_TO_SD)).to_vec())
+            (
+                factor * range,
+                quartiles
+                    .map(|(at, share)| (self.rows[at], factor * share / IQR_TO_SD))
+                    .to_vec(),
+            )
         }
     }
 
@@ -100,11 +131,15 @@ impl Sample {
             let (below, share) = if equal {
                 let position = probability * last as f64;
                 let below = position as usize;
-                order.select_nth_unstable_by(below, by_value).2.select_nth_unstable_by(0, by_value);
+                order
+                    .select_nth_unstable_by(below, by_value)
+                    .2
+                    .select_nth_unstable_by(0, by_value);
                 (below, position.fract())
             } else {
                 // Each row sits at the middle of its weight; equal weights give the usual rule.
-                let gap = |at: usize| (self.weights[order[at].1] + self.weights[order[at + 1].1]) / 2.0;
+                let gap =
+                    |at: usize| (self.weights[order[at].1] + self.weights[order[at + 1].1]) / 2.0;
                 let mut left = probability * (0..last).map(gap).sum::<f64>();
                 let mut below = 0;
                 while below + 1 < last && left >= gap(below) {

@@ -44,24 +44,33 @@ impl Kernel {
             Self::Uniform => (a / 2.0, 0.5),
             Self::Triangular => (a - square / 2.0, rest),
             Self::Epanechnikov => ((3.0 * a - cube) / 4.0, 0.75 * (1.0 - square)),
-            Self::Biweight => {
-                (a * (15.0 + square * (3.0 * square - 10.0)) / 16.0, 15.0 / 16.0 * (1.0 - square).powi(2))
-            }
+            Self::Biweight => (
+                a * (15.0 + square * (3.0 * square - 10.0)) / 16.0,
+                15.0 / 16.0 * (1.0 - square).powi(2),
+            ),
             Self::Triweight => (
                 a * (35.0 + square * (square * (21.0 - 5.0 * square) - 35.0)) / 32.0,
                 35.0 / 32.0 * (1.0 - square).powi(3),
             ),
-            Self::Tricube => {
-                (a * (140.0 + cube * (cube * (60.0 - 14.0 * cube) - 105.0)) / 162.0, 70.0 / 81.0 * (1.0 - cube).powi(3))
-            }
-            Self::Parzen if a <= 0.5 => {
-                ((4.0 * a - 8.0 * cube) / 3.0 + 2.0 * square * square, 4.0 / 3.0 - 8.0 * square * rest)
-            }
+            Self::Tricube => (
+                a * (140.0 + cube * (cube * (60.0 - 14.0 * cube) - 105.0)) / 162.0,
+                70.0 / 81.0 * (1.0 - cube).powi(3),
+            ),
+            Self::Parzen if a <= 0.5 => (
+                (4.0 * a - 8.0 * cube) / 3.0 + 2.0 * square * square,
+                4.0 / 3.0 - 8.0 * square * rest,
+            ),
             Self::Parzen => (0.5 - 2.0 / 3.0 * rest.powi(4), 8.0 / 3.0 * rest.powi(3)),
             Self::Cosine => (a / 2.0 + (PI * a).sin() / TAU, (1.0 + (PI * a).cos()) / 2.0),
-            Self::Optcosine => ((FRAC_PI_2 * a).sin() / 2.0, FRAC_PI_4 * (FRAC_PI_2 * a).cos()),
+            Self::Optcosine => (
+                (FRAC_PI_2 * a).sin() / 2.0,
+                FRAC_PI_4 * (FRAC_PI_2 * a).cos(),
+            ),
         };
-        (0.5 + area.copysign(t), if t.abs() <= 1.0 { density } else { 0.0 })
+        (
+            0.5 + area.copysign(t),
+            if t.abs() <= 1.0 { density } else { 0.0 },
+        )
     }
 
     /// The kernel's standard deviation, which says what Gaussian resembles it.

@@ -9,12 +9,32 @@ use crate::numeric::dense::Square;
 use crate::numeric::vector::add_scaled;
 use crate::penalty::Coordinate;
 
+/// Only guards, against cycles by rounding: the sweeps, and the Newton steps beyond one a coefficient.
+const MOST_SWEEPS: usize = 200;
+const SPARE_NEWTON_STEPS: usize = 10;
+/// A factor whose ridge is within this share of the true one still gives good directions.
+const RIDGE_SLACK: f64 = 0.25;
+/// A new factor, which is blocked, costs about this many updates and one more for each eight rows.
+const UPDATES_PER_FACTOR: usize = 4;
+const ROWS_PER_UPDATE: usize = 8;
+/// A step that overshoots its first bound this many times, and passes that many bounds, is far off:
+/// holding them back is then not worth the quadratic cost of trying.
+const MOST_OVERSHOOT: f64 = 30.0;
+const FEW_BOUNDS: usize = 4;
+
 #[derive(Default)]
 pub(super) struct ActiveSet {
     factor: Cholesky,
-    /// The positions in the factor, in its order, each with the ridge that it was given there.
-    support: Vec<(usize, f64)>,
+    /// The rows of the factor, in its order.
+    support: Vec<Member>,
     in_support: Vec<bool>,
+}
+
+struct Member {
+    /// In the working set.
+    position: usize,
+    /// What its diagonal entry was given.
+    ridge: f64,
 }
 
 /// `slopeᵀδ + ½ δᵀHδ + Σ penalty(β + δ)`. Moving `beta` keeps `slope` up to date.
@@ -26,6 +46,24 @@ pub(super) struct Problem<'p> {
     pub tolerance: f64,
 }
 
+/// A coefficient that would pass zero or a limit during a step.
+struct Bound {
+    position: usize,
+    /// Its entry of the step's direction.
+    speed: f64,
+    /// The length of step at which it arrives.
+    length: f64,
+    /// Where it must stop.
+    value: f64,
+}
+
+impl Bound {
+    /// What takes it back to its bound from a step of this length.
+    fn retreat(&self, length: f64) -> f64 {
+        (self.length - length) * self.speed
+    }
+}
+
 impl ActiveSet {
     /// Forgets the factor, after the Hessian has changed.
     pub fn clear(&mut self) {
@@ -34,8 +72,8 @@ impl ActiveSet {
     }
 
     pub fn solve(&mut self, mut problem: Problem, control: &Control) {
-        for _ in 0..200 {
-            for _ in 0..problem.beta.len() + 10 {
+        for _ in 0..MOST_SWEEPS {
+            for _ in 0..problem.beta.len() + SPARE_NEWTON_STEPS {
                 if control.check().is_err() {
                     return;
                 }
@@ -49,121 +87,189 @@ impl ActiveSet {
         }
     }
 
+    fn positions(&self) -> impl Iterator<Item = usize> {
+        self.support.iter().map(|member| member.position)
+    }
+
+    /// Makes the support that of `problem`, and brings its factor up to date.
     fn follow_support(&mut self, problem: &Problem) {
-        let Problem { hessian, coordinates, .. } = problem;
+        let Problem {
+            hessian,
+            coordinates,
+            ..
+        } = problem;
         self.in_support.resize(hessian.size(), false);
-        let entering: Vec<usize> = (0..hessian.size()).filter(|&i| !self.in_support[i] && problem.is_free(i)).collect();
-        let leaving = self.support.iter().filter(|entry| !problem.is_free(entry.0)).count();
-        // A factor with a slightly different ridge still gives good directions.
-        let is_stale = |&(i, ridge): &(usize, f64)| (ridge - coordinates[i].ridge).abs() > 0.25 * ridge;
-        let afresh = entering.len() + 2 * leaving > 4 + self.support.len() / 8
-            || self.support.is_empty()
-            || self.support.iter().any(is_stale);
+        let entering: Vec<usize> = (0..hessian.size())
+            .filter(|&i| !self.in_support[i] && problem.is_free(i))
+            .collect();
+        let leaving = self.positions().filter(|&i| !problem.is_free(i)).count();
+        // A removal costs two updates.
+        let has_many_changes = entering.len() + 2 * leaving
+            > UPDATES_PER_FACTOR + self.support.len() / ROWS_PER_UPDATE;
+        let is_stale = |member: &Member| {
+            (member.ridge - coordinates[member.position].ridge).abs() > RIDGE_SLACK * member.ridge
+        };
+        let needs_new_factor =
+            has_many_changes || self.support.is_empty() || self.support.iter().any(is_stale);
         for at in (0..self.support.len()).rev() {
-            let i = self.support[at].0;
-            if !problem.is_free(i) {
+            let position = self.support[at].position;
+            if !problem.is_free(position) {
                 self.support.remove(at);
-                self.in_support[i] = false;
-                if !afresh {
+                self.in_support[position] = false;
+                if !needs_new_factor {
                     self.factor.remove(at);
                 }
             }
         }
-        for i in entering {
-            if !afresh {
-                let column = hessian.column(i);
-                let mut across: Vec<f64> = self.support.iter().map(|entry| column[entry.0]).collect();
-                self.factor.push(&mut across, column[i] + coordinates[i].ridge);
+        for position in entering {
+            let ridge = coordinates[position].ridge;
+            if !needs_new_factor {
+                let column = hessian.column(position);
+                let mut across: Vec<f64> = self.positions().map(|i| column[i]).collect();
+                self.factor.push(&mut across, column[position] + ridge);
             }
-            self.support.push((i, coordinates[i].ridge));
-            self.in_support[i] = true;
+            self.support.push(Member { position, ridge });
+            self.in_support[position] = true;
         }
-        if afresh {
-            self.support.iter_mut().for_each(|entry| entry.1 = coordinates[entry.0].ridge);
-            self.factor.reset(self.support.len(), |at, out| {
-                let (j, ridge) = self.support[at];
-                let column = hessian.column(j);
-                out.iter_mut().zip(&self.support[at..]).for_each(|(out, entry)| *out = column[entry.0]);
-                out[0] += ridge;
-            });
+        if needs_new_factor {
+            self.factorise(problem);
         }
+    }
+
+    fn factorise(&mut self, problem: &Problem) {
+        for member in &mut self.support {
+            member.ridge = problem.coordinates[member.position].ridge;
+        }
+        self.factor.reset(self.support.len(), |at, out| {
+            let column = problem.hessian.column(self.support[at].position);
+            for (out, member) in out.iter_mut().zip(&self.support[at..]) {
+                *out = column[member.position];
+            }
+            out[0] += self.support[at].ridge;
+        });
     }
 
     /// Steps towards the optimum with the signs held. Returns whether another step is called for.
     fn newton_step(&mut self, problem: &mut Problem) -> bool {
-        let is_settled = |i: usize| !problem.is_free(i) || problem.pull(i).abs() <= problem.tolerance;
+        let is_settled =
+            |i: usize| !problem.is_free(i) || problem.pull(i).abs() <= problem.tolerance;
         if (0..problem.beta.len()).all(is_settled) {
             return false;
         }
         self.follow_support(problem);
-        let support = || self.support.iter().map(|entry| entry.0);
-        let pulls: Vec<f64> = support().map(|i| problem.pull(i)).collect();
+        let pulls: Vec<f64> = self.positions().map(|i| problem.pull(i)).collect();
         let mut direction = pulls.clone();
         self.factor.solve(&mut direction);
-        let Problem { hessian, coordinates, beta, slope, .. } = problem;
-        let mut response = vec![0.0; beta.len()];
-        hessian.add_product(support().zip(direction.iter().copied()), &mut response);
+        let moves = || self.positions().zip(direction.iter().copied());
+        let mut response = vec![0.0; problem.beta.len()];
+        problem.hessian.add_product(moves(), &mut response);
         let gain: f64 = pulls.iter().zip(&direction).map(|(pull, d)| pull * d).sum();
-        let bend: f64 = support().zip(&direction).map(|(i, d)| d * (response[i] + coordinates[i].ridge * d)).sum();
-        if !(gain > 0.0 && bend > 0.0) {
+        let curvature: f64 = moves()
+            .map(|(i, d)| d * (response[i] + problem.coordinates[i].ridge * d))
+            .sum();
+        if !(gain > 0.0 && curvature > 0.0) {
             return false;
         }
-        let length = gain / bend;
-        let wall = |i: usize, d: f64| match (beta[i] * d < 0.0 && coordinates[i].slope(0.0) > 0.0, d > 0.0) {
-            (true, _) => 0.0,
-            (false, true) => coordinates[i].upper,
-            (false, false) => coordinates[i].lower,
-        };
-        // Each coefficient that would pass zero or a limit: when, and where it must stop.
-        let stops = support().zip(&direction).map(|(i, &d)| (i, d, (wall(i, d) - beta[i]) / d, wall(i, d)));
-        let stops: Vec<(usize, f64, f64, f64)> = stops.filter(|stop| stop.1 != 0.0 && stop.2 < length).collect();
-        let first = stops.iter().map(|stop| stop.2).fold(length, f64::min);
+
+        let whole = gain / curvature;
+        let bounds: Vec<Bound> = moves()
+            .filter_map(|(i, d)| problem.bound_within(i, d, whole))
+            .collect();
+        let to_first = bounds
+            .iter()
+            .map(|bound| bound.length)
+            .fold(whole, f64::min);
         // Going the whole way with those held back often gains more than stopping at the first.
-        let held = |&(i, d, at, _): &(usize, f64, f64, f64)| (i, (at - length) * d);
-        let is_near = length < 30.0 * first || stops.len() < 4;
-        let cost_of_holding: f64 = (stops.iter().filter(|_| is_near).map(held))
-            .map(|(i, back)| {
-                let across: f64 = stops.iter().map(held).map(|(j, other)| hessian.column(i)[j] * other).sum();
-                let d = support().position(|j| j == i).map_or(0.0, |at| direction[at]);
-                let pull =
-                    -(slope[i] + coordinates[i].slope(beta[i]).copysign(beta[i]) + coordinates[i].ridge * beta[i]);
-                back * (length * response[i] - pull + 0.5 * across + coordinates[i].ridge * (length * d + 0.5 * back))
-            })
-            .sum();
-        let taken = if is_near && cost_of_holding < 0.5 * bend * (length - first).powi(2) { length } else { first };
-        support().zip(&direction).for_each(|(i, d)| beta[i] += taken * d);
-        add_scaled(slope, taken, &response);
-        for &(i, d, at, wall) in stops.iter().filter(|stop| stop.2 <= taken) {
-            beta[i] = wall;
-            add_scaled(slope, (at - taken) * d, hessian.column(i));
+        let is_near = whole < MOST_OVERSHOOT * to_first || bounds.len() < FEW_BOUNDS;
+        let cost_of_stopping = 0.5 * curvature * (whole - to_first).powi(2);
+        let goes_on =
+            is_near && problem.cost_of_holding(&bounds, whole, &response) < cost_of_stopping;
+        let length = if goes_on { whole } else { to_first };
+
+        for (i, d) in moves() {
+            problem.beta[i] += length * d;
+        }
+        add_scaled(problem.slope, length, &response);
+        for bound in bounds.iter().filter(|bound| bound.length <= length) {
+            problem.beta[bound.position] = bound.value;
+            add_scaled(
+                problem.slope,
+                bound.retreat(length),
+                problem.hessian.column(bound.position),
+            );
         }
         true
     }
 }
 
 impl Problem<'_> {
+    /// Whether a coefficient is off its limits and off the penalty's kink.
     #[inline]
     fn is_free(&self, i: usize) -> bool {
-        let (b, coordinate) = (self.beta[i], &self.coordinates[i]);
+        let b = self.beta[i];
+        let coordinate = &self.coordinates[i];
         b > coordinate.lower && b < coordinate.upper && (b != 0.0 || coordinate.slope(0.0) == 0.0)
     }
 
     /// The negative gradient of a free coefficient, with its penalty.
     #[inline]
     fn pull(&self, i: usize) -> f64 {
-        let (b, coordinate) = (self.beta[i], &self.coordinates[i]);
+        let b = self.beta[i];
+        let coordinate = &self.coordinates[i];
         -(self.slope[i] + coordinate.slope(b).copysign(b) + coordinate.ridge * b)
+    }
+
+    /// The bound that a coefficient moving at `speed` meets before a step of length `whole` ends.
+    fn bound_within(&self, position: usize, speed: f64, whole: f64) -> Option<Bound> {
+        let b = self.beta[position];
+        let coordinate = &self.coordinates[position];
+        let value = if b * speed < 0.0 && coordinate.slope(0.0) > 0.0 {
+            0.0
+        } else if speed > 0.0 {
+            coordinate.upper
+        } else {
+            coordinate.lower
+        };
+        let length = (value - b) / speed;
+        (speed != 0.0 && length < whole).then_some(Bound {
+            position,
+            speed,
+            length,
+            value,
+        })
+    }
+
+    /// What it costs to take `bounds` back from a step of this length, which changes the slope by `response` a unit.
+    fn cost_of_holding(&self, bounds: &[Bound], length: f64, response: &[f64]) -> f64 {
+        let cost = |bound: &Bound| {
+            let i = bound.position;
+            let retreat = bound.retreat(length);
+            let column = self.hessian.column(i);
+            let across: f64 = bounds
+                .iter()
+                .map(|other| column[other.position] * other.retreat(length))
+                .sum();
+            let ridge = self.coordinates[i].ridge * (length * bound.speed + 0.5 * retreat);
+            retreat * (length * response[i] - self.pull(i) + 0.5 * across + ridge)
+        };
+        bounds.iter().map(cost).sum()
+    }
+
+    fn residual(&self, i: usize) -> f64 {
+        self.coordinates[i].residual(self.beta[i], self.slope[i])
     }
 
     /// Moves each coefficient that is not optimal, the worst first. Returns whether there was any.
     fn sweep(&mut self) -> bool {
-        let residual = |this: &Self, i: usize| this.coordinates[i].residual(this.beta[i], this.slope[i]);
-        let mut worst: Vec<(f64, usize)> =
-            (0..self.beta.len()).map(|i| (residual(self, i), i)).filter(|entry| entry.0 > self.tolerance).collect();
-        worst.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for &(_, i) in &worst {
-            if residual(self, i) > self.tolerance {
-                let (column, old) = (self.hessian.column(i), self.beta[i]);
+        let residuals = (0..self.beta.len()).map(|i| (i, self.residual(i)));
+        let mut worst: Vec<(usize, f64)> = residuals
+            .filter(|&(_, residual)| residual > self.tolerance)
+            .collect();
+        worst.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        for &(i, _) in &worst {
+            if self.residual(i) > self.tolerance {
+                let column = self.hessian.column(i);
+                let old = self.beta[i];
                 self.beta[i] = self.coordinates[i].descend(old, self.slope[i], column[i]);
                 add_scaled(self.slope, self.beta[i] - old, column);
             }

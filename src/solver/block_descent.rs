@@ -1,47 +1,49 @@
 //! A quadratic with any penalty, by sweeps over blocks with Anderson extrapolation and Newton steps.
 
+use std::ops::Range;
+
+use super::block::{Block, BlockPenalty, Scratch};
+use super::quadratic::Quadratic;
 use crate::control::Control;
 use crate::numeric::cholesky::Cholesky;
 use crate::numeric::dense::Square;
 use crate::numeric::random::Random;
-use crate::numeric::vector::{add_scaled, difference, dot, gather, norm};
-use crate::penalty::{Coordinate, GroupPenalty};
+use crate::numeric::vector::{add_scaled, difference, dot, gather};
+use crate::penalty::Coordinate;
 
-/// A quadratic in the step `δ`, which keeps a state that is affine in `δ`.
-pub(super) trait Quadratic {
-    fn slope(&mut self, i: usize) -> f64;
-    /// Adds `changes` to the step at `positions`.
-    fn shift(&mut self, positions: &[usize], changes: &[f64]);
-    /// The Hessian among `positions`.
-    fn block(&mut self, positions: &[usize]) -> Square;
-    /// Whether `block` is cheap enough to take for the whole support.
-    fn is_held(&self) -> bool;
-    fn state(&mut self) -> &mut [f64];
-    /// The value at the step `delta`, whose state is the present one.
-    fn value(&self, delta: &[f64]) -> f64;
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Rule {
-    Single(Coordinate),
-    Group(GroupPenalty, f64),
-}
-
-/// Coefficients that are updated together, with what is known of their own Hessian.
-pub(super) struct Block {
-    pub positions: Vec<usize>,
-    pub rule: Rule,
-    pub hessian: Option<OwnHessian>,
-}
-
-pub(super) struct OwnHessian {
-    /// The eigenvectors under a norm penalty, and otherwise the matrix itself.
-    matrix: Square,
-    /// The eigenvalues under a norm penalty, and otherwise a bound on them.
-    spectrum: Vec<f64>,
-}
-
+/// Only a guard: the next Newton step goes on from wherever these end.
+const MOST_SWEEPS: usize = 1000;
+/// Among more blocks than this, some share a factor, and any fixed order crawls.
+const MOST_ORDERED_BLOCKS: usize = 60;
+/// A longer history makes the extrapolation's system singular, and comes too late.
 const SWEEPS_PER_EXTRAPOLATION: usize = 4;
+/// Keeps that system positive definite, as a share of its diagonal.
+const EXTRAPOLATION_JITTER: f64 = 1e-8;
+/// A factorisation costs about this many sweeps, and one more for each forty coefficients.
+const SWEEPS_PER_FACTOR: usize = 8;
+const COEFFICIENTS_PER_SWEEP: usize = 40;
+/// A Newton step that needs more shortening is no better than a sweep.
+const NEWTON_LENGTHS: [f64; 4] = [1.0, 0.5, 0.2, 0.05];
+
+/// The coefficients and the model's state after a sweep.
+struct Snapshot {
+    beta: Vec<f64>,
+    state: Vec<f64>,
+}
+
+/// The model plus the penalty.
+struct Total<'t> {
+    blocks: &'t [Block],
+    start: &'t [f64],
+}
+
+impl Total<'_> {
+    /// At `beta`, whose state the model is in.
+    fn value(&self, model: &dyn Quadratic, beta: &[f64]) -> f64 {
+        let penalty: f64 = self.blocks.iter().map(|block| block.value(beta)).sum();
+        model.value(&difference(beta, self.start)) + penalty
+    }
+}
 
 pub(super) fn solve(
     model: &mut dyn Quadratic,
@@ -51,239 +53,168 @@ pub(super) fn solve(
     control: &Control,
 ) {
     let start = beta.to_vec();
-    let mut history: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
-    let mut scratch: [Vec<f64>; 4] = Default::default();
-    let (mut order, mut random): (Vec<usize>, _) = ((0..blocks.len()).collect(), Random::new(0, 0));
-    let mut sweeps = 0;
-    for _ in 0..1000 {
-        // Among many columns that share a factor, any fixed order crawls.
-        if blocks.len() > 60 {
+    let mut history = Vec::new();
+    let mut scratch = Scratch::default();
+    let mut order: Vec<usize> = (0..blocks.len()).collect();
+    let mut random = Random::new(0, 0);
+    let mut sweeps_since_newton = 0;
+    for _ in 0..MOST_SWEEPS {
+        if blocks.len() > MOST_ORDERED_BLOCKS {
             random.shuffle(&mut order);
         }
-        let moved =
-            order.iter().fold(false, |moved, &at| blocks[at].update(model, beta, tolerance, &mut scratch) | moved);
-        if !moved || control.check().is_err() {
+        let mut has_moved = false;
+        for &at in &order {
+            has_moved |= blocks[at].update(model, beta, tolerance, &mut scratch);
+        }
+        if !has_moved || control.check().is_err() {
             return;
         }
-        history.push((beta.to_vec(), model.state().to_vec()));
-        sweeps += 1;
-        let total = |model: &dyn Quadratic, beta: &[f64]| {
-            model.value(&difference(beta, &start)) + blocks.iter().map(|block| block.penalty(beta)).sum::<f64>()
+        history.push(Snapshot {
+            beta: beta.to_vec(),
+            state: model.state().to_vec(),
+        });
+        sweeps_since_newton += 1;
+        let total = Total {
+            blocks,
+            start: &start,
         };
+        let support = beta.iter().filter(|&&b| b != 0.0).count();
         // Sweeps that have cost as much as a factorisation are slow enough to be worth one.
-        if model.is_held() && sweeps >= 8 + beta.iter().filter(|&&b| b != 0.0).count() / 40 {
-            newton_step(model, blocks, beta, &total);
-            sweeps = 0;
+        if model.is_dense()
+            && sweeps_since_newton >= SWEEPS_PER_FACTOR + support / COEFFICIENTS_PER_SWEEP
+        {
+            newton_step(model, &total, beta);
+            sweeps_since_newton = 0;
             history.clear();
         } else if history.len() > SWEEPS_PER_EXTRAPOLATION {
-            let before = total(model, beta);
-            let (guess, state) = extrapolate(&history);
-            model.state().copy_from_slice(&state);
-            if total(model, &guess) < before {
-                beta.copy_from_slice(&guess);
-            } else {
-                model.state().copy_from_slice(&history[SWEEPS_PER_EXTRAPOLATION].1);
-            }
+            extrapolate(model, &total, &history, beta);
             history.clear();
         }
     }
 }
 
-/// A Newton step on the coefficients that are not zero, where the penalty is smooth.
-fn newton_step(
-    model: &mut dyn Quadratic,
-    blocks: &[Block],
-    beta: &mut [f64],
-    total: &dyn Fn(&dyn Quadratic, &[f64]) -> f64,
-) {
-    let (mut support, mut groups, mut singles) = (Vec::new(), Vec::new(), Vec::new());
-    for block in blocks {
+/// Moves to the affine combination of the sweeps whose combined move is shortest, if that is better.
+fn extrapolate(model: &mut dyn Quadratic, total: &Total, history: &[Snapshot], beta: &mut [f64]) {
+    let moves: Vec<Vec<f64>> = history
+        .windows(2)
+        .map(|pair| difference(&pair[1].beta, &pair[0].beta))
+        .collect();
+    let mut products = Square::from_fn(moves.len(), |i, j| dot(&moves[i], &moves[j]));
+    for j in 0..moves.len() {
+        products.column_mut(j)[j] *= 1.0 + EXTRAPOLATION_JITTER;
+    }
+    let mut shares = vec![1.0; moves.len()];
+    Cholesky::of(&products).solve(&mut shares);
+    let sum: f64 = shares.iter().sum();
+
+    let before = total.value(model, beta);
+    let mut guess = vec![0.0; beta.len()];
+    model.state().fill(0.0);
+    for (share, past) in shares.iter().zip(&history[1..]) {
+        add_scaled(&mut guess, share / sum, &past.beta);
+        add_scaled(model.state(), share / sum, &past.state);
+    }
+    if total.value(model, &guess) < before {
+        beta.copy_from_slice(&guess);
+    } else {
+        model
+            .state()
+            .copy_from_slice(&history[SWEEPS_PER_EXTRAPOLATION].state);
+    }
+}
+
+/// A block's coefficients that are not zero, as a range of the support.
+struct ActiveBlock {
+    penalty: BlockPenalty,
+    range: Range<usize>,
+}
+
+impl ActiveBlock {
+    /// Adds the penalty's derivatives at `beta`, where it is smooth.
+    fn differentiate(&self, beta: &[f64], gradient: &mut [f64], hessian: &mut Square) {
+        let first = self.range.start;
+        match self.penalty {
+            BlockPenalty::Single(coordinate) => {
+                gradient[first] += coordinate.slope(beta[first]).copysign(beta[first])
+                    + coordinate.ridge * beta[first];
+                hessian.column_mut(first)[first] += coordinate.ridge;
+            }
+            BlockPenalty::Group { penalty, level } => {
+                let add = |i: usize, j: usize, value: f64| {
+                    hessian.column_mut(first + j)[first + i] += value
+                };
+                penalty.differentiate(
+                    &beta[self.range.clone()],
+                    level,
+                    &mut gradient[self.range.clone()],
+                    add,
+                );
+            }
+        }
+    }
+
+    /// What would pass through a kink of the penalty stops on it.
+    fn stop_at_kinks(&self, from: &[f64], to: &mut [f64]) {
+        let from = &from[self.range.clone()];
+        let to = &mut to[self.range.clone()];
+        match self.penalty {
+            BlockPenalty::Single(coordinate) if has_kink(coordinate) && to[0] * from[0] < 0.0 => {
+                to[0] = 0.0
+            }
+            BlockPenalty::Group { penalty, level } if level > 0.0 => {
+                penalty.stop_at_kinks(from, to)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn has_kink(coordinate: Coordinate) -> bool {
+    coordinate.slope(0.0) > 0.0
+}
+
+/// A Newton step on the coefficients that are not zero.
+fn newton_step(model: &mut dyn Quadratic, total: &Total, beta: &mut [f64]) {
+    let mut support = Vec::new();
+    let mut active = Vec::new();
+    for block in total.blocks {
         let first = support.len();
         support.extend(block.positions.iter().filter(|&&i| beta[i] != 0.0));
-        match block.rule {
-            _ if support.len() == first => {}
-            Rule::Group(penalty, level) => groups.push((penalty, level, first..support.len())),
-            Rule::Single(coordinate) => singles.push((coordinate, first)),
+        if support.len() > first {
+            active.push(ActiveBlock {
+                penalty: block.penalty,
+                range: first..support.len(),
+            });
         }
     }
-    let (from, mut hessian) = (gather(beta, &support), model.block(&support));
+    let from = gather(beta, &support);
+    let mut hessian = model.block(&support);
     let mut direction: Vec<f64> = support.iter().map(|&i| model.slope(i)).collect();
-    for (penalty, level, own) in &groups {
-        let bend = |i: usize, j: usize, value: f64| hessian.column_mut(own.start + j)[own.start + i] += value;
-        penalty.differentiate(&from[own.clone()], *level, &mut direction[own.clone()], bend);
-    }
-    for &(coordinate, at) in &singles {
-        direction[at] += coordinate.slope(from[at]).copysign(from[at]) + coordinate.ridge * from[at];
-        hessian.column_mut(at)[at] += coordinate.ridge;
+    for block in &active {
+        block.differentiate(&from, &mut direction, &mut hessian);
     }
     Cholesky::of(&hessian).solve(&mut direction);
-    let (before, state) = (total(model, beta), model.state().to_vec());
-    for length in [1.0, 0.5, 0.2, 0.05] {
-        let mut to: Vec<f64> = from.iter().zip(&direction).map(|(b, d)| b - length * d).collect();
-        // What would pass through a kink stops on it.
-        for (penalty, _, own) in groups.iter().filter(|group| group.1 > 0.0) {
-            if dot(&to[own.clone()], &from[own.clone()]) < 0.0 {
-                to[own.clone()].fill(0.0);
-            } else if matches!(penalty, GroupPenalty::Pliable { .. }) {
-                own.clone().skip(1).for_each(|i| to[i] *= f64::from(to[i] * from[i] > 0.0));
-            }
+
+    let place = |values: &[f64], beta: &mut [f64]| {
+        support.iter().zip(values).for_each(|(&i, &b)| beta[i] = b)
+    };
+    let before = total.value(model, beta);
+    let state = model.state().to_vec();
+    for length in NEWTON_LENGTHS {
+        let mut to: Vec<f64> = from
+            .iter()
+            .zip(&direction)
+            .map(|(b, d)| b - length * d)
+            .collect();
+        for block in &active {
+            block.stop_at_kinks(&from, &mut to);
         }
-        for &(coordinate, at) in &singles {
-            if to[at] * from[at] < 0.0 && coordinate.slope(0.0) > 0.0 {
-                to[at] = 0.0;
-            }
-        }
-        support.iter().zip(&to).for_each(|(&i, &b)| beta[i] = b);
+        place(&to, beta);
         model.shift(&support, &difference(&to, &from));
-        if total(model, beta) < before {
+        if total.value(model, beta) < before {
             return;
         }
         model.state().copy_from_slice(&state);
     }
-    support.iter().zip(&from).for_each(|(&i, &b)| beta[i] = b);
-}
-
-/// The affine combination of the sweeps whose combined move is shortest.
-fn extrapolate(history: &[(Vec<f64>, Vec<f64>)]) -> (Vec<f64>, Vec<f64>) {
-    let moves: Vec<Vec<f64>> = history.windows(2).map(|pair| difference(&pair[1].0, &pair[0].0)).collect();
-    let mut shares = vec![1.0; moves.len()];
-    let products =
-        Square::from_fn(moves.len(), |i, j| dot(&moves[i], &moves[j]) * if i == j { 1.0 + 1e-8 } else { 1.0 });
-    Cholesky::of(&products).solve(&mut shares);
-    let total: f64 = shares.iter().sum();
-    let (mut beta, mut state) = (vec![0.0; history[0].0.len()], vec![0.0; history[0].1.len()]);
-    for (share, past) in shares.iter().zip(&history[1..]) {
-        add_scaled(&mut beta, share / total, &past.0);
-        add_scaled(&mut state, share / total, &past.1);
-    }
-    (beta, state)
-}
-
-impl Block {
-    fn penalty(&self, beta: &[f64]) -> f64 {
-        match self.rule {
-            Rule::Single(coordinate) => {
-                let b = beta[self.positions[0]];
-                if (coordinate.lower..=coordinate.upper).contains(&b) { coordinate.value(b) } else { f64::INFINITY }
-            }
-            Rule::Group(penalty, level) => {
-                penalty.value(&self.positions.iter().map(|&i| beta[i]).collect::<Vec<_>>(), level)
-            }
-        }
-    }
-
-    /// Improves the block unless it is optimal already. Returns whether it moved.
-    fn update(
-        &mut self,
-        model: &mut dyn Quadratic,
-        beta: &mut [f64],
-        tolerance: f64,
-        scratch: &mut [Vec<f64>; 4],
-    ) -> bool {
-        scratch.iter_mut().for_each(Vec::clear);
-        let [old, slope, new, spare] = scratch;
-        old.extend(self.positions.iter().map(|&i| beta[i]));
-        slope.extend(self.positions.iter().map(|&i| model.slope(i)));
-        new.extend_from_slice(old);
-        let is_optimal = match self.rule {
-            Rule::Single(coordinate) => coordinate.residual(old[0], slope[0]) <= tolerance,
-            Rule::Group(penalty, level) => penalty.residual(old, slope, level, spare) <= tolerance,
-        };
-        spare.clear();
-        if is_optimal {
-            return false;
-        }
-        let own = self.hessian.get_or_insert_with(|| OwnHessian::new(model.block(&self.positions), self.rule));
-        match self.rule {
-            Rule::Single(coordinate) => new[0] = coordinate.descend(old[0], slope[0], own.spectrum[0]),
-            Rule::Group(GroupPenalty::Norm { l1_ratio }, level) => {
-                own.minimise_norm(old, slope, level, l1_ratio, new, spare)
-            }
-            Rule::Group(penalty, level) => own.descend(old, slope, penalty, level, new, spare),
-        }
-        self.positions.iter().zip(new.iter()).for_each(|(&i, &new)| beta[i] = new);
-        new.iter_mut().zip(old.iter()).for_each(|(new, old)| *new -= old);
-        model.shift(&self.positions, new);
-        true
-    }
-}
-
-impl OwnHessian {
-    fn new(matrix: Square, rule: Rule) -> Self {
-        if let (Rule::Group(GroupPenalty::Norm { .. }, _), size) = (rule, matrix.size()) {
-            let (values, vectors) = matrix.eigen().unwrap_or_else(|| (vec![1.0; size], Square::zeros(size)));
-            let floor = 1e-14 * values[size - 1];
-            return Self { matrix: vectors, spectrum: values.into_iter().map(|value| value.max(floor)).collect() };
-        }
-        let column_size = |j| matrix.column(j).iter().map(|h| h.abs()).sum::<f64>();
-        Self { spectrum: vec![(0..matrix.size()).map(column_size).fold(0.0, f64::max)], matrix }
-    }
-
-    /// The exact minimiser, since a spline's spectrum spans too many decades for gradient steps.
-    fn minimise_norm(
-        &self,
-        old: &[f64],
-        slope: &[f64],
-        level: f64,
-        l1_ratio: f64,
-        new: &mut [f64],
-        target: &mut Vec<f64>,
-    ) {
-        let (sparse, ridge) = (level * l1_ratio, level * (1.0 - l1_ratio));
-        let along = |j: usize| {
-            self.matrix
-                .column(j)
-                .iter()
-                .zip(old)
-                .zip(slope)
-                .map(|((v, b), g)| v * (self.spectrum[j] * b - g))
-                .sum::<f64>()
-        };
-        target.extend((0..old.len()).map(along));
-        new.fill(0.0);
-        if norm(target) <= sparse {
-            return;
-        }
-        // Newton's method for the norm of the answer, on an equation that is nearly linear.
-        let mut size = if sparse > 0.0 { norm(old) } else { 1.0 };
-        for _ in 0..if sparse > 0.0 { 60 } else { 0 } {
-            let (total, rate) = target.iter().zip(&self.spectrum).fold((0.0, 0.0), |(total, rate), (u, e)| {
-                let share = 1.0 / ((e + ridge) * size + sparse);
-                let term = (u * share) * (u * share);
-                (total + term, rate + term * share * (e + ridge))
-            });
-            let rise = total * (f64::sqrt(total) - 1.0) / rate;
-            size = (size + rise).max(0.0);
-            if rise.abs() <= 1e-7 * size {
-                break;
-            }
-        }
-        for (j, (u, e)) in target.iter().zip(&self.spectrum).enumerate() {
-            let value = u * size / ((e + ridge) * size + sparse);
-            new.iter_mut().zip(self.matrix.column(j)).for_each(|(new, v)| *new += value * v);
-        }
-    }
-
-    /// A few proximal gradient steps.
-    fn descend(
-        &self,
-        old: &[f64],
-        slope: &mut [f64],
-        penalty: GroupPenalty,
-        level: f64,
-        new: &mut [f64],
-        last: &mut Vec<f64>,
-    ) {
-        let step = 1.0 / self.spectrum[0];
-        new.copy_from_slice(old);
-        for _ in 0..old.len().min(3) {
-            last.clear();
-            last.extend_from_slice(new);
-            new.iter_mut().zip(slope.iter()).for_each(|(b, g)| *b -= step * g);
-            penalty.prox(new, step * level);
-            for (j, (new, last)) in new.iter().zip(last.iter()).enumerate() {
-                slope.iter_mut().zip(self.matrix.column(j)).for_each(|(g, h)| *g += (new - last) * h);
-            }
-        }
-    }
+    place(&from, beta);
 }

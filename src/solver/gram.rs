@@ -1,14 +1,22 @@
 //! Least squares from sums of products, which a fold gets by subtraction.
 
-use super::objective::Objective;
+use std::ops::Range;
+
+use super::objective::{LinePoint, Objective};
+use super::thresholds::{DOUBLE_JITTER, LEAST_CURVATURE};
 use crate::control::Control;
 use crate::data::Design;
-use crate::loss::Texture;
+use crate::loss::Smoothness;
 use crate::numeric::dense::{Square, View, gram, gram_in_place};
 use crate::numeric::vector::{add_scaled, difference, dot, sum};
 
-/// The most that a sum of squares may exceed the variance taken from it: three digits.
+/// The most that a column's sum of squares may exceed the variance taken from it: three digits.
 const MOST_CANCELLED: f64 = 1e3;
+/// The least share of a response's sum of squares that a fold may be left with: four digits.
+const LEAST_KEPT_RESPONSE: f64 = 1e-4;
+/// The rows are summed in a few pieces of at least this many, the same on any number of threads.
+const ROWS_PER_PIECE: usize = 8192;
+const MOST_PIECES: usize = 8;
 
 /// Weighted products of a design's columns, its column of ones and the responses.
 pub(crate) struct Moments<'a> {
@@ -21,86 +29,163 @@ pub(crate) struct Moments<'a> {
 }
 
 impl<'a> Moments<'a> {
-    pub fn new(design: Design<'a>, y: &'a [f64], weights: &[f64], centred: bool, control: &Control) -> Self {
+    pub fn new(
+        design: Design<'a>,
+        y: &'a [f64],
+        weights: &[f64],
+        centred: bool,
+        control: &Control,
+    ) -> Self {
         let count = design.rows();
-        let shifts: Vec<f64> =
-            y.chunks(count).map(|y| if centred { dot(y, weights) / sum(weights) } else { 0.0 }).collect();
-        // Columns near the origin can be multiplied where they lie, and standardised afterwards.
-        let is_near = |j: usize| (design.centre(j) * design.factor(j)).powi(2) < MOST_CANCELLED / 4.0;
-        let is_in_place = weights.iter().all(|&w| w == 1.0) && (0..design.columns()).all(is_near);
-        let design = if is_in_place { design.as_given() } else { design };
-        let mut extra = vec![1.0; count];
-        y.chunks(count).zip(&shifts).for_each(|(y, shift)| extra.extend(y.iter().map(|y| y - shift)));
-        let roots: Vec<f64> = if is_in_place { Vec::new() } else { weights.iter().map(|w| w.sqrt()).collect() };
-        let (columns, pieces) = (design.columns(), (count / 8192).clamp(1, 8));
-        let parts = control.map((0..pieces).collect(), |piece| {
-            let (start, end) = (piece * count / pieces, (piece + 1) * count / pieces);
-            if is_in_place {
-                return gram_in_place(design.view(), View::new(&extra, count, 1 + shifts.len()), start..end, control);
+        let shift = |y: &[f64]| {
+            if centred {
+                dot(y, weights) / sum(weights)
+            } else {
+                0.0
             }
-            gram::<f64>(end - start, columns + 1 + shifts.len(), 0, control, |j, rows, out| {
-                let rows = start + rows.start..start + rows.end;
-                match j.checked_sub(columns) {
-                    None => design.write(j, rows, &roots, out),
-                    Some(k) => out.iter_mut().zip(rows).for_each(|(out, i)| *out = roots[i] * extra[k * count + i]),
+        };
+        let shifts: Vec<f64> = y.chunks(count).map(shift).collect();
+        // Columns well within the limit can be multiplied where they lie, and standardised afterwards.
+        let is_near_origin =
+            |j: usize| (design.centre(j) * design.inverse_scale(j)).powi(2) < MOST_CANCELLED / 4.0;
+        let is_in_place =
+            weights.iter().all(|&w| w == 1.0) && (0..design.columns()).all(is_near_origin);
+        let design = if is_in_place {
+            design.as_given()
+        } else {
+            design
+        };
+        let mut ones_and_responses = vec![1.0; count];
+        for (y, shift) in y.chunks(count).zip(&shifts) {
+            ones_and_responses.extend(y.iter().map(|y| y - shift));
+        }
+        let extra = View::new(&ones_and_responses, count, 1 + shifts.len());
+        let roots: Vec<f64> = if is_in_place {
+            Vec::new()
+        } else {
+            weights.iter().map(|w| w.sqrt()).collect()
+        };
+        let size = design.columns() + 1 + shifts.len();
+
+        let sum_rows = |piece: Range<usize>| {
+            if is_in_place {
+                return gram_in_place(design.view(), extra, piece, control);
+            }
+            gram::<f64>(piece.len(), size, 0, control, |j, rows, out| {
+                let rows = piece.start + rows.start..piece.start + rows.end;
+                let Some(k) = j.checked_sub(design.columns()) else {
+                    return design.write(j, rows, &roots, out);
+                };
+                for (out, i) in out.iter_mut().zip(rows) {
+                    *out = roots[i] * ones_and_responses[k * count + i];
                 }
             })
-        });
-        let mut moments = Self { design, y, shifts, weights: weights.to_vec(), sums: Square::default() };
-        let size = moments.size();
-        moments.sums = Square::zeros(size);
-        for part in parts {
-            part.chunks(size).enumerate().for_each(|(j, part)| add_scaled(moments.sums.column_mut(j), 1.0, part));
+        };
+        let pieces = (count / ROWS_PER_PIECE).clamp(1, MOST_PIECES);
+        let ranges = (0..pieces)
+            .map(|piece| piece * count / pieces..(piece + 1) * count / pieces)
+            .collect();
+        let mut sums = Square::zeros(size);
+        for piece in control.map(ranges, sum_rows) {
+            for (j, column) in piece.chunks(size).enumerate() {
+                add_scaled(sums.column_mut(j), 1.0, column);
+            }
         }
-        moments.sums.mirror(0);
-        moments
+        sums.mirror(0);
+        Self {
+            design,
+            y,
+            shifts,
+            weights: weights.to_vec(),
+            sums,
+        }
     }
 
-    fn size(&self) -> usize {
-        self.design.columns() + 1 + self.shifts.len()
+    /// The upper triangle of what the rows that `weights` leaves out add to the sums.
+    fn left_out_sums(&self, weights: &[f64], control: &Control) -> Vec<f64> {
+        let left_out: Vec<usize> = (0..weights.len())
+            .filter(|&i| weights[i] != self.weights[i])
+            .collect();
+        let roots: Vec<f64> = left_out.iter().map(|&i| self.weights[i].sqrt()).collect();
+        gram::<f64>(
+            left_out.len(),
+            self.sums.size(),
+            0,
+            control,
+            |j, rows, out| {
+                let mut write = |x: &[f64], centre: f64, inverse_scale: f64| {
+                    for (out, at) in out.iter_mut().zip(rows.clone()) {
+                        *out = roots[at] * (x[left_out[at]] - centre) * inverse_scale;
+                    }
+                };
+                match j.checked_sub(self.design.columns() + 1) {
+                    None => write(
+                        self.design.raw(j),
+                        self.design.centre(j),
+                        self.design.inverse_scale(j),
+                    ),
+                    Some(k) => write(&self.y[k * weights.len()..], self.shifts[k], 1.0),
+                }
+            },
+        )
     }
 
     /// The problem of the rows with `weights`, which are these moments' own with some set to zero.
     ///
     /// `design` is standardised on those rows. `None` if the subtraction would lose too many digits.
     pub fn part(&self, design: &Design, weights: &[f64], control: &Control) -> Option<Gram> {
-        let (columns, size) = (design.columns(), self.size());
+        let columns = design.columns();
+        let size = self.sums.size();
         // Each column of `design` is `scale` times ours plus `shift` times the column of ones.
-        let (mut scale, mut shift) = (vec![1.0; size], vec![0.0; size]);
+        let mut scale = vec![1.0; size];
+        let mut shift = vec![0.0; size];
         for j in 0..columns {
-            let factor = design.factor(j);
-            scale[j] = if factor == 0.0 { 0.0 } else { factor / self.design.factor(j) };
-            shift[j] = (self.design.centre(j) - design.centre(j)) * factor;
+            let inverse_scale = design.inverse_scale(j);
+            scale[j] = if inverse_scale == 0.0 {
+                0.0
+            } else {
+                inverse_scale / self.design.inverse_scale(j)
+            };
+            shift[j] = (self.design.centre(j) - design.centre(j)) * inverse_scale;
         }
         let share = 1.0 / sum(weights);
-        if (0..columns).any(|j| scale[j] * scale[j] * share * self.sums.column(j)[j] > MOST_CANCELLED) {
+        if (0..columns)
+            .any(|j| scale[j] * scale[j] * share * self.sums.column(j)[j] > MOST_CANCELLED)
+        {
             return None;
         }
-        let left_out: Vec<usize> = (0..weights.len()).filter(|&i| weights[i] != self.weights[i]).collect();
-        let roots: Vec<f64> = left_out.iter().map(|&i| self.weights[i].sqrt()).collect();
-        let lost = gram::<f64>(left_out.len(), size, 0, control, |j, rows, out| {
-            let (x, centre, factor) = match j.checked_sub(columns + 1) {
-                None => (self.design.raw(j), self.design.centre(j), self.design.factor(j)),
-                Some(k) => (&self.y[k * weights.len()..], self.shifts[k], 1.0),
-            };
-            out.iter_mut().zip(rows).for_each(|(out, at)| *out = roots[at] * (x[left_out[at]] - centre) * factor);
-        });
-        let kept = |i: usize, j: usize| share * (self.sums.column(j)[i] - lost[i.max(j) * size + i.min(j)]);
-        if (columns + 1..size).any(|k| kept(k, k) < 1e-4 * share * self.sums.column(k)[k]) {
+        let lost = self.left_out_sums(weights, control);
+        let kept = |i: usize, j: usize| {
+            share * (self.sums.column(j)[i] - lost[i.max(j) * size + i.min(j)])
+        };
+        if (columns + 1..size)
+            .any(|k| kept(k, k) < LEAST_KEPT_RESPONSE * share * self.sums.column(k)[k])
+        {
             return None;
         }
         let means: Vec<f64> = (0..size).map(|i| scale[i] * kept(i, columns)).collect();
         let mut products = Square::zeros(size);
         for j in 0..size {
-            let sources = self.sums.column(j).iter().zip(&lost[j * size..]).zip(&scale).zip(&shift).zip(&means);
-            for (out, ((((all, lost), a), b), mean)) in products.column_mut(j)[..=j].iter_mut().zip(sources) {
-                *out = a * scale[j] * share * (all - lost) + mean * shift[j] + b * (means[j] + shift[j]);
+            let all = &self.sums.column(j)[..=j];
+            let lost = &lost[j * size..][..=j];
+            for (i, out) in products.column_mut(j)[..=j].iter_mut().enumerate() {
+                let scaled = scale[i] * scale[j] * share * (all[i] - lost[i]);
+                *out = scaled + means[i] * shift[j] + shift[i] * (means[j] + shift[j]);
             }
         }
         products.mirror(0);
         let zeros = vec![0.0; size * self.shifts.len()];
-        let point = Point { beta: zeros.clone(), product: zeros };
-        Some(Gram { products, shifts: self.shifts.clone(), current: point.clone(), trial: point, full: None })
+        let point = Point {
+            beta: zeros.clone(),
+            product: zeros,
+        };
+        Some(Gram {
+            products,
+            shifts: self.shifts.clone(),
+            current: point.clone(),
+            trial: point,
+            whole_step: None,
+        })
     }
 }
 
@@ -110,7 +195,8 @@ pub(crate) struct Gram {
     shifts: Vec<f64>,
     current: Point,
     trial: Point,
-    full: Option<Point>,
+    /// The first trial point, once it has been shortened.
+    whole_step: Option<Point>,
 }
 
 /// Each `bₖ` and `M bₖ`, run after run.
@@ -120,30 +206,59 @@ struct Point {
     product: Vec<f64>,
 }
 
-impl<'a> Objective<'a> for Gram {
-    fn try_point(&mut self, ids: &[usize], beta: &[f64]) -> f64 {
-        let (size, outputs) = (self.products.size(), self.shifts.len());
-        let Point { beta: full, product } = &mut self.trial;
-        full.fill(0.0);
-        product.fill(0.0);
-        ids.iter().zip(beta).for_each(|(id, &b)| full[id % outputs * size + id / outputs] = b);
-        for (k, (beta, product)) in full.chunks_mut(size).zip(product.chunks_mut(size)).enumerate() {
-            beta[size - outputs - 1] -= self.shifts[k];
-            beta[size - outputs + k] = -1.0;
-            self.products.add_product(beta.iter().copied().enumerate(), product);
-        }
-        self.full = None;
-        0.5 * dot(full, product)
+impl Point {
+    fn loss(&self) -> f64 {
+        0.5 * dot(&self.beta, &self.product)
     }
 
-    fn shorten(&mut self, share: f64) -> (f64, f64) {
-        let full = self.full.get_or_insert_with(|| self.trial.clone());
-        let blend =
-            |from: &[f64], to: &[f64]| from.iter().zip(to).map(|(from, to)| from + share * (to - from)).collect();
-        self.trial =
-            Point { beta: blend(&self.current.beta, &full.beta), product: blend(&self.current.product, &full.product) };
-        let step = difference(&full.beta, &self.current.beta);
-        (0.5 * dot(&self.trial.beta, &self.trial.product), dot(&step, &self.trial.product))
+    fn towards(&self, other: &Self, share: f64) -> Self {
+        let blend = |from: &[f64], to: &[f64]| {
+            from.iter()
+                .zip(to)
+                .map(|(from, to)| from + share * (to - from))
+                .collect()
+        };
+        Self {
+            beta: blend(&self.beta, &other.beta),
+            product: blend(&self.product, &other.product),
+        }
+    }
+}
+
+impl Objective<'_> for Gram {
+    fn try_point(&mut self, ids: &[usize], beta: &[f64]) -> f64 {
+        let size = self.products.size();
+        let outputs = self.shifts.len();
+        let first_response = size - outputs;
+        let trial = &mut self.trial;
+        trial.beta.fill(0.0);
+        trial.product.fill(0.0);
+        for (id, &b) in ids.iter().zip(beta) {
+            trial.beta[id % outputs * size + id / outputs] = b;
+        }
+        for (k, (beta, product)) in trial
+            .beta
+            .chunks_mut(size)
+            .zip(trial.product.chunks_mut(size))
+            .enumerate()
+        {
+            beta[first_response - 1] -= self.shifts[k];
+            beta[first_response + k] = -1.0;
+            self.products
+                .add_product(beta.iter().copied().enumerate(), product);
+        }
+        self.whole_step = None;
+        trial.loss()
+    }
+
+    fn shorten(&mut self, share: f64) -> LinePoint {
+        let whole = self.whole_step.get_or_insert_with(|| self.trial.clone());
+        self.trial = self.current.towards(whole, share);
+        let step = difference(&whole.beta, &self.current.beta);
+        LinePoint {
+            loss: self.trial.loss(),
+            derivative: dot(&step, &self.trial.product),
+        }
     }
 
     fn accept(&mut self) {
@@ -152,28 +267,44 @@ impl<'a> Objective<'a> for Gram {
 
     fn gradient(&self, columns: &[usize], out: &mut [f64]) {
         let outputs = self.shifts.len();
-        for (k, product) in self.current.product.chunks(self.products.size()).enumerate() {
-            columns.iter().for_each(|&j| out[j * outputs + k] = product[j]);
+        for (k, product) in self
+            .current
+            .product
+            .chunks(self.products.size())
+            .enumerate()
+        {
+            for &j in columns {
+                out[j * outputs + k] = product[j];
+            }
         }
     }
 
     fn gradient_scale(&self) -> f64 {
-        dot(&self.current.beta, &self.current.product).abs().sqrt()
+        (2.0 * self.current.loss()).abs().sqrt()
     }
 
-    fn hessian(&self, ids: &[usize], _: bool, hessian: &mut Square, _: &Control) {
-        let (first, outputs) = (hessian.size(), self.shifts.len());
+    fn hessian(&self, ids: &[usize], _precise: bool, hessian: &mut Square, _: &Control) {
+        let first = hessian.size();
+        let outputs = self.shifts.len();
         hessian.resize(ids.len());
-        let places: Vec<(usize, usize)> = ids.iter().map(|id| (id / outputs, id % outputs)).collect();
+        let places: Vec<(usize, usize)> =
+            ids.iter().map(|id| (id / outputs, id % outputs)).collect();
         for (j, &(column, output)) in places.iter().enumerate().skip(first) {
-            let (source, target) = (self.products.column(column), hessian.column_mut(j));
-            target.iter_mut().zip(&places).for_each(|(out, &(i, k))| *out = if k == output { source[i] } else { 0.0 });
-            target[j] = target[j].abs() * (1.0 + 1e-12) + 1e-30;
+            let source = self.products.column(column);
+            let target = hessian.column_mut(j);
+            for (out, &(other_column, other_output)) in target.iter_mut().zip(&places) {
+                *out = if other_output == output {
+                    source[other_column]
+                } else {
+                    0.0
+                };
+            }
+            target[j] = target[j].abs() * (1.0 + DOUBLE_JITTER) + LEAST_CURVATURE;
         }
         hessian.mirror(first);
     }
 
-    fn texture(&self) -> Texture {
-        Texture::Quadratic
+    fn smoothness(&self) -> Smoothness {
+        Smoothness::Quadratic
     }
 }

@@ -1,26 +1,33 @@
 //! The quadratic model of the loss on a working set, kept from one λ to the next.
 
 use super::active_set::{ActiveSet, Problem};
-use super::block_descent::{self, Block, Quadratic, Rule};
+use super::block::{Block, BlockPenalty};
+use super::implicit::{ImplicitHessian, ImplicitQuadratic};
 use super::objective::Objective;
-use super::rows::Rows;
+use super::quadratic::DenseQuadratic;
+use super::thresholds::{
+    HELD_COEFFICIENTS_PER_ROW, HELD_HESSIAN_RANGE, LEAST_KEPT_CURVATURE, SMALL_HESSIAN_COST,
+};
+use super::{block_descent, conjugate};
 use crate::control::Control;
 use crate::numeric::dense::Square;
 use crate::numeric::vector::{add_scaled, dot};
-use crate::penalty::{GroupPenalty, Penalty, Regulariser, Shape};
+use crate::penalty::{Coordinate, GroupPenalty, Penalty, Regulariser, Shape};
+
+/// A step with less curvature than this is too short to divide by.
+const LEAST_STEP_CURVATURE: f64 = 1e-200;
 
 #[derive(Default)]
 pub(super) struct LocalModel {
-    /// The coefficients that may move. Others are zero.
+    /// The working set: the coefficients that may move. Others are zero.
     pub ids: Vec<usize>,
     /// Whether the objective holds the curvature that this model is built on.
-    pub is_frozen: bool,
+    pub has_curvature: bool,
     /// Whether single precision has proved too coarse for the Hessian.
     pub needs_precision: bool,
-    /// Whether the Hessian is that of an earlier loss.
-    pub is_borrowed: bool,
+    pub is_of_earlier_loss: bool,
     /// Whether the Hessian has been corrected by steps, so that new columns would not fit it.
-    pub is_learnt: bool,
+    pub is_corrected: bool,
     hessian: Square,
     active_set: ActiveSet,
     blocks: Vec<Block>,
@@ -31,63 +38,107 @@ pub(super) struct Request<'r> {
     pub regulariser: &'r Regulariser,
     pub lam: f64,
     pub tolerance: f64,
-    /// Replaces a concave penalty by its tangent, which makes the step one of descent.
+    /// Replaces a concave penalty by its tangent.
     pub convexify: bool,
     pub control: &'r Control,
 }
 
+impl Request<'_> {
+    /// The penalty of coefficient `id`, which is at `b`.
+    fn coordinate(&self, penalty: Penalty, id: usize, b: f64) -> Coordinate {
+        let coordinate =
+            self.regulariser
+                .coordinate(penalty, self.regulariser.block_of(id), self.lam);
+        if self.convexify {
+            coordinate.tangent(b)
+        } else {
+            coordinate
+        }
+    }
+}
+
 impl LocalModel {
-    /// Drops the Hessian, keeping the working set.
-    pub fn thaw(&mut self) {
-        (self.is_frozen, self.is_borrowed, self.is_learnt) = (false, false, false);
+    /// Keeps the working set.
+    pub fn discard_hessian(&mut self) {
+        self.has_curvature = false;
+        self.is_of_earlier_loss = false;
+        self.is_corrected = false;
         self.hessian.resize(0);
+        self.discard_factors();
+    }
+
+    fn discard_factors(&mut self) {
         self.active_set.clear();
         self.blocks.clear();
     }
 
     /// Corrects the Hessian by the `change` in the gradient that a `step` made: Powell's damped BFGS.
-    pub fn learn(&mut self, step: &[f64], mut change: Vec<f64>) {
-        let mut expected = vec![0.0; step.len()];
-        if self.hessian.size() == step.len() {
-            self.hessian.add_product(step.iter().copied().enumerate(), &mut expected);
-        }
-        let (modelled, found) = (dot(step, &expected), dot(step, &change));
-        if !(modelled > 1e-200 && found.is_finite()) {
+    pub fn correct(&mut self, step: &[f64], mut change: Vec<f64>) {
+        if self.hessian.size() != step.len() {
             return;
         }
-        let trust = if found >= 0.2 * modelled { 1.0 } else { 0.8 * modelled / (modelled - found) };
-        change
-            .iter_mut()
-            .zip(&expected)
-            .for_each(|(change, expected)| *change = expected + trust * (*change - expected));
+        let mut expected = vec![0.0; step.len()];
+        self.hessian
+            .add_product(step.iter().copied().enumerate(), &mut expected);
+        let modelled = dot(step, &expected);
         let found = dot(step, &change);
-        for j in 0..step.len() {
-            add_scaled(self.hessian.column_mut(j), change[j] / found, &change);
-            add_scaled(self.hessian.column_mut(j), -expected[j] / modelled, &expected);
+        if !(modelled > LEAST_STEP_CURVATURE && found.is_finite()) {
+            return;
         }
-        self.is_learnt = true;
-        self.active_set.clear();
-        self.blocks.clear();
+        let mut trust = 1.0;
+        if found < LEAST_KEPT_CURVATURE * modelled {
+            trust = (1.0 - LEAST_KEPT_CURVATURE) * modelled / (modelled - found);
+        }
+        for (change, expected) in change.iter_mut().zip(&expected) {
+            *change = expected + trust * (*change - expected);
+        }
+        let damped = dot(step, &change);
+        for j in 0..step.len() {
+            add_scaled(self.hessian.column_mut(j), change[j] / damped, &change);
+            add_scaled(
+                self.hessian.column_mut(j),
+                -expected[j] / modelled,
+                &expected,
+            );
+        }
+        self.is_corrected = true;
+        self.discard_factors();
     }
 
     /// Brings the Hessian up to date, and returns it unless it is too large to be worth holding.
     pub fn prepare(&mut self, objective: &mut dyn Objective, control: &Control) -> Option<&Square> {
-        if self.is_learnt && self.hessian.size() < self.ids.len() {
-            self.thaw();
-        }
-        if !std::mem::replace(&mut self.is_frozen, true) {
-            objective.freeze_curvature();
-        }
         let size = self.ids.len();
-        let rows = objective.rows().map(|rows| rows.eta.len());
-        if rows.is_some_and(|rows| size > (4 * rows).clamp(800, 3000)) {
+        if self.is_corrected && self.hessian.size() < size {
+            self.discard_hessian();
+        }
+        if !self.has_curvature {
+            objective.freeze_curvature();
+            self.has_curvature = true;
+        }
+        if self.oversized_hessian(objective).is_some() {
             return None;
         }
         if self.hessian.size() < size {
-            let is_small = rows.unwrap_or(0) * size * size < 200_000;
-            objective.hessian(&self.ids, self.needs_precision || is_small, &mut self.hessian, control);
+            let is_small = objective.predictors().len() * size * size < SMALL_HESSIAN_COST;
+            objective.hessian(
+                &self.ids,
+                self.needs_precision || is_small,
+                &mut self.hessian,
+                control,
+            );
         }
         Some(&self.hessian)
+    }
+
+    /// The Hessian as it is read from the rows, if that is cheaper than holding it.
+    fn oversized_hessian<'o>(&self, objective: &'o dyn Objective) -> Option<ImplicitHessian<'o>> {
+        let [least, most] = HELD_HESSIAN_RANGE;
+        let largest = (HELD_COEFFICIENTS_PER_ROW * objective.predictors().len()).clamp(least, most);
+        if self.ids.len() > largest {
+            objective.implicit_hessian()
+        } else {
+            None
+        }
     }
 
     /// Moves `beta` to the minimum of the model with this `slope`, plus the penalty.
@@ -98,49 +149,48 @@ impl LocalModel {
         beta: &mut [f64],
         mut slope: Vec<f64>,
     ) {
-        let &Request { regulariser, lam, tolerance, control, .. } = request;
-        let is_held = self.prepare(objective, control).is_some();
-        let coordinate = |penalty: Penalty, id: usize, b: f64| {
-            let coordinate = regulariser.coordinate(penalty, regulariser.block_of(id), lam);
-            if request.convexify { coordinate.tangent(b) } else { coordinate }
-        };
+        let &Request {
+            regulariser,
+            tolerance,
+            control,
+            ..
+        } = request;
+        self.prepare(objective, control);
+        let implicit = self.oversized_hessian(objective);
         if let Some(penalty) = regulariser.separable() {
-            let coordinates: Vec<_> =
-                self.ids.iter().zip(beta.iter()).map(|(&id, &b)| coordinate(penalty, id, b)).collect();
-            let is_ridge = regulariser.sparse_share() == 0.0 && regulariser.limits.is_empty();
-            if is_held {
-                let problem =
-                    Problem { hessian: &self.hessian, coordinates: &coordinates, beta, slope: &mut slope, tolerance };
+            let pairs = self.ids.iter().zip(beta.iter());
+            let coordinates: Vec<Coordinate> = pairs
+                .map(|(&id, &b)| request.coordinate(penalty, id, b))
+                .collect();
+            let Some(hessian) = implicit else {
+                let problem = Problem {
+                    hessian: &self.hessian,
+                    coordinates: &coordinates,
+                    beta,
+                    slope: &mut slope,
+                    tolerance,
+                };
                 return self.active_set.solve(problem, control);
-            } else if let Some(rows) = objective.rows().filter(|_| is_ridge) {
-                let ridges: Vec<f64> = coordinates.iter().map(|coordinate| coordinate.ridge).collect();
-                return super::conjugate::solve(rows, &self.ids, &ridges, beta, &slope, tolerance, control);
+            };
+            if regulariser.sparse_share() == 0.0 && regulariser.limits.is_empty() {
+                let ridges: Vec<f64> = coordinates
+                    .iter()
+                    .map(|coordinate| coordinate.ridge)
+                    .collect();
+                return conjugate::solve(
+                    hessian, &self.ids, &ridges, beta, &slope, tolerance, control,
+                );
             }
         }
         self.arrange_blocks(regulariser);
-        for block in &mut self.blocks {
-            let (at, id) = (block.positions[0], self.ids[block.positions[0]]);
-            block.rule = match regulariser.shape_of(regulariser.block_of(id)) {
-                Shape::Separable(penalty) => Rule::Single(coordinate(penalty, id, beta[at])),
-                Shape::Grouped(penalty) => {
-                    let (penalty, level) = regulariser.group(penalty, regulariser.block_of(id), lam);
-                    // A free block is solved exactly, as a norm of level zero, from other facts about its Hessian.
-                    let was_free = matches!(block.rule, Rule::Group(_, 0.0));
-                    block.hessian.take_if(|_| was_free != (level == 0.0));
-                    Rule::Group(if level == 0.0 { GroupPenalty::Norm { l1_ratio: 1.0 } } else { penalty }, level)
-                }
-            };
-        }
-        match objective.rows().filter(|_| !is_held) {
-            Some(rows) => block_descent::solve(
-                &mut Streamed::new(rows, &self.ids, slope),
-                &mut self.blocks,
-                beta,
-                tolerance,
-                control,
-            ),
+        self.penalise_blocks(request, beta);
+        match implicit {
+            Some(hessian) => {
+                let mut model = ImplicitQuadratic::new(hessian, &self.ids, slope);
+                block_descent::solve(&mut model, &mut self.blocks, beta, tolerance, control);
+            }
             None => {
-                let mut model = Held { hessian: &self.hessian, first: slope.clone(), slope };
+                let mut model = DenseQuadratic::new(&self.hessian, slope);
                 block_descent::solve(&mut model, &mut self.blocks, beta, tolerance, control);
             }
         }
@@ -148,124 +198,53 @@ impl LocalModel {
 
     /// Sorts the working set into blocks, and keeps the Hessians of those that have not grown.
     fn arrange_blocks(&mut self, regulariser: &Regulariser) {
-        if self.blocks.iter().map(|block| block.positions.len()).sum::<usize>() == self.ids.len() {
+        let arranged: usize = self.blocks.iter().map(|block| block.positions.len()).sum();
+        if arranged == self.ids.len() {
             return;
         }
-        let mut known: Vec<Option<Block>> = (0..self.ids.len()).map(|_| None).collect();
+        let mut by_first_position: Vec<Option<Block>> = self.ids.iter().map(|_| None).collect();
         for block in self.blocks.drain(..) {
             let first = block.positions[0];
-            known[first] = Some(block);
+            by_first_position[first] = Some(block);
         }
         let mut order: Vec<usize> = (0..self.ids.len()).collect();
         order.sort_unstable_by_key(|&at| self.ids[at]);
-        let together = |&a: &usize, &b: &usize| {
+        let are_together = |&a: &usize, &b: &usize| {
             let block = regulariser.block_of(self.ids[a]);
-            block == regulariser.block_of(self.ids[b]) && matches!(regulariser.shape_of(block), Shape::Grouped(_))
+            block == regulariser.block_of(self.ids[b])
+                && matches!(regulariser.shape_of(block), Shape::Grouped(_))
         };
-        let rule = Rule::Single(regulariser.coordinate(Penalty::Lasso, regulariser.blocks(), 0.0));
-        self.blocks.extend(order.chunk_by(together).map(|positions| {
-            let kept = known[positions[0]].take().filter(|block| block.positions == positions);
-            kept.unwrap_or_else(|| Block { positions: positions.to_vec(), rule, hessian: None })
-        }));
-    }
-}
-
-/// The model with its Hessian in memory. Its state is its slope.
-struct Held<'h> {
-    hessian: &'h Square,
-    first: Vec<f64>,
-    slope: Vec<f64>,
-}
-
-impl Quadratic for Held<'_> {
-    fn slope(&mut self, i: usize) -> f64 {
-        self.slope[i]
-    }
-
-    fn shift(&mut self, positions: &[usize], changes: &[f64]) {
-        self.hessian.add_product(positions.iter().copied().zip(changes.iter().copied()), &mut self.slope);
-    }
-
-    fn block(&mut self, positions: &[usize]) -> Square {
-        Square::from_fn(positions.len(), |i, j| self.hessian.column(positions[j])[positions[i]])
-    }
-
-    fn is_held(&self) -> bool {
-        true
-    }
-
-    fn state(&mut self) -> &mut [f64] {
-        &mut self.slope
-    }
-
-    fn value(&self, delta: &[f64]) -> f64 {
-        0.5 * (dot(delta, &self.first) + dot(delta, &self.slope))
-    }
-}
-
-/// The model read from the rows. Its state is the step's effect on them, term by term.
-///
-/// Cox's coupling of rows is left out, which leaves an upper bound.
-struct Streamed<'s, 'a> {
-    rows: &'s Rows<'a>,
-    ids: &'s [usize],
-    first: Vec<f64>,
-    effects: Vec<f64>,
-    column: Vec<f64>,
-}
-
-impl<'s, 'a> Streamed<'s, 'a> {
-    fn new(rows: &'s Rows<'a>, ids: &'s [usize], first: Vec<f64>) -> Self {
-        let effects = vec![0.0; rows.curvature.terms.len() * rows.eta.len()];
-        Self { rows, ids, first, effects, column: vec![0.0; rows.design.rows()] }
-    }
-
-    /// Shows `visit` each term's sign, its column for coefficient `i`, and the effects that it meets.
-    fn each_term(&mut self, i: usize, mut visit: impl FnMut(f64, &[f64], &mut [f64])) {
-        let (count, id) = (self.column.len(), self.ids[i]);
-        for (term, effects) in self.rows.curvature.terms.iter().zip(self.effects.chunks_mut(self.rows.eta.len())) {
-            self.rows.write(id, 0..count, &term.roots, &mut self.column);
-            let run = if term.coupled { 0 } else { id % self.rows.outputs() };
-            visit(term.sign, &self.column, &mut effects[run * count..][..count]);
-        }
-    }
-}
-
-impl Quadratic for Streamed<'_, '_> {
-    fn slope(&mut self, i: usize) -> f64 {
-        let mut slope = self.first[i];
-        self.each_term(i, |sign, column, effects| slope += sign * dot(column, effects));
-        slope
-    }
-
-    fn shift(&mut self, positions: &[usize], changes: &[f64]) {
-        for (&i, &change) in positions.iter().zip(changes).filter(|pair| *pair.1 != 0.0) {
-            self.each_term(i, |_, column, effects| add_scaled(effects, change, column));
+        let unpenalised =
+            BlockPenalty::Single(regulariser.coordinate(Penalty::Lasso, regulariser.blocks(), 0.0));
+        for positions in order.chunk_by(are_together) {
+            self.blocks
+                .push(match by_first_position[positions[0]].take() {
+                    Some(block) if block.positions == positions => block,
+                    _ => Block::new(positions.to_vec(), unpenalised),
+                });
         }
     }
 
-    fn block(&mut self, positions: &[usize]) -> Square {
-        let ids: Vec<usize> = positions.iter().map(|&i| self.ids[i]).collect();
-        let mut block = Square::zeros(ids.len());
-        let mut alone = Streamed::new(self.rows, &ids, vec![0.0; ids.len()]);
-        for j in 0..ids.len() {
-            alone.effects.fill(0.0);
-            alone.shift(&[j], &[1.0]);
-            (0..ids.len()).for_each(|i| block.column_mut(j)[i] = alone.slope(i) + if i == j { 1e-30 } else { 0.0 });
+    /// Gives each block its penalty at this λ and these coefficients.
+    fn penalise_blocks(&mut self, request: &Request, beta: &[f64]) {
+        let regulariser = request.regulariser;
+        for block in &mut self.blocks {
+            let first = block.positions[0];
+            let id = self.ids[first];
+            let index = regulariser.block_of(id);
+            block.set_penalty(match regulariser.shape_of(index) {
+                Shape::Separable(penalty) => {
+                    BlockPenalty::Single(request.coordinate(penalty, id, beta[first]))
+                }
+                Shape::Grouped(penalty) => match regulariser.group(penalty, index, request.lam) {
+                    // A free block is solved exactly, as a norm of level zero.
+                    (_, 0.0) => BlockPenalty::Group {
+                        penalty: GroupPenalty::Norm { l1_ratio: 1.0 },
+                        level: 0.0,
+                    },
+                    (penalty, level) => BlockPenalty::Group { penalty, level },
+                },
+            });
         }
-        block
-    }
-
-    fn is_held(&self) -> bool {
-        false
-    }
-
-    fn state(&mut self) -> &mut [f64] {
-        &mut self.effects
-    }
-
-    fn value(&self, delta: &[f64]) -> f64 {
-        let terms = self.rows.curvature.terms.iter().zip(self.effects.chunks(self.rows.eta.len()));
-        dot(delta, &self.first) + 0.5 * terms.map(|(term, effects)| term.sign * dot(effects, effects)).sum::<f64>()
     }
 }

@@ -1,21 +1,45 @@
-//! The latest fits along a path, from which the next one's error is foreseen.
+//! The latest fits along a path, from which the next one is forecast.
 
 use std::ops::Range;
 
-/// A coefficient and its gradient at each of the two fits before the current one, the later first.
-type Past = [[f64; 2]; 2];
+/// A parabola is trusted only on a geometric grid: one whose strides in log λ agree to this share,
+/// and are shorter than that.
+const EVEN_STRIDES: f64 = 0.01;
+const LONGEST_FINE_STRIDE: f64 = 0.2;
+/// A line is trusted up to this many times the last stride.
+const LONGEST_EXTRAPOLATION: f64 = 2.0;
 
-const UNKNOWN: Past = [[0.0, f64::NAN]; 2];
+/// A coefficient and its gradient at one fit.
+#[derive(Clone, Copy)]
+struct Past {
+    beta: f64,
+    gradient: f64,
+}
+
+const UNKNOWN: [Past; 2] = [Past {
+    beta: 0.0,
+    gradient: f64::NAN,
+}; 2];
 
 pub(super) struct Trail {
-    pasts: Vec<Past>,
+    /// By coefficient: the two fits before the current one, the later first.
+    pasts: Vec<[Past; 2]>,
     /// The λ of the current fit and of those two, if they were steps along a path.
     lams: [f64; 3],
 }
 
+/// How each coefficient and its gradient will change. A gradient that was not followed gives NaN.
+pub(super) struct Forecast {
+    pub beta_changes: Vec<f64>,
+    pub gradient_changes: Vec<f64>,
+}
+
 impl Trail {
     pub fn new(size: usize) -> Self {
-        Self { pasts: vec![UNKNOWN; size], lams: [f64::NAN; 3] }
+        Self {
+            pasts: vec![UNKNOWN; size],
+            lams: [f64::NAN; 3],
+        }
     }
 
     /// Notes that the current point was not reached along the path.
@@ -30,29 +54,54 @@ impl Trail {
 
     /// Keeps a coefficient of the fit that is about to be left.
     pub fn leave(&mut self, id: usize, beta: f64, gradient: f64) {
-        self.pasts[id] = [[beta, gradient], self.pasts[id][0]];
+        self.pasts[id] = [Past { beta, gradient }, self.pasts[id][0]];
     }
 
     pub fn arrive(&mut self, lam: f64) {
         self.lams = [lam, self.lams[0], self.lams[1]];
     }
 
-    /// How each coefficient and its gradient will change on the way to `lam`, if the path keeps its
-    /// course. A gradient that was not followed gives NaN.
-    pub fn foresee(&self, lam: f64, ids: &[usize], beta: &[f64], gradient: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+    /// The changes of the coefficients `ids` on the way to `lam`, if the path keeps its course.
+    pub fn forecast(
+        &self,
+        lam: f64,
+        ids: &[usize],
+        beta: &[f64],
+        gradient: &[f64],
+    ) -> Option<Forecast> {
         let [current, last, earlier] = self.lams;
-        let (ahead, behind, further) = ((current / lam).ln(), (last / current).ln(), (earlier / last).ln());
-        let stride = ahead / behind;
-        // A parabola is trusted only on a fine, geometric grid.
-        let is_even = (stride - 1.0).abs() < 0.01 && (further / behind - 1.0).abs() < 0.01 && ahead.abs() < 0.2;
+        let next_stride = (current / lam).ln();
+        let last_stride = (last / current).ln();
+        let earlier_stride = (earlier / last).ln();
+        let ratio = next_stride / last_stride;
+        if !(ratio > 0.0 && ratio < LONGEST_EXTRAPOLATION) {
+            return None;
+        }
+        let is_even = (ratio - 1.0).abs() < EVEN_STRIDES
+            && (earlier_stride / last_stride - 1.0).abs() < EVEN_STRIDES;
+        let is_parabola = is_even && next_stride.abs() < LONGEST_FINE_STRIDE;
         let change = |now: f64, last: f64, earlier: f64| {
             let turn = now - 2.0 * last + earlier;
-            stride * (now - last) + if is_even && !turn.is_nan() { turn } else { 0.0 }
+            let bend = if is_parabola && !turn.is_nan() {
+                turn
+            } else {
+                0.0
+            };
+            ratio * (now - last) + bend
         };
-        let both = |&id: &usize| {
+        let mut forecast = Forecast {
+            beta_changes: Vec::with_capacity(ids.len()),
+            gradient_changes: Vec::with_capacity(ids.len()),
+        };
+        for &id in ids {
             let [last, earlier] = self.pasts[id];
-            (change(beta[id], last[0], earlier[0]), change(gradient[id], last[1], earlier[1]))
-        };
-        (stride > 0.0 && stride < 2.0).then(|| ids.iter().map(both).unzip())
+            forecast
+                .beta_changes
+                .push(change(beta[id], last.beta, earlier.beta));
+            forecast
+                .gradient_changes
+                .push(change(gradient[id], last.gradient, earlier.gradient));
+        }
+        Some(forecast)
     }
 }

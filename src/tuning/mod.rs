@@ -1,16 +1,12 @@
-//! Folds, measures of held-out fit, and the one cross-validation engine.
+//! The one cross-validation engine: `search` takes any list of candidates, of which `lambda` makes a path.
 
-mod curve;
-mod folds;
-mod judge;
-mod measure;
-mod part;
+mod fitter;
+mod lambda;
+mod record;
 mod search;
 mod settings;
 
-pub use curve::{Curve, CvResults};
-pub use folds::{Folds, Split};
-pub(crate) use judge::{Cut, Judge, Sheet};
-pub use measure::Measure;
-pub(crate) use search::{End, Run, Search, Tracer, descend_to};
+pub(crate) use fitter::{Candidates, Fitter, PathFitter, descend_to};
+pub(crate) use lambda::{Grid, GridEnd, PathSearch};
+pub(crate) use search::{Run, Search};
 pub use settings::{Lambda, Tuning};

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Folds, Measure};
 use crate::error::{Result, require, require_non_negative, require_share};
+use crate::resampling::Folds;
+use crate::scoring::Measure;
 
 /// The strength of the penalty, on standardised columns.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -50,29 +51,53 @@ pub struct Tuning {
 impl Tuning {
     /// One fit at `lam`.
     pub fn fixed(lam: f64) -> Self {
-        Self { lam: Lambda::Fixed(lam), ..Self::default() }
+        Self {
+            lam: Lambda::Fixed(lam),
+            ..Self::default()
+        }
     }
 
     /// The whole path, without cross-validation. The fit that it gives is the path's last.
     pub fn path() -> Self {
-        Self { folds: Folds::None, ..Self::default() }
+        Self {
+            folds: Folds::None,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         const LONGEST: usize = 10_000;
         self.tol.map_or(Ok(()), |tol| require_share("tol", tol))?;
         require(self.max_iter != Some(0), "max_iter", "at least 1", 0)?;
-        self.lam_min_ratio.map_or(Ok(()), |ratio| require_share("lam_min_ratio", ratio))?;
-        self.select.map_or(Ok(()), |errors| require_non_negative("select", errors))?;
-        require((1..=1000).contains(&self.repeats.unwrap_or(1)), "cv_repeats", "from 1 to 1000", self.repeats)?;
+        self.lam_min_ratio
+            .map_or(Ok(()), |ratio| require_share("lam_min_ratio", ratio))?;
+        self.select
+            .map_or(Ok(()), |errors| require_non_negative("select", errors))?;
+        require(
+            (1..=1000).contains(&self.repeats.unwrap_or(1)),
+            "the repeats of the folds",
+            "from 1 to 1000",
+            self.repeats,
+        )?;
         let count = self.n_lam.unwrap_or(1);
-        require((1..=LONGEST).contains(&count), "n_lam", "from 1 to 10000", count)?;
+        require(
+            (1..=LONGEST).contains(&count),
+            "n_lam",
+            "from 1 to 10000",
+            count,
+        )?;
         match &self.lam {
             Lambda::Auto => Ok(()),
             Lambda::Fixed(lam) => require_non_negative("lam", *lam),
             Lambda::Grid(lams) => {
-                require((1..=LONGEST).contains(&lams.len()), "the length of lam", "from 1 to 10000", lams.len())?;
-                lams.iter().try_for_each(|&lam| require_non_negative("lam", lam))
+                require(
+                    (1..=LONGEST).contains(&lams.len()),
+                    "the length of lam",
+                    "from 1 to 10000",
+                    lams.len(),
+                )?;
+                lams.iter()
+                    .try_for_each(|&lam| require_non_negative("lam", lam))
             }
         }
     }

@@ -4,10 +4,16 @@ mod fits;
 mod models;
 mod penalties;
 mod recorded;
+mod validation;
 
 use proptest::test_runner::{Config, RngSeed};
 
 /// Property tests are seeded, and leave no files.
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

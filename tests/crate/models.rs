@@ -5,11 +5,17 @@ use sparsemark::ndarray::Array2;
 use sparsemark::{Dataset, Error, Method, Model, Outcome, Reading, Table, Youden};
 
 fn saved() -> Vec<String> {
-    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models/v1")).unwrap();
-    let mut paths: Vec<_> =
-        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "json").collect();
+    let folder =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/models/v1")).unwrap();
+    let mut paths: Vec<_> = folder
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "json")
+        .collect();
     paths.sort();
-    paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect()
+    paths
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect()
 }
 
 #[test]
@@ -27,7 +33,12 @@ fn saved_models_open_and_round_trip_bit_for_bit() {
 #[test]
 fn a_newer_format_asks_for_an_upgrade() {
     let newer = saved()[0].replace("\"format_version\": 1", "\"format_version\": 3");
-    assert!(Model::from_json(newer).unwrap_err().to_string().contains("Upgrade"));
+    assert!(
+        Model::from_json(newer)
+            .unwrap_err()
+            .to_string()
+            .contains("Upgrade")
+    );
 }
 
 proptest! {
@@ -57,27 +68,66 @@ proptest! {
 fn serde_alone_makes_the_checks_of_a_file() {
     let model = Model::from_json(&saved()[0]).unwrap();
     let mut fields = serde_json::to_value(&model).unwrap();
-    assert_eq!(serde_json::from_value::<Model>(fields.clone()).unwrap(), model);
+    assert_eq!(
+        serde_json::from_value::<Model>(fields.clone()).unwrap(),
+        model
+    );
     fields["predictors"] = serde_json::json!([]);
-    assert!(serde_json::from_value::<Model>(fields).unwrap_err().to_string().contains("number of formulas"));
+    assert!(
+        serde_json::from_value::<Model>(fields)
+            .unwrap_err()
+            .to_string()
+            .contains("number of formulas")
+    );
 }
 
 #[test]
 fn a_model_reads_limits_and_codes_and_takes_logs_as_its_fit_did() {
-    let x = Array2::from_shape_fn((60, 1), |(row, _)| if row == 30 { -999.0 } else { (row as f64 / 10.0).exp() });
-    let table = Table::new(x.view()).unwrap().with_text(0, [(0, "<1"), (59, "> 300")]).unwrap();
-    let reading =
-        Reading { below_limit: Some(0.5), above_limit: Some(2.0), missing_numbers: vec![-999.0], ..Reading::default() };
+    let x = Array2::from_shape_fn((60, 1), |(row, _)| {
+        if row == 30 {
+            -999.0
+        } else {
+            (row as f64 / 10.0).exp()
+        }
+    });
+    let table = Table::new(x.view())
+        .unwrap()
+        .with_text(0, [(0, "<1"), (59, "> 300")])
+        .unwrap();
+    let reading = Reading {
+        below_limit: Some(0.5),
+        above_limit: Some(2.0),
+        missing_numbers: vec![-999.0],
+        ..Reading::default()
+    };
     let data = Dataset::new(table, Outcome::binary((0..60).map(|row| row >= 40))).unwrap();
-    assert!(matches!(Youden::default().fit(&data), Err(Error::Text { row: 0, count: 2, .. })));
-    let fit = Youden::default().fit(&data.with_reading(reading).unwrap().with_median_imputation()).unwrap();
+    assert!(matches!(
+        Youden::default().fit(&data),
+        Err(Error::Text {
+            row: 0,
+            count: 2,
+            ..
+        })
+    ));
+    let fit = Youden::default()
+        .fit(&data.with_reading(reading).unwrap().with_median_imputation())
+        .unwrap();
 
     let new = Array2::from_shape_vec((5, 1), vec![0.0, -3.0, -999.0, 0.0, 0.0]).unwrap();
-    let new = Table::new(new.view()).unwrap().with_text(0, [(3, "<4"), (4, ">1000")]).unwrap();
+    let new = Table::new(new.view())
+        .unwrap()
+        .with_text(0, [(3, "<4"), (4, ">1000")])
+        .unwrap();
     let median = 2.9f64.exp();
-    for (found, expected) in fit.model.transform(&new).unwrap()[0].iter().zip([0.25, 0.25, median, 2.0, 2000.0]) {
+    for (found, expected) in fit.model.transform(&new).unwrap()[0]
+        .iter()
+        .zip([0.25, 0.25, median, 2.0, 2000.0])
+    {
         assert!((found - f64::ln(expected)).abs() < 1e-14);
     }
-    assert_eq!(fit.panel().unwrap().calls(&new).unwrap(), [Some(false), Some(false), None, Some(false), Some(true)]);
+    assert_eq!(
+        fit.panel().unwrap().calls(&new).unwrap(),
+        [Some(false), Some(false), None, Some(false), Some(true)]
+    );
     assert_eq!(fit.model_at(fit.cv.chosen).unwrap(), fit.model);
 }

@@ -6,8 +6,14 @@ fn separable() -> impl Strategy<Value = Penalty> {
     prop_oneof![
         Just(Penalty::Lasso),
         mix().prop_map(|l1_ratio| Penalty::ElasticNet { l1_ratio }),
-        (2.01..6.0, mix()).prop_map(|(concavity, l1_ratio)| Penalty::Scad { concavity, l1_ratio }),
-        (1.01..6.0, mix()).prop_map(|(concavity, l1_ratio)| Penalty::Mcp { concavity, l1_ratio }),
+        (2.01..6.0, mix()).prop_map(|(concavity, l1_ratio)| Penalty::Scad {
+            concavity,
+            l1_ratio
+        }),
+        (1.01..6.0, mix()).prop_map(|(concavity, l1_ratio)| Penalty::Mcp {
+            concavity,
+            l1_ratio
+        }),
         (0.05..0.95).prop_map(|exponent| Penalty::Half { exponent }),
     ]
 }

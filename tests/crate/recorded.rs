@@ -7,7 +7,11 @@ use sparsemark::{GroupPenalty, Kernel, consistency_factor};
 /// A case's input rows and its expected values.
 fn case(name: &str) -> (Vec<Vec<f64>>, Value) {
     let read = |file: &str| {
-        std::fs::read_to_string(format!("{}/tests/reference/{name}/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+        std::fs::read_to_string(format!(
+            "{}/tests/reference/{name}/{file}",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
     };
     let rows = read("input.csv")
         .lines()
@@ -19,7 +23,10 @@ fn case(name: &str) -> (Vec<Vec<f64>>, Value) {
 
 #[track_caller]
 fn assert_near(found: f64, expected: &Value, tolerance: f64) {
-    assert!((found - expected.as_f64().unwrap()).abs() <= tolerance, "{found} is not {expected}");
+    assert!(
+        (found - expected.as_f64().unwrap()).abs() <= tolerance,
+        "{found} is not {expected}"
+    );
 }
 
 #[test]
@@ -41,11 +48,16 @@ fn all_ten_kernels_match() {
 fn the_pliable_operator_and_dual_norm_match() {
     let (rows, expected) = case("pliable/prox");
     for values in expected["values"].as_array().unwrap() {
-        let penalty = GroupPenalty::Pliable { alpha: values["alpha"].as_f64().unwrap() };
+        let penalty = GroupPenalty::Pliable {
+            alpha: values["alpha"].as_f64().unwrap(),
+        };
         for (at, mut block) in rows.iter().cloned().enumerate() {
             assert_near(penalty.dual_norm(&block), &values["dual_norm"][at], 1e-9);
             penalty.prox(&mut block, expected["parameters"]["t"].as_f64().unwrap());
-            block.iter().enumerate().for_each(|(k, &b)| assert_near(b, &values["prox"][at][k], 1e-10));
+            block
+                .iter()
+                .enumerate()
+                .for_each(|(k, &b)| assert_near(b, &values["prox"][at][k], 1e-10));
         }
     }
 }
@@ -53,9 +65,13 @@ fn the_pliable_operator_and_dual_norm_match() {
 #[test]
 fn the_spline_kernel_matches() {
     let (rows, expected) = case("cosso/kernels");
-    rows.iter()
-        .enumerate()
-        .for_each(|(at, row)| assert_near(Spline::kernel(row[0], row[1]), &expected["continuous"][at], 1e-12));
+    rows.iter().enumerate().for_each(|(at, row)| {
+        assert_near(
+            Spline::kernel(row[0], row[1]),
+            &expected["continuous"][at],
+            1e-12,
+        )
+    });
 }
 
 #[test]

@@ -13,13 +13,27 @@ PAGES = {
 }
 
 
+def needs_data(block):
+    return block.startswith("# needs DATA")
+
+
+def run(page, blocks):
+    names = {"DATA": DATA, "__name__": "__main__"}
+    for block in blocks:
+        exec(compile(block, page, "exec"), names)
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"DATA": DATA, "__name__": "__main__"}
-    for block in PAGES[page]:
-        if DATA or not block.startswith("# needs DATA"):
-            exec(compile(block, page, "exec"), names)
+    run(page, [block for block in PAGES[page] if not needs_data(block)])
+
+
+@pytest.mark.skipif(DATA is None, reason="needs SPARSEMARK_DATA")
+@pytest.mark.parametrize("page", [page for page, blocks in PAGES.items() if any(map(needs_data, blocks))])
+def test_examples_on_public_data_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(page, PAGES[page])
 
 
 def test_the_reference_is_up_to_date():

@@ -12,7 +12,7 @@ import sparsemark as sm
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from running import CASES, command, estimate, fit_file, refusal
-from sparsemark._frames import refuse_codes
+from sparsemark._inputs._frames import refuse_codes
 
 LAB = CASES / "lab"
 QUICK = ("--repeats", 2, "--jobs", 1)

@@ -53,11 +53,11 @@ def test_any_array_gives_the_same_model(method):
 
 
 ENDLESS = """
-import os, sys, threading, numpy as np, sparsemark as sm
+import os, sys, threading, time, numpy as np, sparsemark as sm
 from sparsemark import _core
 fit = _core.fit
 def announced(*arguments):
-    threading.Timer(0.2, os.write, [1, b"fitting\\n"]).start()
+    threading.Timer(0.2, lambda: os.write(1, b"%f\\n" % time.process_time())).start()
     return fit(*arguments)
 _core.fit = announced
 x = np.random.default_rng(0).normal(size=(4000, 600))
@@ -65,6 +65,7 @@ estimator, y = getattr(sm, sys.argv[1])(cv=2000, n_jobs=1), x[:, 0] + x[:, 1] **
 try:
     estimator.fit(x, y)
 except KeyboardInterrupt:
+    print(time.process_time())
     sys.exit(42)
 """
 
@@ -79,8 +80,10 @@ def test_ctrl_c_ends_a_fit_that_would_take_many_minutes(name):
     words = [sys.executable, "-c", ENDLESS, name]
     with subprocess.Popen(words, stdout=subprocess.PIPE, preexec_fn=heed_interrupts) as child:
         try:
-            assert child.stdout.readline() == b"fitting\n"
+            before = float(child.stdout.readline())
             child.send_signal(signal.SIGINT)
             assert child.wait(timeout=30) == 42
+            # The promise is one second. The child's own CPU time does not grow with the machine's load.
+            assert float(child.stdout.readline()) - before < 1
         finally:
             child.kill()

@@ -20,7 +20,7 @@ def _say(text: object) -> None:
 
 
 def _show_model(fitted: Any, rows: int, dropped: int, remarks: Sequence[str]) -> None:
-    for line in filter(None, [fitted._counts, *remarks]):
+    for line in filter(None, [fitted._fitted.outcome.counts, *remarks]):
         _say(line)
     count = len(fitted.selected_)
     left_out = f" ({dropped} dropped for missing values)" if dropped else ""

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 import sparsemark as sm
-from sparsemark._notices import notify
-from sparsemark._text import looks_numeric
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs._text import looks_numeric
 from sparsemark._types import Label
 from sparsemark.cli import rows
 from sparsemark.cli.options import missing_codes

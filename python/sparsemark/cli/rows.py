@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from sparsemark import _outcome, _spelling
-from sparsemark._outcome import Classes
+from sparsemark._inputs import _outcome, _spelling
+from sparsemark._inputs._outcome import Classes
 from sparsemark._types import Label
 
 

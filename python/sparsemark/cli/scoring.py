@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from sparsemark import _text
-from sparsemark._frames import require_columns
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs import _text
+from sparsemark._inputs._frames import require_columns
 from sparsemark._model import Model, load
-from sparsemark._notices import notify
 from sparsemark.cli.options import missing_codes
 from sparsemark.files.formats import is_parquet, naming, scan
 from sparsemark.files.reading import read_table

@@ -1,36 +1,82 @@
 """A cut-off that depends on covariates, for one marker or for any classifier's score."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _frames, _settings, metrics
-from sparsemark._frames import Matrix
+from sparsemark import metrics
+from sparsemark._bridge import _settings
+from sparsemark._feedback._notices import collecting, notify
+from sparsemark._inputs import _frames
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._reading import Reading
+from sparsemark._inputs._sample import Arguments
 from sparsemark._model import Model, wrap
-from sparsemark._notices import collecting, notify
 from sparsemark._path import Path
-from sparsemark._reading import Reading
-from sparsemark._sample import Arguments
-from sparsemark._types import Codes, Column, Flags, Floats, Grid, Label, Table
-from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark._types import Codes, Column, Flags, Floats, Label, Table
+from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.foreign import case_scores, fit_on
+from sparsemark.estimators.keywords import documented, keywords
+from sparsemark.estimators.kinds import excluded
+from sparsemark.estimators.preparing import Layout, Outcome, Prepared
+from sparsemark.estimators.results import (
+    Estimates,
+    Fit,
+    Inner,
+    Result,
+)
 from sparsemark.estimators.search import Search
+from sparsemark.estimators.tables import present
 from sparsemark.estimators.youden import Smoothed
 
 #: How many values of a wrapped classifier's own path a full grid tries.
 _GRID_LENGTH = 10
 #: A wrapped classifier takes these from the cut-off, unless it has its own.
 _INHERITED = ("missing", "below_limit", "above_limit", "missing_values", "trust", "n_jobs")
+#: The crate's own number of folds for this method, which a wrapped classifier must share.
+_DEFAULT_FOLDS = 5
+#: A marker whose AUC is below this seems to point the other way. Nearer ½, a weak marker often would by chance.
+_REVERSED_AUC = 0.45
+#: The score is the first column of the matrix, and the covariates follow.
+_SCORE = 0
+
+_OBJECTIVE = """For a score `s` and covariates `z`, the cut-off is `c = γ₀ + zᵀγ`. The fit maximises
+
+    2w · mean over cases of K((s − c) / h₁) + 2(1 − w) · mean over controls of K((c − s) / h₀) − 1 − Σⱼ P(|γⱼ|)
+
+where `K` is the kernel's distribution function, `h` a class's bandwidth, `w` is `weight`, and `P` the penalty
+at `tau`. See `docs/covariates.md`."""
 
 
+@dataclass(frozen=True)
+class _Roles:
+    """The columns of the user's table, by what each is for."""
+
+    names: list[str]
+    #: Whether those names are the table's own, and not an array's positions.
+    is_named: bool
+    #: The one marker, unless a classifier gives the score.
+    marker: list[str]
+    covariates: list[str]
+    #: The columns that the classifier sees.
+    seen: list[str]
+
+    def spread(self, names: list[str], coef: Any) -> Floats:
+        """Coefficients of these columns, among zeros for the others."""
+        spread = np.zeros((len(coef), len(self.names)))
+        spread[:, Matrix(spread, self.names).positions(names)] = coef
+        return spread
+
+
+@documented(_OBJECTIVE, first=("estimator", "covariates", "direction", "positive", "tau", "weight"))
 @keywords
 class AdjustedCutoff(Smoothed):
-    """Calls a row a case when its score reaches a cut-off that depends on its covariates. See `docs/covariates.md`.
+    """Calls a row a case when its score reaches a cut-off that depends on its covariates.
 
     Parameters
     ----------
@@ -40,21 +86,17 @@ class AdjustedCutoff(Smoothed):
         The columns that move the cut-off. The classifier does not see them.
     direction
         `"higher"` or `"lower"`: which values of a marker point to a case.
-    tau
-        The strength of the penalty on the covariates: tuned by default, or a list, or a number; 0 is allowed.
     full_grid
         Tunes the classifier's `lam` together with `tau`, and not before it.
     start
-        As for `YoudenClassifier`; given values are the covariates' coefficients and then the constant.
+        `"path"`, `"zero"`, `"correlation"`, or the covariates' coefficients followed by the constant.
     """
 
     estimator: Any = field(default=0, kw_only=False)
     direction: str = "higher"
 
     _method: ClassVar[str] = "adjusted_cutoff"
-
-    def _strength(self) -> Grid:
-        return self.tau
+    _strength_name: ClassVar[str] = "tau"
 
     def _needs_case(self) -> bool:
         """A marker's `direction` is that of a case."""
@@ -66,46 +108,53 @@ class AdjustedCutoff(Smoothed):
     def _is_wrapped(self) -> bool:
         return hasattr(self.estimator, "fit")
 
-    def _columns(self, arguments: Arguments) -> tuple[Matrix, list[int]]:
+    def _roles(self, arguments: Arguments) -> _Roles:
+        markers = arguments.markers
+        table = markers if isinstance(markers, pl.DataFrame) else Matrix(markers)
+        names = table.columns if isinstance(table, pl.DataFrame) else table.labels()
+        is_named = isinstance(table, pl.DataFrame)
+        covariates = _frames.resolve(self.covariates, table)
+        if not self._is_wrapped():
+            marker = _frames.resolve(self.estimator, table)
+            if len(marker) != 1 or marker[0] in covariates:
+                raise ValueError(
+                    f"give one marker that is not a covariate, or a classifier, and not {self.estimator!r}"
+                )
+            return _Roles(names, is_named, marker, covariates, seen=[])
+        hidden = set(covariates)
+        if isinstance(self.estimator, Estimator):
+            hidden -= set(_frames.resolve(self.estimator._side_columns(), table))
+        return _Roles(names, is_named, [], covariates, seen=[name for name in names if name not in hidden])
+
+    def _layout(self, arguments: Arguments) -> Layout:
         """The matrix holds the score and then the covariates. A classifier's score is filled in later."""
-        table = arguments.markers if isinstance(arguments.markers, pl.DataFrame) else Matrix(arguments.markers)
-        self._all_names = table.columns if isinstance(table, pl.DataFrame) else table.labels()
-        self._covariates = _frames.resolve(self.covariates, table)
-        marker = [] if self._is_wrapped() else _frames.resolve(self.estimator, table)
-        if not self._is_wrapped() and (len(marker) != 1 or marker[0] in self._covariates):
-            raise ValueError(f"give one marker that is not a covariate, or a classifier, and not {self.estimator!r}")
-        names = marker + self._covariates
-        if isinstance(table, Matrix):
-            matrix = Matrix(table.values[:, table.positions(names)], names)
+        roles = self._roles(arguments)
+        table = arguments.markers
+        marker = roles.marker
+        names = marker + roles.covariates
+        if not isinstance(table, pl.DataFrame):
+            matrix = Matrix(table[:, Matrix(table).positions(names)], names)
+        elif names:
+            matrix = _frames.to_matrix(table[names], self._reading())
         else:
-            matrix = (
-                _frames.to_matrix(table[names], self._reading()) if names else Matrix(np.empty((len(table), 0)), [])
-            )
-        if marker and 0 in matrix.levels:
+            matrix = Matrix(np.empty((len(table), 0)), [])
+        if marker and _SCORE in matrix.levels:
             raise TypeError(
                 f"the marker {marker[0]!r} is a category, and its cut-off needs numbers. Number its levels in their "
                 f"order, here and in new rows: for an Enum, with pl.col({marker[0]!r}).to_physical(); in pandas, with "
                 ".cat.codes"
             )
         if self._is_wrapped():
-            own = (
-                _frames.resolve(self.estimator._side_columns(), table) if isinstance(self.estimator, Estimator) else []
-            )
-            hidden = set(self._covariates) - set(own)
-            self._seen = [name for name in self._all_names if name not in hidden]
             score = "score" + "_" * max((len(name) for name in names if name.startswith("score")), default=0)
             matrix = matrix.after([score], np.zeros(len(matrix.values)))
-        return matrix, []
-
-    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
-        """The score is used whatever its factor."""
-        return [j for j in super()._left_out(matrix, side) if j > 0]
+        # The score is used whatever its factor.
+        return Layout(matrix, left_out=[j for j in excluded(self._factors(matrix)) if j != _SCORE])
 
     def _incomplete(self, arguments: Arguments) -> Flags:
         """A classifier's markers count too."""
         is_missing = super()._incomplete(arguments)
         if isinstance(self.estimator, Estimator):
-            is_missing |= self._inheriting()._incomplete(replace(arguments, markers=self._view(arguments.markers)))
+            is_missing |= self._inheriting()._incomplete(self._seen_arguments(arguments))
         elif self._is_wrapped():
             matrix = _frames.as_matrix(arguments.markers, self._reading())
             is_missing |= np.isnan(matrix.numbers(self._reading())).any(axis=1)
@@ -115,8 +164,8 @@ class AdjustedCutoff(Smoothed):
         """A copy of a classifier of sparsemark's, with the cut-off's keywords wherever it has the default."""
         inner: Estimator = clone(self.estimator)
         defaults = Estimator().get_params()
-        unset = [name for name in _INHERITED if np.array_equal(getattr(inner, name), defaults[name])]
-        inner.set_params(**{name: getattr(self, name) for name in unset})
+        unset = [name for name in _INHERITED if np.array_equal(inner._keyword(name), defaults[name])]
+        inner.set_params(**{name: self._keyword(name) for name in unset})
         return inner
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None) -> Path:
@@ -132,92 +181,76 @@ class AdjustedCutoff(Smoothed):
         is_lower = _settings.pick("direction", self.direction, {"higher": False, "lower": True})
         if is_lower and self._is_wrapped():
             raise ValueError("direction applies to a marker. A classifier's score already points to the case")
-        return settings | {"marker": 0, "low_is_positive": is_lower}
+        return settings | {"marker": _SCORE, "low_is_positive": is_lower}
 
-    def _view(self, X: Table) -> Table:
+    def _view(self, X: Table, seen: list[str], names: list[str], *, is_named: bool) -> Table:
         """The columns that the classifier sees. sparsemark's own keep their names, and read cells for themselves."""
         is_own = isinstance(self.estimator, Estimator)
         if _frames.has_names(X):
-            X = _frames.to_frame(X, self._seen)
+            X = _frames.to_frame(X, seen)
         else:
-            X = X[:, Matrix(X, self._all_names).positions(self._seen)]
-            X = pl.DataFrame(X, schema=self._seen, orient="row") if is_own or self._was_named else X
-        return X if is_own or self._reading() == Reading() else _frames.as_read(X, self._reading())
+            X = X[:, Matrix(X, names).positions(seen)]
+            if is_own or is_named:
+                X = pl.DataFrame(X, schema=seen, orient="row")
+        if is_own or self._reading() == Reading():
+            return X
+        return _frames.as_read(X, self._reading())
 
-    def _fit(self, data: Prepared) -> Self:
-        self._was_named = isinstance(data.arguments.markers, pl.DataFrame)
-        result = self._tune_around(data) if self._is_wrapped() else self._run(data, self._settings(data))
-        self._keep(result, replace(data, side=[0]))
-        self.n_features_in_, self.tau_ = len(self._all_names), self.lam_
-        del self.feature_names_in_
-        self._ignored = self._ignored_in_table(data.sample.matrix)
-        self.cutoff_, self.selected_covariates_ = float(result.chosen.intercepts[0, 0]), self.selected_
-        self.cutoff_coef_ = result.chosen.dense(len(result.terms))[0, ~self._is_side, 0]
-        self.intercept_ = np.zeros(1)
-        self._fitted_path = replace(self._fitted_path, _names=self._all_names)
+    def _seen_arguments(self, arguments: Arguments) -> Arguments:
+        roles = self._roles(arguments)
+        markers = self._view(arguments.markers, roles.seen, roles.names, is_named=roles.is_named)
+        return replace(arguments, markers=markers)
+
+    def _fit(self, data: Prepared) -> Fit:
+        """The crate fits a cut-off to a matrix of its own making, and the `Fit` describes the user's table."""
+        roles = self._roles(data.arguments)
+        inner = None
         if self._is_wrapped():
-            self._adopt(self.estimator_)
+            result, classifier = self._tune_around(data, roles)
+            inner = Inner(classifier, roles.seen)
         else:
-            self.selected_ = data.sample.matrix.labels()[:1]
-            self.coef_ = self._spread(self.selected_, [[self.model_._sign * (1.0 if self._case else -1.0)]])
+            result = self._run(data, self._settings(data))
+        self._announce(result, data)
+        if inner is None:
             self._check_direction(data)
-        if self._was_named:
-            self.feature_names_in_ = np.array(self._all_names, dtype=object)
-        else:
-            self.model_ = wrap(self.model_._core.with_width(self.n_features_in_), self.model_._earlier_steps)
-        return self
-
-    def _ignored_in_table(self, matrix: Matrix) -> list[int]:
-        """The positions in `X` of the columns that neither the cut-off nor the classifier may use."""
-        used = set(np.delete(matrix.labels(), self._ignored))
-        if self._is_wrapped():
-            used |= set(np.delete(self._seen, getattr(self.estimator_, "_ignored", [])))
-        return [j for j, name in enumerate(self._all_names) if name not in used]
-
-    def _spread(self, names: list[str], coef: Any) -> Floats:
-        """Coefficients of these columns, among zeros for the others."""
-        spread = np.zeros((len(coef), len(self._all_names)))
-        spread[:, Matrix(spread, self._all_names).positions(names)] = coef
-        return spread
+        names = roles.names if roles.is_named else None
+        return Fit(
+            result=result,
+            estimates=_joined_estimates(result, data, roles, inner),
+            path=replace(self._path(result, data), _names=roles.names, _classifier=_own_model(inner)),
+            inputs=self._inputs(data, names, len(roles.names), _ignored_in_table(data, roles, inner)),
+            outcome=data.outcome,
+            kept=data.kept,
+            rows=data.rows,
+            is_side=result.is_in([_SCORE]),
+            inner=inner,
+        )
 
     def _check_direction(self, data: Prepared) -> None:
-        values, is_case = (
-            data.sample.matrix.numbers(self._reading())[:, 0],
-            data.arguments.single_outcome()[1] == self.positive_,
-        )
+        matrix = data.sample.matrix
+        values = matrix.numbers(self._reading())[:, _SCORE]
+        is_case = data.arguments.single_outcome()[1] == data.outcome.positive
         known = ~np.isnan(values)
-        if (
-            len(set(is_case[known])) == 2
-            and metrics.auc(is_case[known], values[known], direction=self.direction) < 0.45
-        ):
-            notify(f"cases do not have {self.direction} values of {self.selected_[0]!r}. Check direction and positive")
+        if len(set(is_case[known])) < 2:
+            return
+        if metrics.auc(is_case[known], values[known], direction=self.direction) < _REVERSED_AUC:
+            marker = matrix.labels()[_SCORE]
+            notify(f"cases do not have {self.direction} values of {marker!r}. Check direction and positive")
 
-    def _adopt(self, inner: Any) -> None:
-        """Takes the classifier's markers and coefficients, and joins its model to the cut-off."""
-        self.selected_ = getattr(inner, "selected_", self._seen)
-        del self.coef_
-        if np.shape(getattr(inner, "coef_", ())) == (1, len(self._seen)):
-            self.coef_, self.intercept_ = self._spread(self._seen, inner.coef_), inner.intercept_
-        self.lam_ = getattr(inner, "lam_", self.lam_)
-        if isinstance(inner, Estimator):
-            self._fitted_path = replace(self._fitted_path, _classifier=inner.model_)
-            self.model_ = wrap(inner.model_._core.with_cutoff_of(self.model_._core), self.model_._earlier_steps)
-
-    def _candidates(self, arguments: Arguments) -> list[Any]:
+    def _candidates(self, arguments: Arguments, roles: _Roles, outcome: Outcome) -> list[Any]:
         inner = clone(self.estimator)
         if isinstance(inner, Estimator):
             inner = self._inheriting()
-            inner.set_params(positive=None if self._is_case_assumed else self.positive_)
+            inner.set_params(positive=None if outcome.is_case_assumed else outcome.positive)
             by_name = inner.get_params().get("transform")
-            if isinstance(by_name, Mapping) and (hidden := set(by_name) & set(self._all_names) - set(self._seen)):
+            if isinstance(by_name, Mapping) and (hidden := set(by_name) & set(roles.names) - set(roles.seen)):
                 raise ValueError(
                     f"the classifier does not see the covariate {hidden.pop()!r}, so it cannot transform it. Log it in "
                     "the table, or use the joint fit of YoudenClassifier (--method youden)"
                 )
-            if not self._was_named:
+            if not roles.is_named:
                 # An array is not checked for leaks, and trust would also skip the check for codes.
-                matrix, side = inner._columns(arguments)
-                inner._refuse_codes(matrix, inner._left_out(matrix, side))
+                inner._cell_rules().refuse_codes(inner._layout(arguments))
                 inner.set_params(trust=True)
         if not self.full_grid:
             return [inner]
@@ -229,57 +262,58 @@ class AdjustedCutoff(Smoothed):
             lams = np.geomspace(path[0], path[-1], _GRID_LENGTH + 1)[1:]
         return [clone(inner).set_params(lam=float(lam)) for lam in np.unique(lams)[::-1]]
 
-    def _scores(self, fit: Any, arguments: Arguments) -> Floats:
+    def _scores(self, fit: Any, data: Prepared) -> Floats:
         """A row without a score, as one with a level that its fold never saw, gets the median."""
         if not isinstance(fit, Estimator):
-            return case_scores(fit, arguments.markers, self.positive_)
-        scores = fit.model_.predict(arguments.markers, unseen="null")["score"]
+            return case_scores(fit, data.arguments.markers, data.outcome.positive)
+        scores = fit.model_.predict(data.arguments.markers, unseen="null")["score"]
         return scores.fill_null(scores.median()).to_numpy()
 
-    def _scores_by_fold(self, candidate: Any, arguments: Arguments, folds: list[Codes]) -> list[Floats]:
+    def _scores_by_fold(self, candidate: Any, data: Prepared, folds: list[Codes]) -> list[Floats]:
         if isinstance(candidate, Estimator):
             # All rows have been checked for leaks, and a part could look like one by chance.
             candidate = clone(candidate).set_params(trust=True)
         with collecting():
-            fits = [fit_on(clone(candidate), arguments.take(train)) for train in folds]
-        return [self._scores(fit, arguments) for fit in fits]
+            fits = [fit_on(clone(candidate), data.arguments.take(train)) for train in folds]
+        return [self._scores(fit, data) for fit in fits]
 
     def _cross_fitted(self, candidate: Any, data: Prepared, folds: list[Codes], by_fold: list[Floats]) -> Floats | None:
         """Each row's mean score from fits that did not train on it, on new folds if those given leave a row out."""
         rows = np.arange(len(data.kept))
         if not folds or np.all([np.isin(rows, train) for train in folds], axis=0).any():
             try:
-                folds = fix_folds(self._settings(data, folds="auto"), data.sample, default=5)
+                folds = fix_folds(self._settings(data, folds="auto"), data.sample, default=_DEFAULT_FOLDS)
             except ValueError:
                 return None  # A class of one row or group cannot be held out.
-            by_fold = self._scores_by_fold(candidate, data.arguments, folds)
+            by_fold = self._scores_by_fold(candidate, data, folds)
         return np.asarray(np.mean(by_fold, axis=0, where=[~np.isin(rows, train) for train in folds]))
 
-    def _tune_around(self, data: Prepared) -> Result:
-        """Hands the crate the classifier's scores from each fold's own fit."""
-        arguments = replace(data.arguments, markers=self._view(data.arguments.markers))
-        settings, candidates = self._settings(data), self._candidates(arguments)
+    def _tune_around(self, data: Prepared, roles: _Roles) -> tuple[Result, Any]:
+        """Hands the crate the classifier's scores from each fold's own fit. Also gives its fit to all rows."""
+        arguments = self._seen_arguments(data.arguments)
+        seen = replace(data, arguments=arguments)
+        settings = self._settings(data)
+        candidates = self._candidates(arguments, roles, data.outcome)
         is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
-        folds = fix_folds(settings, data.sample, default=5) if is_tuned else []
+        folds = fix_folds(settings, data.sample, default=_DEFAULT_FOLDS) if is_tuned else []
         results, fitted = [], []
         for candidate in candidates:
             fitted.append(fit_on(clone(candidate), arguments))
-            scores = self._scores(fitted[-1], arguments)
-            by_fold = self._scores_by_fold(candidate, arguments, folds)
+            scores = self._scores(fitted[-1], seen)
+            by_fold = self._scores_by_fold(candidate, seen, folds)
             # Another library's classifier may memorise its training rows, so their scores would misplace the cut-off.
             if not isinstance(candidate, Estimator):
-                unseen = self._cross_fitted(candidate, replace(data, arguments=arguments), folds, by_fold)
+                unseen = self._cross_fitted(candidate, seen, folds, by_fold)
                 if unseen is not None:
                     scores, by_fold = unseen, [unseen] * len(folds)
-            data.sample.matrix.values[:, 0] = scores
+            data.sample.matrix.values[:, _SCORE] = scores
             results.append(self._run(data, settings, by_fold))
-        best = 0
-        if len(results) > 1:
-            searches = [result.search for result in results]
-            best = int(np.argmax([search.curves[0].merit[search.chosen] for search in searches]))
-            results[best].search = Search.joined(searches, "outer", [candidate.lam for candidate in candidates], best)
-        self.estimator_ = fitted[best]
-        return results[best]
+        if len(results) == 1:
+            return results[0], fitted[0]
+        searches = [result.search for result in results]
+        best = int(np.argmax([search.curves[0].merit[search.chosen] for search in searches]))
+        joined = Search.joined(searches, "outer", [candidate.lam for candidate in candidates], best)
+        return replace(results[best], search=joined), fitted[best]
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.rename({"lam": "tau", "n_markers": "n_covariates", "outer": "lam"}, strict=False)
@@ -288,25 +322,94 @@ class AdjustedCutoff(Smoothed):
         return f"at tau={self.tau_:.4g}"
 
     @property
+    def estimator_(self) -> Any:
+        """The wrapped classifier, fitted to all rows."""
+        return present(self._fitted.inner, "estimator_ needs a classifier, and this fit has one marker").estimator
+
+    @property
+    def cutoff_coef_(self) -> Floats:
+        """The cut-off's coefficient for each term of the covariates, zeros included."""
+        fit = self._fitted
+        return fit.result.by_term()[~fit.is_side, 0]
+
+    @property
     def cutoff_coefficients_(self) -> pl.DataFrame:
         """What each covariate adds to the cut-off, whose constant is `cutoff_`."""
-        return super().coefficients_
+        return self._coefficient_table(of_markers=True)
 
     @property
     def coefficients_(self) -> pl.DataFrame:
         """The classifier's coefficients if it is one of sparsemark's, and otherwise the cut-off's."""
-        inner = getattr(self, "estimator_", None)
-        return inner.coefficients_ if isinstance(inner, Estimator) else self.cutoff_coefficients_
+        inner = self._fitted.inner
+        if inner is not None and isinstance(inner.estimator, Estimator):
+            return inner.estimator.coefficients_
+        return self.cutoff_coefficients_
 
     def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
-        if not (_frames.has_names(X) and self._was_named):
-            X = self._checked_array(X)
-        if not self._is_wrapped() or isinstance(self.estimator_, Estimator):
-            return model._read(X, self._all_names)
+        fit = self._fitted
+        X = fit.inputs.checked(X)
+        names = fit.inputs.labels()
+        if fit.inner is None or isinstance(fit.inner.estimator, Estimator):
+            return model._read(X, names)
         score, *covariates = model.columns
-        rest = _frames.select(X, {name: name in model.levels for name in covariates}, self._all_names)
-        return rest.after([score], case_scores(self.estimator_, self._view(X), self.positive_))
+        rest = _frames.select(X, {name: name in model.levels for name in covariates}, names)
+        seen = self._view(X, fit.inner.columns, names, is_named=fit.inputs.names is not None)
+        return rest.after([score], case_scores(fit.inner.estimator, seen, self.positive_))
 
     def predict_cutoff(self, X: Table) -> Floats:
         """Each row's own cut-off, on the scale of the marker or of the classifier's score."""
         return self._predictions(X).cutoffs
+
+
+def _own_model(inner: Inner | None) -> Model | None:
+    """The classifier's model, if it is one of sparsemark's."""
+    if inner is not None and isinstance(inner.estimator, Estimator):
+        return inner.estimator.model_
+    return None
+
+
+def _joined_model(cutoff: Model, roles: _Roles, inner: Inner | None) -> Model:
+    core = cutoff._core
+    if (classifier := _own_model(inner)) is not None:
+        core = classifier._core.with_cutoff_of(core)
+    if not roles.is_named:
+        core = core.with_width(len(roles.names))
+    return wrap(core, cutoff._earlier_steps)
+
+
+def _joined_estimates(result: Result, data: Prepared, roles: _Roles, inner: Inner | None) -> Estimates:
+    """The markers and coefficients of the score, with the cut-off that the crate fitted."""
+    tau = float(result.chosen.lams[0])
+    lam = tau
+    coef = None
+    intercept = np.zeros(1)
+    if inner is None:
+        selected = roles.marker
+        coef = roles.spread(selected, data.outcome.to_last_class(np.array([[result.model._sign]])))
+    else:
+        # The classifier may be another library's, and have none of these.
+        classifier = inner.estimator
+        selected = getattr(classifier, "selected_", roles.seen)
+        lam = getattr(classifier, "lam_", tau)
+        if np.shape(getattr(classifier, "coef_", ())) == (1, len(roles.seen)):
+            coef = roles.spread(roles.seen, classifier.coef_)
+            intercept = classifier.intercept_
+    return Estimates(
+        model=_joined_model(result.model, roles, inner),
+        lam=lam,
+        selected=selected,
+        coef=coef,
+        intercept=intercept,
+        cutoff=float(result.chosen.intercepts[0, 0]),
+        covariates=result.selected(~result.is_in([_SCORE])),
+        tau=tau,
+    )
+
+
+def _ignored_in_table(data: Prepared, roles: _Roles, inner: Inner | None) -> list[int]:
+    """The positions in `X` of the columns that neither the cut-off nor the classifier may use."""
+    used = set(np.delete(data.sample.matrix.labels(), data.left_out))
+    if inner is not None:
+        ignored = inner.estimator._fitted.inputs.ignored if isinstance(inner.estimator, Estimator) else []
+        used |= set(np.delete(inner.columns, ignored))
+    return [j for j, name in enumerate(roles.names) if name not in used]

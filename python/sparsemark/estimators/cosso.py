@@ -3,40 +3,59 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from sparsemark import _frames, _settings
+from sparsemark._bridge import _settings
+from sparsemark._bridge._steps import Terms
+from sparsemark._inputs import _frames
 from sparsemark._path import Path
-from sparsemark._steps import Terms
 from sparsemark._types import Column, Floats, Grid, Table
-from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.keywords import documented, keywords
 from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival
+from sparsemark.estimators.preparing import Prepared
+from sparsemark.estimators.results import (
+    CossoDetails,
+    Estimates,
+    Result,
+)
+
+#: A λ at which no component enters, so that a fit costs no more than its pilot.
+_EMPTYING_LAM = 1e100
+
+_OBJECTIVE = """With `η = b + Σⱼ fⱼ(xⱼ)`, it minimises `mean loss + λ Σⱼ wⱼ ‖fⱼ‖` over splines `fⱼ`. A component
+is a column, or a pair of columns named `a:b`, and `coef_` holds each one's norm. See `docs/cosso.md`."""
 
 
 @keywords
 class Cosso(Estimator):
-    """The keywords of every COSSO model. See `docs/cosso.md`.
-
-    A component is a column or a pair of columns, named `a:b`. `coef_` holds each component's norm.
+    """The keywords of every COSSO model.
 
     Parameters
     ----------
-    adaptive, power
-        How many times the weights `sd(f)**-power` are learnt; 0 is the published estimator.
-    component_weights
-        Multiplies each component's weight: a list, or a dict by name.
-    n_knots, knots, input_range
-        The knots of a continuous column: this many quantiles, or its values in the rows `knots`. Each
-        column is mapped to [0, 1] by its training range, or by `input_range`.
     interactions
         True for every pair of columns, or a list of pairs.
-    budget, kappa
-        Asks for the fit with this budget M, at this κ; by default κ is the ridge pilot's.
+    adaptive
+        How many times the weights are learnt; 0 is the published estimator.
+    power
+        The weights are `sd(f)**-power`.
+    component_weights
+        Multiplies each component's weight: a list, or a dict by name. Infinity leaves a component out.
+    n_knots
+        The knots of each continuous column, at quantiles of its distinct values.
+    knots
+        The positions of rows whose values are the knots instead.
+    input_range
+        One `(low, high)` that is mapped to [0, 1], in place of each column's training range.
+    budget
+        Asks for the fit with this budget M.
+    kappa
+        The κ at which the budget is measured. None is the ridge pilot's.
     select
-        As elsewhere, or `"bic"` for the last stage.
+        `"best"`, which None means too; `"1se"` or another number of standard errors; or `"bic"` for the last stage.
     """
 
     lam: Grid = None
@@ -95,18 +114,28 @@ class Cosso(Estimator):
             "bic": self.select == "bic",
         }
 
-    def _keep(self, result: Result, data: Prepared) -> Self:
-        super()._keep(result, data)
-        components, names = self._components(data), data.sample.matrix.labels()
-        self.selected_ = [names[j] for j in sorted({j for term in result.chosen.terms for j in components[term]})]
-        self.weights_, self.kappa_ = result.details["weights"], float(result.details["kappa"][0])
-        self.coef_ = np.abs(self.coef_)
-        self.budget_ = float(self.components_["theta"].sum()) if np.isfinite(self.kappa_) else None
-        return self
-
-    def _coef_by_column(self) -> Floats:
+    def _estimates(self, result: Result, data: Prepared) -> Estimates:
         """Each column is a component, and the pairs come after them."""
-        return np.transpose(self._result.chosen.dense(len(self._result.terms))[0])
+        components = self._components(data)
+        names = data.sample.matrix.labels()
+        used = sorted({j for term in result.chosen.terms for j in components[term]})
+        norms = np.abs(result.by_term().T)
+        return replace(super()._estimates(result, data), selected=[names[j] for j in used], coef=norms)
+
+    @property
+    def weights_(self) -> Floats:
+        """Each component's weight in the last stage."""
+        return self._fitted.result.details_as(CossoDetails).weights
+
+    @property
+    def kappa_(self) -> float:
+        """The κ of the last stage."""
+        return self._fitted.result.details_as(CossoDetails).kappa
+
+    @property
+    def budget_(self) -> float | None:
+        """The chosen fit's budget M. None with `adaptive=0`, a fixed `lam` and no `kappa`."""
+        return float(self.components_["theta"].sum()) if np.isfinite(self.kappa_) else None
 
     def _path(self, result: Result, data: Prepared) -> Path:
         names, steps = self._component_names(data), result.path
@@ -122,14 +151,14 @@ class Cosso(Estimator):
         return table.join(budgets, on="lam", how="left", maintain_order="left")
 
     def _table(self, lam: bool) -> pl.DataFrame:
-        result = self._fitted
+        result = self._fitted.result
         steps = result.path if lam else result.chosen
         lams = steps.lams[steps.owners()]
         columns = {
-            "component": self._fitted_path._terms.labels(steps.terms),
+            "component": self.fitted_path_._terms.labels(steps.terms),
             "norm": steps.values,
             "sd": steps.standardised,
-            "weight": result.details["weights"][steps.terms],
+            "weight": self.weights_[steps.terms],
             "theta": _thetas(result, steps.terms, steps.values, lams),
         }
         return pl.DataFrame({"lam": lams} | columns if lam else columns, nan_to_null=True)
@@ -151,7 +180,7 @@ class Cosso(Estimator):
 
     def predict_components(self, X: Table) -> pl.DataFrame:
         """Each selected component's value on each row. With the model's intercept they add up to its score."""
-        model = self._fitted.model
+        model = self.model_
         matrix = self._read(X, model)
         totals: dict[str, Floats] = {}
         columns, terms = model.columns, model._content["predictors"][0]["terms"]
@@ -162,21 +191,29 @@ class Cosso(Estimator):
 
     def adaptive_weights(self, X: Table, y: Column, *, sample_weight: Column = None) -> pl.DataFrame:
         """The weights that the ridge pilot alone gives each component."""
-        pilot = self._unfitted(adaptive=1, lam=1e100, budget=None).fit(X, y, sample_weight=sample_weight)
+        settings: dict[str, Any] = self.get_params(deep=False) | {"adaptive": 1, "lam": _EMPTYING_LAM, "budget": None}
+        pilot = type(self)(**settings).fit(X, y, sample_weight=sample_weight)
         return pl.DataFrame({"component": pilot.fitted_path_.terms, "weight": pilot.weights_})
 
 
 def _thetas(result: Result, terms: Any, norms: Floats, lams: Floats) -> Floats:
+    details = result.details_as(CossoDetails)
     with np.errstate(divide="ignore", invalid="ignore"):
-        thetas: Floats = 2 * result.details["kappa"][0] * result.details["weights"][terms] * norms / lams
+        thetas: Floats = 2 * details.kappa * details.weights[terms] * norms / lams
     return thetas
 
 
+@documented(_OBJECTIVE, first=("lam", "quantile", "interactions"))
 @keywords
 class CossoRegressor(Cosso, Regressor):
     """COSSO for the mean of a numeric outcome, or for its `quantile`.
 
-    A tuned quantile uses a smoothed check loss unless `exact_quantile`; a fixed `lam` uses the exact one.
+    Parameters
+    ----------
+    quantile
+        The quantile to fit in place of the mean, between 0 and 1.
+    exact_quantile
+        Gives a tuned quantile the exact check loss, and not a smoothed one. A fixed `lam` always has the exact one.
 
     Examples
     --------
@@ -192,11 +229,13 @@ class CossoRegressor(Cosso, Regressor):
         return super()._method_settings(data) | {"quantile": self.quantile, "exact_quantile": self.exact_quantile}
 
 
+@documented(_OBJECTIVE, first=("lam", "interactions", "positive", "cutoff"))
 @keywords
 class CossoClassifier(Cosso, ProbabilityClassifier):
     """COSSO for two classes."""
 
 
+@documented(_OBJECTIVE, first=("lam", "interactions", "positive", "ties"))
 @keywords
 class CossoCox(Cosso, Survival):
-    """COSSO for survival times."""
+    """COSSO for survival times, given as two columns such as `("time", "status")`."""

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark import _core, _outcome, _settings
-from sparsemark._notices import notify
-from sparsemark._sample import Arguments, Sample
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs import _outcome
+from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes
 
 
@@ -40,12 +42,10 @@ def fold_settings(cv: Any, arguments: Arguments, sample: Sample, kept: Codes, ro
 
 def fix_folds(settings: dict[str, Any], sample: Sample, default: int) -> list[Codes]:
     """Draws the folds now, for a fit that needs another estimator's predictions in each. Gives their training rows."""
-    tuning, splits = settings["tuning"], []
+    tuning = settings["tuning"]
     folds = {"count": default} if tuning["folds"] == "auto" else tuning["folds"]
-    for repeat in range((tuning["repeats"] or 1) if "count" in folds else 1):
-        drawn, notice = _core.folds(_settings.to_json(folds), sample, tuning["seed"] ^ (repeat << 48))
-        splits += drawn
-    if notice:
-        notify(notice)
-    tuning["folds"] = {"splits": [{"train": train, "test": test} for train, test in splits]}
-    return [np.array(train) for train, _ in splits]
+    drawn = _core.folds(_settings.to_json(folds), sample, tuning["repeats"] or 1, tuning["seed"])
+    if drawn["notice"]:
+        notify(drawn["notice"])
+    tuning["folds"] = {"splits": [{"train": train, "test": test} for train, test in drawn["splits"]]}
+    return [train for train, _ in drawn["splits"]]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sparsemark._frames import to_series
-from sparsemark._sample import Arguments
+from sparsemark._inputs._frames import to_series
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Floats, Label, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.routing import fit_with

@@ -1,25 +1,49 @@
 """Penalised generalised linear models."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparsemark import _settings
+from sparsemark._bridge import _settings
+from sparsemark._bridge._settings import without_infinity
 from sparsemark._path import Path
-from sparsemark._settings import without_infinity
-from sparsemark._types import Column, Floats, Grid, Table
-from sparsemark.estimators.base import Prepared, keywords
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Shrunk, Survival, by_column
+from sparsemark._types import Column, Floats, Table
+from sparsemark.estimators.keywords import documented, keywords
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Sized, Survival, by_column
+from sparsemark.estimators.preparing import Prepared
 from sparsemark.estimators.transforms import Linear
 
 
-@keywords
-class GLM(Shrunk, Linear):
-    """The keywords of every family. See `docs/glm.md`."""
+class _Family(NamedTuple):
+    """What scikit-learn must know of a family of `GLMRegressor`."""
 
-    lam: Grid = None
-    max_markers: int | None = None
+    takes_several_responses: bool = False
+    is_positive_only: bool = False
+
+
+#: By the crate's name for each.
+_FAMILIES = {
+    "gaussian": _Family(takes_several_responses=True),
+    "poisson": _Family(is_positive_only=True),
+}
+
+_OBJECTIVE = """On standardised columns it minimises `mean loss + Σⱼ P(|βⱼ|)`, where `P` is the penalty at `lam`.
+The loss is {loss}. See `docs/glm.md`."""
+
+
+@keywords
+class GLM(Sized, Linear):
+    """The keywords of every family.
+
+    Parameters
+    ----------
+    lower_limits
+        Bounds of at most 0 on the coefficients, in the data's units: a number, a list, or a dict by name.
+    upper_limits
+        Bounds of at least 0, given in the same way.
+    """
+
     lower_limits: Any = None
     upper_limits: Any = None
 
@@ -29,7 +53,6 @@ class GLM(Shrunk, Linear):
         matrix = data.sample.matrix
         lower = by_column("lower_limits", self.lower_limits, matrix, -np.inf)
         return super()._method_settings(data) | {
-            "intercept": getattr(self, "fit_intercept", False),
             "room_below": without_infinity(-lower),
             "room_above": without_infinity(by_column("upper_limits", self.upper_limits, matrix, np.inf)),
         }
@@ -42,16 +65,26 @@ class GLM(Shrunk, Linear):
         `offset` is a known term of the linear predictor. If it names a column, prediction reads that column;
         if it is values, `predict` needs `offset=` too.
         """
-        return self._fit_whole(X, y, sample_weight, groups, offset)
+        self._last_fit = self._fit(self._prepare(X, y, sample_weight, groups, offset))
+        return self
 
     def path(self, X: Table, y: Column, *, sample_weight: Column = None, offset: Column = None) -> Path:
         """The whole path of λ, without cross-validation. The estimator itself is left as it was."""
-        return self._trace(X, y, sample_weight, offset)
+        return self._fit_path(self._prepare(X, y, sample_weight, None, offset))
 
 
+@documented(
+    _OBJECTIVE.format(loss="half the squared error, or the negative log-likelihood of a count"),
+    first=("family", "max_markers", "penalty", "lam", "l1_ratio"),
+)
 @keywords
 class GLMRegressor(Regressor, GLM):
     """Penalised least squares, for one response or several, or Poisson regression (`family="poisson"`).
+
+    Parameters
+    ----------
+    family
+        `"gaussian"` for one numeric column, or several that share their markers; `"poisson"` for counts.
 
     Examples
     --------
@@ -66,8 +99,8 @@ class GLMRegressor(Regressor, GLM):
     _takes_several_outcomes: ClassVar[bool] = True
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
-        family = _settings.pick("family", self.family, {"gaussian": "gaussian", "poisson": "poisson"})
-        return super()._method_settings(data) | {"family": family}
+        family = _settings.pick("family", self.family, {name: name for name in _FAMILIES})
+        return super()._method_settings(data) | {"family": family, "intercept": self.fit_intercept}
 
     def predict(self, X: Table, *, offset: Column = None) -> Floats:
         """Each row's fitted mean."""
@@ -75,11 +108,17 @@ class GLMRegressor(Regressor, GLM):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self.family == "gaussian"
-        tags.target_tags.positive_only = self.family == "poisson"
+        # Tags are read before `fit` can refuse an unknown family.
+        family = _FAMILIES.get(str(self.family), _Family())
+        tags.target_tags.multi_output = family.takes_several_responses
+        tags.target_tags.positive_only = family.is_positive_only
         return tags
 
 
+@documented(
+    _OBJECTIVE.format(loss="the negative log-likelihood"),
+    first=("max_markers", "penalty", "lam", "l1_ratio", "positive", "cutoff"),
+)
 @keywords
 class GLMClassifier(ProbabilityClassifier, GLM):
     """Penalised logistic or multinomial regression.
@@ -88,8 +127,6 @@ class GLMClassifier(ProbabilityClassifier, GLM):
     ----------
     family
         `"binomial"` or `"multinomial"`; by default, as the number of classes suggests.
-    grouped
-        Keeps or drops each marker for all classes together.
     rescale
         Gives logistic SCAD and MCP ncvreg's rescaled form, and not the plain objective.
     """
@@ -101,20 +138,19 @@ class GLMClassifier(ProbabilityClassifier, GLM):
 
     _is_binary_only: ClassVar[bool] = False
 
-    def _has_cutoff(self) -> bool:
-        return _settings.pick(
-            "family", self.family, {None: len(self.classes_) == 2, "binomial": True, "multinomial": False}
-        )
+    def _is_binary(self, n_classes: int) -> bool:
+        return _settings.pick("family", self.family, {None: n_classes == 2, "binomial": True, "multinomial": False})
 
     def _needs_case(self) -> bool:
         return self.lower_limits is not None or self.upper_limits is not None or super()._needs_case()
 
-    def _idle_keywords(self) -> dict[str, str]:
-        return super()._idle_keywords() | ({"grouped": "in a binomial fit"} if self._has_cutoff() else {})
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        return super()._idle_keywords(data) | ({"grouped": "in a binomial fit"} if data.outcome.has_cutoff else {})
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {
             "family": self.family,
+            "intercept": self.fit_intercept,
             "grouped": self.grouped,
             "rescale": self.rescale,
         }
@@ -132,9 +168,16 @@ class GLMClassifier(ProbabilityClassifier, GLM):
         return self._decision(self._predictions(X, offset))
 
 
+@documented(
+    _OBJECTIVE.format(loss="the negative log partial likelihood"),
+    first=("max_markers", "penalty", "lam", "l1_ratio", "positive", "ties"),
+)
 @keywords
 class CoxRegressor(Survival, GLM):
-    """Penalised proportional hazards, with `"efron"` or `"breslow"` ties."""
+    """Penalised proportional hazards, for an outcome of two columns such as `("time", "status")`."""
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        return super()._method_settings(data) | {"intercept": False}
 
     def predict(self, X: Table, *, offset: Column = None) -> Floats:
         """Each row's log relative hazard."""

@@ -8,9 +8,11 @@ import numpy as np
 from sklearn import model_selection
 from sklearn.multioutput import ClassifierChain, RegressorChain
 
-from sparsemark import _core, _outcome, _settings
-from sparsemark._frames import Matrix
-from sparsemark._sample import Sample
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _outcome
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Sample
 from sparsemark._types import Codes
 from sparsemark.estimators.nesting import settings_of
 
@@ -72,5 +74,5 @@ class GroupedFolds(model_selection.BaseCrossValidator):
         has_classes = self.is_stratified and np.ndim(y) == 1
         target = _outcome.Classes.of("y", _outcome.to_values(y)).target() if has_classes else [blank]
         sample = Sample(Matrix(blank[:, None]), target, groups=groups)
-        pairs, _ = _core.folds(_settings.to_json({"count": count}), sample, self.seed)
+        pairs = _core.folds(_settings.to_json({"count": count}), sample, 1, self.seed)["splits"]
         return [(np.array(train), np.array(test)) for train, test in pairs]

@@ -1,6 +1,7 @@
 """What classifiers, regressors and survival models each add to the base."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,12 +10,22 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from sparsemark import _core, _frames, _outcome, _settings, _survival
-from sparsemark._frames import Matrix
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs import _frames, _outcome, _survival
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Arguments, Named
 from sparsemark._model import Predictions
-from sparsemark._sample import Arguments, Named
 from sparsemark._types import Column, Floats, Grid, Label, Table
-from sparsemark.estimators.base import Estimator, Prepared, Result, keywords
+from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.keywords import keywords
+from sparsemark.estimators.preparing import Layout, Outcome, Prepared
+from sparsemark.estimators.results import (
+    Estimates,
+    Result,
+)
+from sparsemark.estimators.tables import present
 
 _ONE_SIDED_MEASURES = ("sensitivity", "specificity", "fdr", "adjusted_auc", "adjusted_youden")
 
@@ -38,6 +49,11 @@ def by_column(name: str, given: Any, matrix: Matrix, default: float) -> Floats:
     return values
 
 
+def excluded(factors: Floats) -> list[int]:
+    """The columns whose penalty factor is infinite."""
+    return list(np.flatnonzero(factors == np.inf).tolist())
+
+
 @keywords
 class Shrunk(Estimator):
     """The keywords of a penalty on each coefficient."""
@@ -48,14 +64,19 @@ class Shrunk(Estimator):
     penalty_factor: Any = None
     standardize: bool = True
 
-    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
-        factors = by_column("penalty_factor", self.penalty_factor, matrix, 1.0)
-        return list(np.flatnonzero(factors == np.inf).tolist())
+    def _factors(self, matrix: Matrix) -> Floats:
+        return by_column("penalty_factor", self.penalty_factor, matrix, 1.0)
 
-    def _idle_keywords(self) -> dict[str, str]:
+    def _layout(self, arguments: Arguments) -> Layout:
+        layout = super()._layout(arguments)
+        if self.penalty_factor is None:
+            return layout
+        return replace(layout, left_out=excluded(self._factors(layout.matrix)))
+
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
         used = {"elastic_net": ["l1_ratio"], "scad": ["l1_ratio", "concavity"], "mcp": ["l1_ratio", "concavity"]}
         idle = [name for name in ("l1_ratio", "concavity") if name not in used.get(self.penalty, ())]
-        return super()._idle_keywords() | dict.fromkeys(idle, f"with penalty={self.penalty!r}")
+        return super()._idle_keywords(data) | dict.fromkeys(idle, f"with penalty={self.penalty!r}")
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         is_mixed = self.penalty in ("elastic_net", "scad", "mcp") and self.l1_ratio is not None
@@ -63,13 +84,30 @@ class Shrunk(Estimator):
         shrinkage = {
             "penalty": _settings.penalty(self.penalty, concavity=self.concavity),
             "l1_ratios": ratios,
-            "factors": _settings.without_infinity(
-                by_column("penalty_factor", self.penalty_factor, data.sample.matrix, 1.0)
-            ),
+            "factors": _settings.without_infinity(self._factors(data.sample.matrix)),
             "standardize": self.standardize,
-            "max_markers": _settings.optional_count("max_markers", getattr(self, "max_markers", None)),
+            "max_markers": None,
         }
         return super()._method_settings(data) | {"shrinkage": shrinkage}
+
+
+@keywords
+class Sized(Shrunk):
+    """A penalty on markers, whose number may have a limit."""
+
+    lam: Grid = None
+    max_markers: int | None = None
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        settings = super()._method_settings(data)
+        settings["shrinkage"]["max_markers"] = _settings.optional_count("max_markers", self.max_markers)
+        return settings
+
+    def _announce(self, result: Result, data: Prepared) -> None:
+        super()._announce(result, data)
+        reached = float(result.chosen.lams[0])
+        if self.max_markers and np.isscalar(self.lam) and reached != self.lam:
+            notify(f"lam={self.lam!r} gives more than max_markers, so the path stopped at lam={reached:.4g}")
 
 
 @keywords
@@ -80,8 +118,12 @@ class Classifier(ClassifierMixin, Estimator):
 
     _is_binary_only: ClassVar[bool] = True
 
+    def _is_binary(self, n_classes: int) -> bool:
+        """Whether a fit to this many classes has a case and a cut-off."""
+        return self._is_binary_only or n_classes == 2
+
     def _has_cutoff(self) -> bool:
-        return self._is_binary_only or len(self.classes_) == 2
+        return self._fitted.outcome.has_cutoff
 
     def _positive(self) -> Label | None:
         return self.positive
@@ -91,40 +133,49 @@ class Classifier(ClassifierMixin, Estimator):
         measures = [self.scoring] if isinstance(self.scoring, str) or callable(self.scoring) else self.scoring or ()
         return any(measure in _ONE_SIDED_MEASURES for measure in measures)
 
-    def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
-        data = super()._prepare(X, y, weights, groups, offset)
-        data.sample.is_case_assumed = self._is_case_assumed
-        return data
-
     def _quantities(self, arguments: Arguments) -> Named:
         return {}
 
-    def _target(self, arguments: Arguments) -> _outcome.Target:
+    def _target(self, arguments: Arguments) -> tuple[_outcome.Target, Outcome]:
         classes = _outcome.Classes.of(*arguments.single_outcome())
         classes.require_several()
-        self.classes_: NDArray[Any] = classes.labels
-        self._case, self._is_case_assumed = 1, False
-        if self._has_cutoff():
-            self._case = classes.case(self._positive(), must_be_clear=bool(arguments.offsets) or self._needs_case())
-            self._is_case_assumed = self._positive() is None and not classes.is_case_clear()
-            self.positive_ = classes.labels.tolist()[self._case]
-        self._counts = classes.counts(self._case if self._has_cutoff() else None)
-        return classes.target(self._case)
+        if not self._is_binary(len(classes.labels)):
+            return classes.target(), Outcome(classes.counts(None), classes.labels)
+        positive = self._positive()
+        case = classes.case(positive, must_be_clear=bool(arguments.offsets) or self._needs_case())
+        is_assumed = positive is None and not classes.is_case_clear()
+        outcome = Outcome(classes.counts(case), classes.labels, has_cutoff=True, case=case, is_case_assumed=is_assumed)
+        return classes.target(case), outcome
 
-    def _output_names(self, result: Result, data: Prepared) -> list[str]:
-        return [] if self._has_cutoff() else [str(label) for label in self.classes_]
+    def _estimates(self, result: Result, data: Prepared) -> Estimates:
+        estimates = super()._estimates(result, data)
+        assert estimates.coef is not None
+        return replace(
+            estimates,
+            coef=data.outcome.to_last_class(estimates.coef),
+            intercept=data.outcome.to_last_class(estimates.intercept),
+            cutoff=float(result.chosen.cutoffs[0]) if data.outcome.has_cutoff else None,
+        )
 
-    def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
-        sign = 1.0 if self._case else -1.0
-        self.coef_, self.intercept_ = sign * coef + 0.0, sign * intercept + 0.0
-        if self._has_cutoff():
-            cutoff, given = float(self._result.chosen.cutoffs[0]), getattr(self, "cutoff", None)
-            if hasattr(self, "predict_proba"):
-                cutoff = given if isinstance(given, float) else float(1 / (1 + np.exp(-cutoff)))
-            self.cutoff_ = cutoff
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted. `coef_` and `decision_function` point to the last."""
+        return self._fitted.outcome.classes
+
+    @property
+    def positive_(self) -> Any:
+        """With two classes: the label of a case, to which `model_` and the tables point."""
+        if not self._has_cutoff():
+            raise AttributeError("a multinomial fit has no positive_")
+        return self._fitted.outcome.positive
+
+    @property
+    def cutoff_(self) -> float:
+        """With two classes: the cut-off on the score, or on the probability if the method gives one."""
+        return present(self._fitted.estimates.cutoff, "a multinomial fit has no cutoff_")
 
     def _labels(self, found: Predictions) -> NDArray[Any]:
-        return self.classes_[found.classes if self._case else 1 - found.classes]
+        return self.classes_[found.classes if self._fitted.outcome.case else 1 - found.classes]
 
     def _decision(self, found: Predictions) -> Floats:
         if not self._has_cutoff():
@@ -133,12 +184,12 @@ class Classifier(ClassifierMixin, Estimator):
         margins = self.model_._sign * (found.scores[0] - found.cutoffs)
         margins = np.where(np.isinf(margins), np.sign(margins), margins)
         # A score on the cut-off is a case.
-        return np.where(margins == 0, np.finfo(float).tiny, margins) if self._case else -margins
+        return np.where(margins == 0, np.finfo(float).tiny, margins) if self._fitted.outcome.case else -margins
 
     def _probabilities(self, found: Predictions) -> Floats:
         if not self._has_cutoff():
             return np.column_stack(found.means)
-        return np.column_stack([1 - found.means[0], found.means[0]][:: 1 if self._case else -1])
+        return np.column_stack([1 - found.means[0], found.means[0]][:: 1 if self._fitted.outcome.case else -1])
 
     def predict(self, X: Table) -> NDArray[Any]:
         """Each row's class."""
@@ -170,9 +221,18 @@ class ProbabilityClassifier(Classifier):
     def _needs_case(self) -> bool:
         return self.cutoff not in (0.5, "youden", None) or super()._needs_case()
 
-    def _idle_keywords(self) -> dict[str, str]:
-        idle = () if self._has_cutoff() else ("cutoff", "positive")
-        return super()._idle_keywords() | dict.fromkeys(idle, "in a multinomial fit")
+    def _estimates(self, result: Result, data: Prepared) -> Estimates:
+        estimates = super()._estimates(result, data)
+        if estimates.cutoff is None:
+            return estimates
+        if isinstance(self.cutoff, float):
+            # The way back from log-odds would change its last digits.
+            return replace(estimates, cutoff=self.cutoff)
+        return replace(estimates, cutoff=float(1 / (1 + np.exp(-estimates.cutoff))))
+
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        idle = () if data.outcome.has_cutoff else ("cutoff", "positive")
+        return super()._idle_keywords(data) | dict.fromkeys(idle, "in a multinomial fit")
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"cutoff": _settings.cutoff(self.cutoff)}
@@ -201,7 +261,10 @@ class Regressor(RegressorMixin, Estimator):
 class Survival(Estimator):
     """A proportional hazards model. `y` is two columns, such as `("time", "status")`.
 
-    `positive` is the status of an event, and is needed unless that is 1 and censoring is 0.
+    Parameters
+    ----------
+    positive
+        The status of an event. It is needed unless that is 1 and censoring is 0.
     """
 
     ties: str = "efron"
@@ -214,10 +277,9 @@ class Survival(Estimator):
         name, time = next(iter(arguments.y.items()))
         return {} if any(isinstance(value, str) for value in time[:1]) else {name: time}
 
-    def _target(self, arguments: Arguments) -> _outcome.Target:
+    def _target(self, arguments: Arguments) -> tuple[_outcome.Target, Outcome]:
         times, events = _survival.times_and_events(arguments.y, self.positive)
-        self._counts = _survival.counts(events, self.positive)
-        return times, events
+        return (times, events), Outcome(_survival.counts(events, self.positive))
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"ties": self.ties}
@@ -228,7 +290,7 @@ class Survival(Estimator):
 
     def predict_survival(self, X: Table, times: Sequence[float], *, offset: Column = None) -> pl.DataFrame:
         """Each row's probability of surviving past each time: `row`, `time` and `survival`."""
-        return self._fitted.model._survival(self._read(X, self.model_, offset), times)
+        return self.model_._survival(self._read(X, self.model_, offset), times)
 
     def score(self, X: Table, y: Column, *, offset: Column = None) -> float:
         """Harrell's concordance."""

@@ -1,29 +1,49 @@
 """The pliable lasso: effects that vary with modifiers."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from sparsemark import _core, _frames, _settings
-from sparsemark._frames import Matrix
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _frames
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Arguments
 from sparsemark._model import Model
 from sparsemark._path import Path
 from sparsemark._types import Codes, Column, Columns, Floats, Grid, Table
-from sparsemark.estimators.base import Prepared, Result, keywords
 from sparsemark.estimators.folds import fix_folds
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival, by_column
+from sparsemark.estimators.keywords import documented, keywords
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival, by_column, excluded
+from sparsemark.estimators.preparing import Layout, Prepared
+from sparsemark.estimators.results import (
+    Estimates,
+    Fit,
+    Inner,
+    PliableDetails,
+    Result,
+)
 from sparsemark.estimators.routing import fit_with
+from sparsemark.estimators.tables import present
 from sparsemark.estimators.transforms import Linear
 
 MAIN = "main effect"
+#: The crate's own number of folds for this method, which a predictor of the modifiers must share.
+_DEFAULT_FOLDS = 10
+
+_OBJECTIVE = """With modifiers `z` and `η = β₀ + zᵀγ + Σⱼ xⱼ (βⱼ + zᵀθⱼ)`, on standardised columns it minimises
+
+    mean loss + λ Σⱼ [(1 − α)(‖(βⱼ, θⱼ)‖₂ + ‖θⱼ‖₂) + α‖θⱼ‖₁]
+
+so a marker has interactions only along with its main effect. See `docs/pliable.md`."""
 
 
 @keywords
 class Pliable(Linear):
-    """The keywords of every pliable lasso. See `docs/pliable.md`.
+    """The keywords of every pliable lasso.
 
     Parameters
     ----------
@@ -67,11 +87,13 @@ class Pliable(Linear):
             factors = np.insert(np.asarray(factors, float), np.sort(side).astype(int) - np.arange(len(side)), 1)
         return by_column("penalty_factor", factors, matrix, 1.0)
 
-    def _left_out(self, matrix: Matrix, side: list[int]) -> list[int]:
+    def _layout(self, arguments: Arguments) -> Layout:
         """A modifier is used whatever its factor, and a predictor of the modifiers reads every marker."""
+        layout = super()._layout(arguments)
         if self.modifier_predictor is not None:
-            return []
-        return [j for j in np.flatnonzero(self._factors(matrix, side) == np.inf).tolist() if j not in side]
+            return layout
+        factors = self._factors(layout.matrix, layout.side)
+        return replace(layout, left_out=[j for j in excluded(factors) if j not in layout.side])
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {
@@ -85,15 +107,15 @@ class Pliable(Linear):
             "screen": self.screen,
         }
 
-    def _fit(self, data: Prepared) -> Self:
-        settings, matrix = self._settings(data), data.sample.matrix
+    def _fit(self, data: Prepared) -> Fit:
         if self.modifier_predictor is None:
-            return self._keep(self._run(data, settings), data)
+            return super()._fit(data)
+        settings = self._settings(data)
+        matrix = data.sample.matrix
         places = [j for j in range(matrix.values.shape[1]) if j not in data.side]
         if not data.side or not places or set(matrix.levels) & set(places) or data.sample.impute:
             raise ValueError("modifier_predictor needs modifiers, and numeric markers without imputation")
         names = matrix.labels()
-        self._markers = [names[j] for j in places]
         markers = matrix.numbers(self._reading())[:, places]
         coded = np.column_stack(_core.coded_modifiers(_settings.to_json(settings), data.sample))
         groups = data.sample.groups
@@ -103,35 +125,48 @@ class Pliable(Linear):
             fit_with(fresh, markers[rows], y, {}, None if groups is None else groups[rows], 0)
             return fresh
 
-        folds = [] if np.isscalar(self.lam) else fix_folds(settings, data.sample, default=10)
+        folds = [] if np.isscalar(self.lam) else fix_folds(settings, data.sample, default=_DEFAULT_FOLDS)
         by_fold = [np.ravel(predictor(train).predict(markers).T).astype(float) for train in folds]
-        self.modifier_predictor_ = predictor(np.arange(len(markers)))
-        return self._keep(self._run(data, settings, by_fold), data)
+        inner = Inner(predictor(np.arange(len(markers))), [names[j] for j in places])
+        return replace(self._assemble(self._run(data, settings, by_fold), data), inner=inner)
 
-    def _keep(self, result: Result, data: Prepared) -> Self:
-        self._blueprint = result.blueprint
-        if self.modifier_predictor is not None:
-            self._predicted = self._output_names(result, data)[1:]
-            self._blueprint = result.blueprint.with_coded_modifiers(self._predicted)
-        return super()._keep(result, replace(data, side=[] if self.modifiers_as_markers else data.side))
+    def _assemble(self, result: Result, data: Prepared) -> Fit:
+        if self.modifiers_as_markers:
+            data = replace(data, side=[])
+        return super()._assemble(result, data)
 
-    def _keep_coefficients(self, coef: Floats, intercept: Floats) -> None:
-        super()._keep_coefficients(coef[:1], intercept[:1])
-        sign = 1.0 if getattr(self, "_case", 1) else -1.0
-        by_term = self._result.chosen.dense(len(self._result.terms))[0, ~self._is_side]
-        self.theta_, self.gamma_ = sign * by_term[:, 1:] + 0.0, sign * intercept[1:] + 0.0
-
-    def _output_names(self, result: Result, data: Prepared) -> list[str]:
-        return [MAIN, *result.terms.labels(result.details["modifier_terms"].astype(np.int64))]
+    def _estimates(self, result: Result, data: Prepared) -> Estimates:
+        """The first linear predictor holds the main effects."""
+        estimates = super()._estimates(result, data)
+        assert estimates.coef is not None
+        return replace(estimates, coef=estimates.coef[:1], intercept=estimates.intercept[:1])
 
     def _path(self, result: Result, data: Prepared) -> Path:
-        path, steps = super()._path(result, data), result.path
+        steps = result.path
+        modifiers = result.terms.labels(result.details_as(PliableDetails).modifier_terms)
         is_interaction = steps.outputs > 0
         counts = {
             "n_modified": steps.distinct(steps.terms, is_interaction),
             "n_interactions": np.bincount(steps.owners()[is_interaction], minlength=len(steps.lams)),
         }
-        return replace(path, _extras=counts)
+        return replace(super()._path(result, data), _outputs=[MAIN, *modifiers], _extras=counts)
+
+    @property
+    def theta_(self) -> Floats:
+        """The interactions θ in the data's units, by the markers' terms and modifier."""
+        fit = self._fitted
+        return fit.outcome.to_last_class(fit.result.by_term()[~fit.is_side, 1:])
+
+    @property
+    def gamma_(self) -> Floats:
+        """The modifiers' own coefficients γ, in the data's units."""
+        fit = self._fitted
+        return fit.outcome.to_last_class(fit.result.chosen.intercepts[0, 1:])
+
+    @property
+    def modifier_predictor_(self) -> Any:
+        """With `modifier_predictor`: that regressor, fitted to all rows."""
+        return present(self._fitted.inner, "modifier_predictor_ needs a modifier_predictor").estimator
 
     @property
     def coefficients_(self) -> pl.DataFrame:
@@ -148,31 +183,42 @@ class Pliable(Linear):
 
     def slopes(self, X: Table) -> pl.DataFrame:
         """Each row's own slope for each selected marker."""
-        result = self._fitted
+        result = self._fitted.result
         names = result.terms.labels(np.unique(result.chosen.terms)).to_list()
         if not names:
             return pl.DataFrame(height=len(self._read(X, self._rule()).values))
-        model = Model(self._blueprint.slopes(result.chosen.step(0)))
+        model = Model(self._blueprint().slopes(result.chosen.step(0)))
         return pl.DataFrame(
             dict(zip(names, model._predict(self._read(X, model)).scores, strict=True)), nan_to_null=True
         )
 
+    def _coded_modifiers(self) -> list[str]:
+        return list(self._fitted.path._outputs[1:])
+
+    def _blueprint(self) -> _core.Blueprint:
+        """With a predictor, its models read the modifiers as that gives them: a number for each level."""
+        fit = self._fitted
+        if fit.inner is None:
+            return fit.result.blueprint
+        return fit.result.blueprint.with_coded_modifiers(self._coded_modifiers())
+
     def _rule(self) -> Model:
-        model = super()._rule()
-        if self.modifier_predictor is None:
-            return model
-        return Model(self._blueprint.model(self._result.chosen.step(0)))
+        fit = self._fitted
+        if fit.inner is None:
+            return self.model_
+        return Model(self._blueprint().model(fit.result.chosen.step(0)))
 
     def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
         """With a predictor, every marker and the modifiers that it gives for them. `model_` reads observed ones."""
-        if self.modifier_predictor is None or model is self.model_:
+        fit = self._fitted
+        if fit.inner is None or model is self.model_:
             return super()._read(X, model, offset)
-        names = self._fitted.terms.names
-        X = X if names and _frames.has_names(X) else self._checked_array(X)
-        markers = _frames.select(X, dict.fromkeys(self._markers, False), names)
-        return markers.after(self._predicted, self.modifier_predictor_.predict(markers.numbers(self._reading())))
+        markers = _frames.select(fit.inputs.checked(X), dict.fromkeys(fit.inner.columns, False), fit.inputs.names)
+        predicted = fit.inner.estimator.predict(markers.numbers(self._reading()))
+        return markers.after(self._coded_modifiers(), predicted)
 
 
+@documented(_OBJECTIVE, first=("modifiers", "alpha", "lam"))
 @keywords
 class PliableRegressor(Pliable, Regressor):
     """The pliable lasso for a numeric outcome.
@@ -186,11 +232,13 @@ class PliableRegressor(Pliable, Regressor):
     """
 
 
+@documented(_OBJECTIVE, first=("modifiers", "alpha", "lam", "positive", "cutoff"))
 @keywords
 class PliableClassifier(Pliable, ProbabilityClassifier):
     """The pliable lasso for two classes."""
 
 
+@documented(_OBJECTIVE, first=("modifiers", "alpha", "lam", "positive", "ties"))
 @keywords
 class PliableCox(Pliable, Survival):
-    """The pliable lasso for survival times."""
+    """The pliable lasso for survival times, given as two columns such as `("time", "status")`."""

@@ -8,9 +8,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparsemark import _core, _frames, _outcome, _pandas, _settings
-from sparsemark._progress import threads
-from sparsemark._sample import Arguments
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._feedback._progress import threads
+from sparsemark._inputs import _frames, _outcome, _pandas
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Table
 
 
@@ -35,6 +37,18 @@ class HuberScreen(SelectorMixin, BaseEstimator):
     """A pipeline step that keeps the `k` columns of largest absolute Huber correlation with the outcome.
 
     With classes, a column's `scores_` is its largest correlation with any one class.
+
+    Parameters
+    ----------
+    k : default=100
+        How many columns to keep.
+
+    Attributes
+    ----------
+    scores_
+        Each column's absolute correlation with the outcome.
+    ranking_
+        The positions of the kept columns, from the most correlated.
     """
 
     def __init__(self, k: int = 100) -> None:

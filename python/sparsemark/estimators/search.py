@@ -1,7 +1,7 @@
 """What cross-validation found, and its tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,7 +30,7 @@ class Curve(NamedTuple):
         return np.nan_to_num(self.mean if self.is_gain else -self.mean, nan=-np.inf)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Search:
     """The settings that were tried, as cells, and how each did. The first curve chose."""
 
@@ -38,6 +38,11 @@ class Search:
     curves: list[Curve]
     chosen: int
     predictions: Floats
+
+    def renamed(self, old: str, new: str) -> Self:
+        """With one measure under another name."""
+        curves = [curve._replace(measure=new) if curve.measure == old else curve for curve in self.curves]
+        return replace(self, curves=curves)
 
     def _settings(self) -> pl.DataFrame:
         always = "max_markers", "lam", "tau", "n_markers"

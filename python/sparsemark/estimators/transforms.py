@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sparsemark import _frames, _settings
-from sparsemark.estimators.base import Estimator, Prepared, keywords
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _frames
+from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.keywords import keywords
+from sparsemark.estimators.preparing import Prepared
 
 _TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 

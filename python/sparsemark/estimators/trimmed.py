@@ -1,36 +1,50 @@
 """The trimmed elastic net."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from sparsemark import _settings
-from sparsemark._types import Grid
-from sparsemark.estimators.base import Prepared, Result, keywords
+from sparsemark._bridge import _settings
+from sparsemark._model import Model
+from sparsemark._types import Codes, Flags, Grid
+from sparsemark.estimators.keywords import documented, keywords
 from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor
+from sparsemark.estimators.preparing import Prepared
+from sparsemark.estimators.results import TrimmedDetails
 from sparsemark.estimators.transforms import Linear
+
+_OBJECTIVE = """The raw fit finds the subset `H`, a share `keep` of the rows, and the coefficients that minimise
+
+    Q = mean loss on H + λ [α‖β‖₁ + (1 − α)‖β‖² / 2s]
+
+where α is `l1_ratio`, and `s` is the outcome's MAD, or 1 for classes. The reweighted fit then uses every row
+that is not flagged. `objective_` and `cv_results_` are the raw fit's, and the other results are the reweighted
+fit's unless `reweight=False`. See `docs/trimmed.md`."""
 
 
 @keywords
 class Trimmed(Linear):
-    """The keywords of both trimmed fits. See `docs/trimmed.md`.
-
-    `objective_` is the raw fit's Q, at `raw_lam_` on the rows `subset_`, and `raw_model_` is its model.
-    `cv_results_` is the raw fit's too. The other results are the reweighted fit's unless `reweight=False`.
+    """The keywords of both trimmed fits.
 
     Parameters
     ----------
     keep
-        The share of rows, and of each class, that the raw fit keeps.
-    penalty, l1_ratio, lam
-        `"elastic_net"` or `"lasso"`, and the raw fit's grids; a single value of either is allowed.
-    n_starts, n_finalists
-        The number of random starts, and how many of them are run to the end.
-    reweight, reweighted_lam
-        Whether to fit again on every unflagged row, and that fit's own λ.
+        The share of rows, and of each class, that the raw fit keeps: from 0.5 to 1.
+    penalty
+        `"elastic_net"`, `"lasso"` or `"ridge"`.
+    l1_ratio
+        The elastic net's α: values to tune, or a number.
+    reweight
+        Whether to fit again on every unflagged row.
+    reweighted_lam
+        The reweighted fit's λ. None tunes it, unless `lam` is a number and serves both fits.
     flag_level
         The share of clean rows flagged in each tail.
+    n_starts
+        The number of random starts.
+    n_finalists
+        How many of the best starts are run to the end.
     """
 
     keep: float = 0.75
@@ -59,15 +73,50 @@ class Trimmed(Linear):
             "intercept": self.fit_intercept,
         }
 
-    def _keep(self, result: Result, data: Prepared) -> Self:
-        super()._keep(result, data)
-        details = result.details
-        self.raw_model_, self.raw_lam_ = result.other_models[0], float(details["raw_lam"][0])
-        self.objective_, self.subset_ = float(details["raw_objective"][0]), data.kept[details["subset"].astype(int)]
-        self.outlier_limit_ = float(details["limit"][0])
-        self.outliers_, self.raw_outliers_ = np.zeros((2, data.rows), dtype=bool)
-        self.outliers_[data.kept], self.raw_outliers_[data.kept] = details["outlier"], details["raw_outlier"]
-        return self
+    @property
+    def _details(self) -> TrimmedDetails:
+        return self._fitted.result.details_as(TrimmedDetails)
+
+    def _for_each_given_row(self, flags: Flags) -> Flags:
+        """A row that was dropped is not flagged."""
+        spread = np.zeros(self._fitted.rows, dtype=bool)
+        spread[self._fitted.kept] = flags
+        return spread
+
+    @property
+    def outliers_(self) -> Flags:
+        """A flag for each row of `X`, from the reweighted fit."""
+        return self._for_each_given_row(self._details.reweighted.is_outlier)
+
+    @property
+    def raw_outliers_(self) -> Flags:
+        """A flag for each row of `X`, from the raw fit."""
+        return self._for_each_given_row(self._details.raw.is_outlier)
+
+    @property
+    def outlier_limit_(self) -> float:
+        """The size of outlyingness past which a row is flagged."""
+        return self._details.limit
+
+    @property
+    def subset_(self) -> Codes:
+        """The positions of the rows that the raw fit kept."""
+        return self._fitted.kept[self._details.subset]
+
+    @property
+    def raw_model_(self) -> Model:
+        """The raw fit's model."""
+        return self._details.raw_model
+
+    @property
+    def raw_lam_(self) -> float:
+        """The raw fit's λ."""
+        return self._details.raw_lam
+
+    @property
+    def objective_(self) -> float:
+        """The raw fit's Q, at `raw_lam_` on the rows `subset_`."""
+        return self._details.raw_objective
 
     @property
     def diagnostics_(self) -> pl.DataFrame:
@@ -76,15 +125,20 @@ class Trimmed(Linear):
 
         They come from fits that did not see the row, where there are folds.
         """
-        details, rows = self._fitted.details, np.arange(len(self._kept))
-        columns: dict[str, Any] = {"row": self._kept}
-        for name in ("residual", "outlyingness", "outlier", "raw_residual", "raw_outlyingness", "raw_outlier"):
-            columns[name] = details[name] > 0 if name.endswith("outlier") else details[name]
-        return pl.DataFrame(
-            columns | {"in_subset": np.isin(rows, details["subset"]), "isolated": np.isin(rows, details["isolated"])}
-        )
+        details = self._details
+        kept = self._fitted.kept
+        columns: dict[str, Any] = {"row": kept}
+        for prefix, flags in (("", details.reweighted), ("raw_", details.raw)):
+            columns[f"{prefix}residual"] = flags.residual
+            columns[f"{prefix}outlyingness"] = flags.outlyingness
+            columns[f"{prefix}outlier"] = flags.is_outlier
+        rows = np.arange(len(kept))
+        columns["in_subset"] = np.isin(rows, details.subset)
+        columns["isolated"] = np.isin(rows, details.isolated)
+        return pl.DataFrame(columns)
 
 
+@documented(_OBJECTIVE, first=("keep", "penalty", "lam", "l1_ratio"))
 @keywords
 class TrimmedRegressor(Trimmed, Regressor):
     """Sparse least trimmed squares.
@@ -99,6 +153,7 @@ class TrimmedRegressor(Trimmed, Regressor):
     """
 
 
+@documented(_OBJECTIVE, first=("keep", "penalty", "lam", "l1_ratio", "positive", "cutoff"))
 @keywords
 class TrimmedClassifier(Trimmed, ProbabilityClassifier):
     """Sparse trimmed logistic or multinomial regression.
@@ -107,8 +162,6 @@ class TrimmedClassifier(Trimmed, ProbabilityClassifier):
     ----------
     leverage_guard
         Keeps clusters of rows that a gap sets apart in some marker out of every fit, and flags them.
-    grouped
-        Keeps or drops each marker for all classes together.
     """
 
     leverage_guard: bool = True

@@ -1,21 +1,63 @@
 """The penalised Youden index."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from sparsemark import _settings
-from sparsemark._types import Columns, Grid
-from sparsemark.estimators.base import Prepared, Result, keywords
-from sparsemark.estimators.kinds import Classifier, Shrunk
+from sparsemark._bridge import _settings
+from sparsemark._types import Columns, Floats, Grid
+from sparsemark.estimators.keywords import documented, keywords
+from sparsemark.estimators.kinds import Classifier, Shrunk, Sized
+from sparsemark.estimators.preparing import Prepared
+from sparsemark.estimators.results import (
+    Estimates,
+    Result,
+    YoudenDetails,
+)
 from sparsemark.estimators.transforms import HiddenKeyword, Linear
+
+_OBJECTIVE = """A row is a case when `xᵀβ ≥ c`. On standardised columns the fit maximises
+
+    2w · mean over cases of K((xᵀβ − c) / h₁) + 2(1 − w) · mean over controls of K((c − xᵀβ) / h₀) − 1 − Σⱼ P(|βⱼ|)
+
+where `K` is the kernel's distribution function, `h` a class's bandwidth, `w` is `weight`, and `P` the penalty
+at `lam`. See `docs/youden.md`."""
 
 
 @keywords
 class Smoothed(Classifier, Shrunk):
-    """The keywords of the smoothed index and its optimiser."""
+    """The keywords of the smoothed index and its optimiser.
+
+    Parameters
+    ----------
+    weight
+        The weight of sensitivity; specificity has the rest.
+    penalty
+        `"lasso"`, `"elastic_net"`, `"ridge"`, `"scad"`, `"mcp"` or `"half"` (L½).
+    covariates
+        The numeric or categorical columns that move the cut-off.
+    tau
+        The strength of the penalty on the covariates: None to tune it, a list to tune over, or a number, even 0.
+    full_grid
+        Tunes every pair of `lam` and `tau`, and not `lam` first.
+    kernel
+        What smooths each call: `"gaussian"`, `"uniform"`, `"triangular"`, `"epanechnikov"`, `"biweight"`,
+        `"triweight"`, `"tricube"`, `"parzen"`, `"cosine"` or `"optcosine"`.
+    bandwidth
+        One fixed bandwidth for both classes. With None each class has Silverman's, at least 0.1.
+    bandwidth_exponent
+        The power of the class's size in Silverman's rule.
+    solver
+        `"newton"` on a working set; or accelerated proximal gradient, as `"apg"` or `"apg_nonmonotone"`.
+    solver_options
+        For those two, a dict of the options of `optimize.apg`.
+    start
+        `"path"` for fits along a convex penalty's path, `"zero"`, `"correlation"`, or coefficients followed by a
+        cut-off.
+    """
 
     covariates: Columns = None
     tau: Grid = None
@@ -31,11 +73,24 @@ class Smoothed(Classifier, Shrunk):
     def _needs_case(self) -> bool:
         return self.weight != 0.5 or not isinstance(self.start, str) or super()._needs_case()
 
-    def _measure_name(self, measure: str) -> str:
-        return "weighted_youden" if measure == "youden" and self.weight != 0.5 else measure
+    def _run(self, data: Prepared, settings: dict[str, Any], by_fold: Sequence[Floats] = ()) -> Result:
+        result = super()._run(data, settings, by_fold)
+        if self.weight == 0.5:
+            return result
+        return replace(result, search=result.search.renamed("youden", "weighted_youden"))
 
-    def _idle_keywords(self) -> dict[str, str]:
-        return super()._idle_keywords() | (
+    @property
+    def selected_covariates_(self) -> list[str]:
+        """The covariates that move the chosen cut-off."""
+        return list(self._fitted.estimates.covariates)
+
+    @property
+    def tau_(self) -> float | None:
+        """The chosen strength of the penalty on the covariates, if there is one."""
+        return self._fitted.estimates.tau
+
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        return super()._idle_keywords(data) | (
             {"solver_options": "with solver='newton'"} if self.solver == "newton" else {}
         )
 
@@ -61,28 +116,22 @@ class Smoothed(Classifier, Shrunk):
         }
 
 
+@documented(
+    _OBJECTIVE, first=("max_markers", "positive", "weight", "cutoff", "covariates", "transform", "penalty", "lam")
+)
 @keywords
-class YoudenClassifier(Smoothed, Linear):
-    """A panel and its cut-off, by the penalised, smoothed Youden index. See `docs/youden.md`.
+class YoudenClassifier(Smoothed, Sized, Linear):
+    """A panel and its cut-off, by the penalised, smoothed Youden index.
 
     Parameters
     ----------
     max_markers
         The most markers that the panel may have. `size_results_` shows what each further one buys.
-    weight
-        The weight of sensitivity; specificity has the rest.
-    kernel, bandwidth, bandwidth_exponent
-        How calls are smoothed. Without a fixed `bandwidth`, each class has Silverman's, at least 0.1.
-    covariates, tau, full_grid
-        Columns that move the cut-off, and their own λ: tuned after `lam`, or over every pair.
     cutoff
         `"youden"`, the one that maximises the smoothed index; `"empirical"`, the best on the training scores,
         which a lone marker always gets; or a number. Zero is held during the fit.
-    transform, winsorize
-        Which markers enter as logarithms, and whether one with wild values gets limits. Both are part of the model.
-    solver, solver_options, start
-        `"newton"`, `"apg"` or `"apg_nonmonotone"`; the options of `optimize.apg`; and `"path"`, `"zero"`,
-        `"correlation"`, or coefficients followed by a cut-off.
+    winsorize
+        Whether a marker with wild values gets limits, which are then part of the model.
 
     Examples
     --------
@@ -91,8 +140,6 @@ class YoudenClassifier(Smoothed, Linear):
     ['x3', 'x7']
     """
 
-    lam: Grid = None
-    max_markers: int | None = None
     transform: Any = HiddenKeyword("auto")
     winsorize: bool = True
     cutoff: str | float = "youden"
@@ -122,8 +169,8 @@ class YoudenClassifier(Smoothed, Linear):
     def _strength_text(self) -> str:
         return f"within max_markers={self.max_markers}" if self._is_size_search() else super()._strength_text()
 
-    def _idle_keywords(self) -> dict[str, str]:
-        idle = super()._idle_keywords()
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        idle = super()._idle_keywords(data)
         if self.covariates is None:
             idle |= dict.fromkeys(("tau", "full_grid"), "without covariates")
         if self._is_size_search():
@@ -133,16 +180,24 @@ class YoudenClassifier(Smoothed, Linear):
             idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
         return idle
 
-    def _keep(self, result: Result, data: Prepared) -> Self:
-        super()._keep(result, data)
-        terms = result.chosen.terms
-        self.selected_covariates_ = self._names(terms[self._is_side[terms]])
-        tau: Any = self.tau if np.isscalar(self.tau) else None
-        if tau is None and not self._is_size_search():
-            tau = result.details.get("tau", [self.lam_])[0]
-        self.tau_ = float(tau) if data.side and tau is not None else None
-        self.smoothed_cutoff_ = float(result.details["smoothed_cutoff"][0])
-        return self
+    def _estimates(self, result: Result, data: Prepared) -> Estimates:
+        estimates = super()._estimates(result, data)
+        if not data.side:
+            return estimates
+        return replace(estimates, covariates=result.selected(result.is_in(data.side)), tau=self._chosen_tau(result))
+
+    def _chosen_tau(self, result: Result) -> float | None:
+        if np.isscalar(self.tau):
+            return float(np.asarray(self.tau))
+        if self._is_size_search():
+            return None
+        tuned = result.details_as(YoudenDetails).tau
+        return float(result.chosen.lams[0]) if tuned is None else tuned
+
+    @property
+    def smoothed_cutoff_(self) -> float:
+        """The cut-off that maximises the smoothed index, whichever `cutoff` was asked for."""
+        return self._fitted.result.details_as(YoudenDetails).smoothed_cutoff
 
     @property
     def size_results_(self) -> pl.DataFrame:
@@ -150,7 +205,8 @@ class YoudenClassifier(Smoothed, Linear):
 
         These folds also chose among the fits of each size, so `validate` gives the figure to report.
         """
-        table, curves = self.cv_results_, self._result.search.curves
+        table = self.cv_results_
+        curves = self._fitted.result.search.curves
         if "max_markers" in table or not curves:
             return table
         ranked = table.sort(curves[0].name, descending=curves[0].is_gain, nulls_last=True, maintain_order=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from sparsemark._frames import require_cells
+from sparsemark._inputs._frames import require_cells
 from sparsemark.files import quoting
 from sparsemark.files.header import HEADER_ROWS, LOOK_AHEAD, holds_any, is_header
 from sparsemark.files.sheet import Point, Sheet

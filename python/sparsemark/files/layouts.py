@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sparsemark._frames import require_cells, require_columns
-from sparsemark._notices import notify
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs._frames import require_cells, require_columns
 from sparsemark._types import Flags
 from sparsemark.files.grid import Grid
 from sparsemark.files.header import loose, respelt

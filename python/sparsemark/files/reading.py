@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sparsemark import _frames
-from sparsemark._frames import require_cells, require_columns
-from sparsemark._notices import notify
-from sparsemark._reading import Reading, denies_codes
-from sparsemark._settings import pick
+from sparsemark._bridge._settings import pick
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs import _frames
+from sparsemark._inputs._frames import require_cells, require_columns
+from sparsemark._inputs._reading import Reading, denies_codes
 from sparsemark.files import delimited, layouts, rows, values, workbook
 from sparsemark.files.formats import is_parquet, is_workbook, naming, scan
 from sparsemark.files.grid import Grid

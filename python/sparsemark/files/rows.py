@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsemark._notices import notify
+from sparsemark._feedback._notices import notify
 from sparsemark.files.grid import Grid
 from sparsemark.files.spelling import NUMBER, WORD
 

@@ -7,9 +7,9 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from sparsemark import _text
-from sparsemark._notices import notify
-from sparsemark._reading import Reading
+from sparsemark._feedback._notices import notify
+from sparsemark._inputs import _text
+from sparsemark._inputs._reading import Reading
 from sparsemark._types import Floats
 from sparsemark.files.grid import Grid
 from sparsemark.files.marks import Marks

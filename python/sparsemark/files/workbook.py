@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sparsemark._frames import require_cells
+from sparsemark._inputs._frames import require_cells
 from sparsemark.files.header import HEADER_ROWS, LOOK_AHEAD, is_header
 from sparsemark.files.sheet import Sheet
 

@@ -8,7 +8,8 @@ from typing import IO
 
 import polars as pl
 
-from sparsemark import _core, _text
+from sparsemark import _core
+from sparsemark._inputs import _text
 from sparsemark.files.formats import is_parquet
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from sparsemark import _frames
-from sparsemark._sample import Arguments
-from sparsemark._settings import pick
+from sparsemark._bridge._settings import pick
+from sparsemark._inputs import _frames
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Table
 from sparsemark.estimators.pliable import MAIN
 from sparsemark.plot import canvas
@@ -69,7 +69,7 @@ def component(fit: Any, X: Table, name: str, *, ax: Axes | None = None) -> Axes:
         raise ValueError(f"the fit has no component {name!r}, only {', '.join(map(repr, known)) or 'none'}")
     if not _frames.has_names(X):
         X = pl.DataFrame(
-            _frames.to_array(X), schema=fit._fitted.terms.names or _frames.default_names(np.shape(X)[1]), orient="row"
+            _frames.to_array(X), schema=fit._fitted.inputs.names or _frames.default_names(np.shape(X)[1]), orient="row"
         )
     frame = _frames.to_frame(X, model.columns)
     sweeps = [_sweep(frame[column], model.levels.get(column)) for column in known[name]]

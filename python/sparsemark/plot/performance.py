@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from sparsemark import _frames, metrics
-from sparsemark._outcome import respelt
-from sparsemark._sample import Arguments
+from sparsemark import metrics
+from sparsemark._inputs import _frames
+from sparsemark._inputs._outcome import respelt
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Label, Table
 from sparsemark.plot import canvas
 from sparsemark.plot.canvas import BLUE, COLOURS, GREY, RED

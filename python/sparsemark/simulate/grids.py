@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsemark import _settings
+from sparsemark._bridge import _settings
 from sparsemark._types import Column, Floats, Table
 
 #: The search for a λ stops when it is known to this ratio.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from sparsemark import _settings
+from sparsemark._bridge import _settings
 from sparsemark._types import Floats
 from sparsemark.simulate.simulation import Simulation, by_name, equicorrelated, frame, placed, quarters, start
 

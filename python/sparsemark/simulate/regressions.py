@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sparsemark import _settings
+from sparsemark._bridge import _settings
 from sparsemark._types import Floats
 from sparsemark.simulate.simulation import Simulation, by_name, equicorrelated, frame, placed, start
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sparsemark import _settings
-from sparsemark._frames import require_cells
+from sparsemark._bridge import _settings
+from sparsemark._inputs._frames import require_cells
 from sparsemark._types import Floats
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from sparsemark import _core
 from sparsemark.validation.results import Validation
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
 from sparsemark.validation.tasks import POOLED, TRIVIAL, WEIGHTED
@@ -65,9 +66,10 @@ class Comparison(Printed):
         for (name, first), (other, second) in combinations(self.results.items(), 2):
             for measure in first.summary["measure"]:
                 if measure in second.summary["measure"] and measure not in (*POOLED, TRIVIAL):
-                    gaps, overlap = first._held_out(measure) - second._held_out(measure), first._overlap
-                    limits = overlap.limits(gaps.mean(), gaps) if overlap.error(gaps) > 0 else (None, None)
-                    rows.append((name, other, measure, gaps.mean(), *limits, overlap.p_value(gaps)))
+                    gaps = first._held_out[measure] - second._held_out[measure]
+                    mean, reach, p_value = _core.mean_of_splits(gaps.tolist(), first._test_ratio, first.level)
+                    limits = (mean - reach, mean + reach) if reach > 0 else (None, None)
+                    rows.append((name, other, measure, mean, *limits, p_value))
         names = dict.fromkeys(("method", "other", "measure"), pl.String)
         return table_of(rows, names | ESTIMATES | {"p_value": pl.Float64})
 

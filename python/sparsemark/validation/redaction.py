@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sparsemark._sample import Arguments
+from sparsemark._inputs._sample import Arguments
 from sparsemark.estimators.nesting import settings_of
 
 #: Keywords whose lists are about columns or tuning. Any other list may have an entry for each row.

@@ -1,22 +1,22 @@
 """The tables of a validation."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sparsemark import _core
+from sparsemark._bridge._settings import to_json
 from sparsemark._types import Codes, Flags, Floats, Label
-from sparsemark.validation import intervals
-from sparsemark.validation.intervals import Limits, Overlap
 from sparsemark.validation.rule import Rule
 from sparsemark.validation.splits import Split
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
-from sparsemark.validation.tasks import POOLED, RATES, TRIVIAL, Binary, Task
+from sparsemark.validation.tasks import RATES, Binary, Said, Task
 from sparsemark.validation.trial import Trial
 
 _KEYS = {"repeat": pl.Int64, "fold": pl.Int64}
@@ -40,10 +40,10 @@ class Validation(Printed):
     notices: list[str]
     _task: Task
     _splits: list[Split]
+    _test_ratio: float
     _trials: list[Trial]
     _apparent: Trial
     _kept: Codes
-    _groups: Codes | None
     _truth: list[str] | None
     _columns: list[str]
 
@@ -60,7 +60,7 @@ class Validation(Printed):
     @property
     def n_groups(self) -> int | None:
         """The groups that were kept whole, if any."""
-        return None if self._groups is None else len(np.unique(self._groups))
+        return None if self._task.groups is None else len(np.unique(self._task.groups))
 
     @property
     def positive(self) -> Label | None:
@@ -76,10 +76,6 @@ class Validation(Printed):
         pairs = zip(self._splits, self._trials, strict=True)
         return (((split.repeat, split.fold), trial) for split, trial in pairs if trial.error is None)
 
-    @cached_property
-    def _overlap(self) -> Overlap:
-        return Overlap(float(np.mean([len(split.test) / len(split.train) for split in self._splits])), self.level)
-
     @property
     def _is_weighted(self) -> bool:
         return self._task.weights is not None
@@ -90,82 +86,28 @@ class Validation(Printed):
         trials = [self._apparent, *(trial for _, trial in self._done())]
         return all(trial.selection.markers is not None for trial in trials)
 
-    def _masses(self, measure: str) -> Floats:
-        return np.array([self._task.mass(measure, trial.rows) for trial in self._trials])
+    def _assessed(self, stage: str) -> tuple[Task, str, list[Said | None], float]:
+        """What the crate needs to summarise the splits."""
+        assessment = to_json(self._task.assessment() | {"level": self.level})
+        return self._task, assessment, [trial.said.get(stage) for trial in self._trials], self._test_ratio
 
-    def _by_split(self, measure: str, stage: str) -> Floats:
-        """A value for each split; NaN where it is undefined or the fit failed."""
-        values = [None if trial.error else trial.measures[stage][1][measure] for trial in self._trials]
-        return np.array(values, dtype=float)
-
-    def _held_out(self, measure: str, stage: str = "final") -> Floats:
-        """A value for each split, such that their plain mean and spread allow for the rows' weights."""
-        if self._is_weighted and measure in ("youden", "weighted_youden"):
-            weight = 0.5 if measure == "youden" else self._binary().weight
-            sensitivity, specificity = self._held_out("sensitivity", stage), self._held_out("specificity", stage)
-            return 2 * weight * sensitivity + 2 * (1 - weight) * specificity - 1
-        return intervals.linearised(self._by_split(measure, stage), self._masses(measure))
+    @cached_property
+    def _held_out(self) -> dict[str, Floats]:
+        """Each measure's value on each split, such that their plain mean and spread allow for the rows' weights."""
+        by_split = _core.summary(*self._assessed("final"))[1]
+        return dict(zip(self.summary["measure"], map(np.array, by_split), strict=True))
 
     def _total_weight(self, is_counted: Flags) -> float:
         return float(is_counted.sum() if self._task.weights is None else self._task.weights[is_counted].sum())
 
-    def _units(self, is_counted: Flags) -> float:
-        """The effective number of these rows, or of their groups, each of which has its rows' mean weight."""
-        rows = np.flatnonzero(is_counted)
-        units = np.unique(rows if self._groups is None else self._groups[rows], return_inverse=True)[1]
-        return intervals.effective_size(np.bincount(units, self._task.weights_of(rows)) / np.bincount(units))
-
-    def _fixed_rule_limits(self, means: dict[str, float]) -> dict[str, Limits]:
-        """Limits from the counts of rows or groups alone, for when the splits happen to agree too well."""
-        task, effective = self._task, partial(self._overlap.effective, splits=len(self._splits))
-        if not isinstance(task, Binary):
-            units = effective(self._units(task.observed.get("status", np.ones(self.n_rows, dtype=bool))))
-            shares = [name for name in means if intervals.possible(name) == (0, 1)]
-            return {name: intervals.share_limits(means[name], units, self.level) for name in shares}
-        cases, controls = round(self._units(task.is_case)), round(self._units(~task.is_case))
-        is_case = np.arange(cases + controls) < cases
-        calls = np.r_[
-            np.arange(cases) < round(means["sensitivity"] * cases),
-            np.arange(controls) >= round(means["specificity"] * controls),
-        ]
-        # These keep the prevalence, on which accuracy and the predictive values depend.
-        weights = np.where(
-            is_case, self._total_weight(task.is_case) / cases, self._total_weight(~task.is_case) / controls
-        )
-        table = task.estimates(is_case, calls.astype(float), calls, weights, self.level)
-        limits = {name: (row["lower"], row["upper"]) for name, row in table.items() if row["lower"] is not None}
-        return limits | {"auc": intervals.auc_limits(means["auc"], effective(cases), effective(controls), self.level)}
-
     def _summary(self, stage: str) -> pl.DataFrame:
-        values = {name: self._held_out(name, stage) for name in self._apparent.measures[stage][1]}
-        means, fixed = {name: float(each.mean()) for name, each in values.items()}, {}
-        if "rmse" in means:
-            # A mean of roots would flatter it, the more so the fewer rows a split holds out.
-            means["rmse"] = float(np.sqrt(np.average(self._by_split("rmse", stage) ** 2, weights=self._masses("rmse"))))
-        if not np.isnan(next(iter(means.values()))):
-            if isinstance(self._task, Binary):
-                means |= self._pooled(stage)
-            fixed = self._fixed_rule_limits(means)
-        rows = []
-        for name, mean in means.items():
-            spread = self._overlap.limits(mean, values[name][~np.isnan(values[name])])
-            floor = fixed.get(name, (np.nan, np.nan)) if not np.isnan(mean) else spread
-            limits = np.clip([np.fmin(spread[0], floor[0]), np.fmax(spread[1], floor[1])], *intervals.possible(name))
-            has_limits = limits[0] < limits[1] and len(self._splits) > 1 and name != TRIVIAL
-            rows.append((name, mean, *(limits.tolist() if has_limits else (None, None))))
-        return table_of(rows, {"measure": pl.String} | ESTIMATES)
+        estimates = json.loads(_core.summary(*self._assessed(stage))[0])
+        return pl.DataFrame(estimates, schema={"measure": pl.String} | ESTIMATES)
 
-    def _pooled(self, stage: str) -> dict[str, float]:
-        task = self._binary()
-        rows, calls = self._calls(stage)
-        table = task.estimates(task.is_case[rows], calls.astype(float), calls, task.weights_of(rows))
-        return {name: np.nan if table[name]["estimate"] is None else table[name]["estimate"] for name in POOLED}
-
-    def _calls(self, stage: str = "final") -> tuple[Codes, Flags]:
+    def _calls(self) -> tuple[Codes, Flags]:
         """The row of every held-out call, and that call."""
-        task, trials = self._binary(), [trial for _, trial in self._done()]
-        calls: Any = [t.found["prediction"] == task.labels[1] if stage == "final" else t.calls_before for t in trials]
-        return np.concatenate([trial.rows for trial in trials]), np.concatenate(calls)
+        said = [trial.said["final"] for _, trial in self._done()]
+        return np.concatenate([each.rows for each in said]), np.concatenate([each.calls for each in said]) == 1
 
     def _binary(self) -> Binary:
         if not isinstance(self._task, Binary):
@@ -252,13 +194,8 @@ class Validation(Printed):
     def roc(self) -> pl.DataFrame:
         """The mean held-out `sensitivity` at each `false_positive_rate`, with pointwise limits."""
         self._binary()
-        curves = np.array([trial.curves[1] if trial.curves else [np.nan] * len(RATES) for trial in self._trials])
-        masses = self._masses("auc")
-        by_rate = [intervals.linearised(each, masses) for each in curves.T]
-        rows = [
-            (rate, each.mean(), *np.clip(self._overlap.limits(each.mean(), each), 0, 1))
-            for rate, each in zip(RATES, by_rate, strict=True)
-        ]
+        points = json.loads(_core.mean_roc(*self._assessed("final"), RATES))
+        rows = [(rate, *(point[name] for name in ESTIMATES)) for rate, point in zip(RATES, points, strict=True)]
         return table_of(rows, dict.fromkeys(("false_positive_rate", "sensitivity", "lower", "upper"), pl.Float64))
 
     @cached_property
@@ -336,7 +273,7 @@ class Validation(Printed):
         )
 
     def _heading(self) -> str:
-        groups = "" if self._groups is None else f" in {self.n_groups} groups"
+        groups = "" if self._task.groups is None else f" in {self.n_groups} groups"
         case = "" if self.positive is None else f"; a case is {self.positive!r}"
         weight = "" if self.weight in (None, 0.5) else f"; weighted_youden weights sensitivity by {self.weight:g}"
         rows = "weighted rows" if self._is_weighted else "rows"

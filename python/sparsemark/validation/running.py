@@ -11,14 +11,17 @@ import polars.selectors as cs
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 
-from sparsemark import _core, _frames, _outcome, _settings, _spelling
-from sparsemark._frames import Matrix
-from sparsemark._notices import notify
-from sparsemark._progress import threads
-from sparsemark._sample import Arguments, Sample
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._feedback._notices import notify
+from sparsemark._feedback._progress import threads
+from sparsemark._inputs import _frames, _outcome, _spelling
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.adjusted import AdjustedCutoff
 from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.folds import fold_settings
 from sparsemark.estimators.kinds import Classifier, Survival
 from sparsemark.estimators.nesting import last_step, parts_of
 from sparsemark.validation import splits, trial, workers
@@ -29,18 +32,81 @@ from sparsemark.validation.tasks import Binary, Task, TimeToEvent, row_weights, 
 from sparsemark.validation.trial import Study, Trial
 
 
-def validate(estimator: Any, X: Table, y: Column, **keywords: Any) -> Validation:
+def validate(
+    estimator: Any,
+    X: Table,
+    y: Column,
+    *,
+    groups: Column = None,
+    sample_weight: Column = None,
+    offset: Column = None,
+    repeats: int | None = None,
+    cv: Any = None,
+    test_size: float | None = None,
+    positive: Label | None = None,
+    weight: float | None = None,
+    truth: Columns = None,
+    trust: Columns = None,
+    level: float = 0.95,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Validation:
     """Fits afresh on each split, selection, tuning and cut-off included, and measures on its held-out rows.
 
     `estimator` is any scikit-learn classifier, regressor or pipeline, fitted or not; it is left as it was.
-    The keywords are those of `compare`.
 
+    Parameters
+    ----------
+    groups
+        Rows with the same value stay together, in the splits and in the folds that tune each fit.
+    sample_weight, offset
+        Passed to each fit. The weights also weight every measure and interval; rows of weight zero are left out.
+    repeats, cv, test_size
+        By default, 25 repeats that each hold out the next fifth of a stratified shuffle. With `test_size`, each
+        holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
+        be a splitter, index pairs or fold labels.
+    positive, weight
+        The label of a case or an event, and sensitivity's weight in `weighted_youden`; by default, the estimators' own.
+    truth
+        The columns that really matter, for `recovery`.
+    trust
+        For a pipeline or another library's estimator: true markers that look like the outcome or an identifier.
+    n_jobs
+        The fits that run at once, each on one thread; by default, joblib's setting or every core.
+    level
+        Of the intervals.
+    random_state
+        Seeds the splits, and any estimator whose own is None.
+    progress
+        Whether to show a bar; by default, on a terminal.
+
+    Examples
+    --------
     >>> from sparsemark import GLMClassifier
     >>> x = np.random.default_rng(0).normal(size=(100, 5))
     >>> validate(GLMClassifier(lam=0.1), x, x[:, 2] > 0, repeats=5).selection.row(0)
     ('x2', 'marker', 5, 1.0, True)
     """
-    return compare({"": estimator}, X, y, **keywords)[""]
+    return compare(
+        {"": estimator},
+        X,
+        y,
+        groups=groups,
+        sample_weight=sample_weight,
+        offset=offset,
+        repeats=repeats,
+        cv=cv,
+        test_size=test_size,
+        positive=positive,
+        weight=weight,
+        truth=truth,
+        trust=trust,
+        level=level,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        progress=progress,
+    )[""]
 
 
 def compare(
@@ -63,27 +129,7 @@ def compare(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Validates each named estimator on the same splits, and pairs their results.
-
-    Parameters
-    ----------
-    groups
-        Rows with the same value stay together, in the splits and in the folds that tune each fit.
-    sample_weight, offset
-        Passed to each fit. The weights also weight every measure and interval; rows of weight zero are left out.
-    repeats, cv, test_size
-        By default, 25 repeats that each hold out the next fifth of a stratified shuffle. With `test_size`, each
-        holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
-        be a splitter, index pairs or fold labels.
-    positive, weight
-        The label of a case or an event, and sensitivity's weight in `weighted_youden`; by default, the estimators' own.
-    truth
-        The columns that really matter, for `recovery`.
-    trust
-        For a pipeline or another library's estimator: true markers that look like the outcome or an identifier.
-    n_jobs
-        The fits that run at once, each on one thread; by default, joblib's setting or every core.
-    """
+    """Validates each named estimator on the same splits, and pairs their results. The keywords are `validate`'s."""
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError("compare takes a dict of names and estimators, such as {'youden': YoudenClassifier()}")
     if not 0 < level < 1:
@@ -103,9 +149,10 @@ def compare(
     task = task_for(given, arguments, positive, weight)
     everyone = np.arange(len(kept))
     sample = trial.blank_sample(arguments, task, everyone)
-    planned, scheme = splits.plan(
-        arguments, sample, task.strata, kept, rows, repeats=repeats, cv=cv, test_size=test_size, seed=seed
-    )
+    task.groups = sample.groups
+    folds = fold_settings(cv, arguments, sample, kept, rows)
+    plan = splits.plan(sample, folds, repeats=repeats, test_size=test_size, seed=seed)
+    planned = plan.splits
     ready = [_prepared(estimator, task, seed) for estimator in given]
     # The fit to all rows checks for leaks. In a part of them, a good marker could look like one by chance.
     serial = [_with(each, n_jobs=1, progress=False, trust=True) for each in ready]
@@ -125,9 +172,9 @@ def compare(
             *_announce(f"{name}: " if name else "", own, planned),
         ]
         results[name] = Validation(
-            *(fitted, scheme, level, seed, rows - len(complete), len(complete) - len(kept), notices),
-            *(task, planned, own, trial.judge(study, fitted, everyone, everyone)),
-            *(kept, sample.groups, true_names, study.columns),
+            *(fitted, plan.scheme, level, seed, rows - len(complete), len(complete) - len(kept), notices),
+            *(task, planned, plan.test_ratio, own, trial.judge(study, fitted, everyone, everyone)),
+            *(kept, true_names, study.columns),
         )
     return Comparison(results)
 
@@ -143,7 +190,7 @@ def _refuse_hidden_leaks(fitted: Any, study: Study, trust: Columns) -> None:
         return
     chosen = set(selection_of(fitted, study.columns).markers or ()) - set(_frames.resolve(trust, markers))
     matrix = _frames.to_matrix(markers.select(cs.numeric() | cs.boolean()))
-    trusted = {j for part in parts for j in part._trusted(matrix)}
+    trusted = {j for part in parts for j in part._cell_rules().trusted(matrix)}
     trusted |= {j for j, name in enumerate(matrix.labels()) if name not in chosen}
     if len(trusted) < len(matrix.labels()):
         _core.refuse_leaks(Sample(matrix, study.task.target, trusted=list(trusted)))

@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from sparsemark import _frames
+from sparsemark._inputs import _frames
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.nesting import earlier_steps, last_step, wrapped_by
 
@@ -150,7 +150,7 @@ def _of_own(fitted: Any, names: list[str]) -> Selection:
 
     inner = getattr(fitted, "estimator_", None)
     if inner is not None and not isinstance(inner, Estimator):
-        score = selection_of(inner, named(fitted._seen))
+        score = selection_of(inner, named(fitted._fitted.inner.columns))
     elif inner is None and hasattr(fitted, "estimator"):
         # One marker is its own score, with no coefficient.
         score = Selection(named(fitted.selected_))

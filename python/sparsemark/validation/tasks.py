@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 from sklearn.base import is_classifier, is_regressor
 
-from sparsemark import _core, _outcome, _spelling, _survival
-from sparsemark._sample import Arguments
+from sparsemark import _core
+from sparsemark._bridge import _settings
+from sparsemark._inputs import _outcome, _spelling, _survival
+from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Codes, Flags, Floats, Label, Table
 from sparsemark.estimators.foreign import case_scores
 from sparsemark.estimators.kinds import Classifier, Survival
@@ -28,7 +29,17 @@ POOLED = ("ppv", "npv", "fdr", "mcc")
 TRIVIAL = "trivial_weighted_youden"
 #: Two classes have these too, at a weight other than ½.
 WEIGHTED = ("weighted_youden", TRIVIAL)
-_BINARY = ("youden", "auc", *WEIGHTED, "sensitivity", "specificity", "geometric_mean", "accuracy", *POOLED)
+
+
+@dataclass
+class Said:
+    """What one fit said of some rows, as the crate measures it. Each outcome uses only the fields that concern it."""
+
+    rows: Codes
+    scores: Floats = field(default_factory=lambda: np.empty(0))
+    #: The position of each call among the labels.
+    calls: Codes = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    means: list[Floats] = field(default_factory=list)
 
 
 @dataclass
@@ -37,28 +48,29 @@ class Task(ABC):
 
     observed: Columns
     target: _outcome.Target
-    strata: Codes
     #: Each row's `sample_weight`, which is above zero.
     weights: Floats | None
     #: How many rows each class has, or how many had the event, in words.
     counts: str
+    groups: Codes | None = field(default=None, kw_only=True)
 
     def weights_of(self, rows: Codes) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
 
-    def mass(self, measure: str, rows: Codes) -> float:
-        """How much a split that holds out these rows counts in the mean of a measure: their mean weight."""
-        if self.weights is None or not len(rows):
-            return 1.0
-        return float(self.weights[rows].mean() / self.weights.max())
+    def assessment(self) -> dict[str, Any]:
+        """What the crate measures, beyond what the kind of outcome settles."""
+        return {}
+
+    def measure(self, said: Said) -> Measures:
+        return dict(_core.measures(self, _settings.to_json(self.assessment()), said))
 
     @abstractmethod
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         """What a fitted estimator, which is not a pipeline, says of each row."""
 
     @abstractmethod
-    def measure(self, rows: Codes, found: Columns) -> Measures:
-        """How well `found` matches the outcome of `rows`."""
+    def said(self, rows: Codes, found: Columns) -> Said:
+        """What `predict` found for these rows."""
 
 
 @dataclass
@@ -95,24 +107,11 @@ class Binary(Task):
         is_moving = cutoffs is not None and (cutoffs != cutoffs[0]).any()
         return np.ascontiguousarray(found["score"] - found["cutoff"] if is_moving else found["score"])
 
-    def mass(self, measure: str, rows: Codes) -> float:
-        cases = super().mass(measure, rows[self.is_case[rows]])
-        controls = super().mass(measure, rows[~self.is_case[rows]])
-        pairs = cases * controls
-        masses = {"sensitivity": cases, "specificity": controls, "auc": pairs, "geometric_mean": pairs}
-        return masses.get(measure, super().mass(measure, rows))
+    def assessment(self) -> dict[str, Any]:
+        return {"weight": self.weight}
 
-    def estimates(
-        self, is_case: Flags, scores: Floats, calls: Flags, weights: Floats | None, level: float = 0.95
-    ) -> dict[str, dict[str, Any]]:
-        """The crate's measures, with the limits that would hold for a fixed rule."""
-        table = _core.estimates(is_case, scores, np.where(calls, 1.0, -1.0), self.weight, None, level, weights)[1]
-        return {row["measure"]: row for row in json.loads(table)}
-
-    def measure(self, rows: Codes, found: Columns) -> Measures:
-        calls = found["prediction"] == self.labels[1]
-        table = self.estimates(self.is_case[rows], self.ranking(found), calls, self.weights_of(rows))
-        return {name: table[name]["estimate"] for name in _BINARY if name in table}
+    def said(self, rows: Codes, found: Columns) -> Said:
+        return Said(rows, self.ranking(found), (found["prediction"] == self.labels[1]).astype(np.int64))
 
     def curve(self, rows: Codes, found: Columns) -> list[float]:
         return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES, self.weights_of(rows))
@@ -126,6 +125,8 @@ class Binary(Task):
 
 @dataclass
 class MultiClass(Task):
+    labels: list[Label]
+
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         found = {"prediction": np.asarray(fitted.predict(X, **offset))}
         if hasattr(fitted, "predict_proba"):
@@ -133,20 +134,14 @@ class MultiClass(Task):
             found |= {f"probability_{label}": each for label, each in zip(fitted.classes_, chances, strict=True)}
         return found
 
-    def measure(self, rows: Codes, found: Columns) -> Measures:
-        observed = self.observed["observed"][rows]
-        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        is_right = found["prediction"] == observed
-        classes = {label: observed == label for label in np.unique(observed)}
-        recalls = [np.average(is_right[own], weights=weights[own]) for own in classes.values()]
-        measures: Measures = {
-            "accuracy": float(np.average(is_right, weights=weights)),
-            "balanced_accuracy": float(np.mean(recalls)),
-        }
-        if len(found) > 1:
-            chances = np.select(list(classes.values()), [found[f"probability_{label}"] for label in classes])
-            measures["log_loss"] = float(np.average(-np.log(chances.clip(1e-15)), weights=weights))
-        return measures
+    def said(self, rows: Codes, found: Columns) -> Said:
+        places = {label: at for at, label in enumerate(self.labels)}
+        calls = np.array([places[label] for label in found["prediction"].tolist()], dtype=np.int64)
+        if len(found) == 1:
+            return Said(rows, calls=calls)
+        # A class that the training rows lacked has no probability.
+        means = [found.get(f"probability_{label}", np.zeros(len(rows))).astype(float) for label in self.labels]
+        return Said(rows, calls=calls, means=means)
 
 
 @dataclass
@@ -160,28 +155,11 @@ class Regression(Task):
             name.replace("observed", "prediction", 1): each for name, each in zip(self.observed, means, strict=True)
         }
 
-    def measure(self, rows: Codes, found: Columns) -> Measures:
-        y, means = np.array([values[rows] for values in self.observed.values()]), np.array(list(found.values()))
-        weights = self.weights_of(rows)
+    def assessment(self) -> dict[str, Any]:
+        return {"is_count": self.is_poisson, "quantile": self.quantile}
 
-        def mean(values: NDArray[Any]) -> float:
-            return float(np.average(values, axis=1, weights=weights).mean())
-
-        errors = y - means
-        # Taken from the first row, a constant outcome has no spread even after rounding.
-        shifted = y - y[:, :1]
-        spread = mean((shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)) ** 2)
-        measures: Measures = {
-            "rmse": float(np.sqrt(mean(errors**2))),
-            "mae": mean(np.abs(errors)),
-            "r2": 1 - mean(errors**2) / spread if spread else None,
-        }
-        if self.is_poisson:
-            measures["poisson_deviance"] = 2 * mean(xlogy(y, y / means) - errors)
-        if self.quantile is not None:
-            measures["pinball_loss"] = mean(errors * (self.quantile - (errors < 0)))
-            measures["share_below"] = mean(errors <= 0)
-        return measures
+    def said(self, rows: Codes, found: Columns) -> Said:
+        return Said(rows, means=list(found.values()))
 
 
 @dataclass
@@ -192,13 +170,8 @@ class TimeToEvent(Task):
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         return {"score": np.asarray(fitted.predict(X, **offset), dtype=float)}
 
-    def measure(self, rows: Codes, found: Columns) -> Measures:
-        time, status = self.observed["time"][rows], self.observed["status"][rows]
-        return {"concordance": _core.concordance(time, status, found["score"], self.weights_of(rows))}
-
-    def mass(self, measure: str, rows: Codes) -> float:
-        # A pair is an event and any other row.
-        return super().mass(measure, rows[self.observed["status"][rows]]) * super().mass(measure, rows)
+    def said(self, rows: Codes, found: Columns) -> Said:
+        return Said(rows, found["score"])
 
 
 def _kind(estimator: Any) -> str:
@@ -230,7 +203,7 @@ def _time_to_event(estimators: list[Any], arguments: Arguments, positive: Label 
     time, status = _survival.times_and_events(arguments.y, event)
     observed: Columns = {"time": time, "status": status}
     counts = _survival.counts(status, event)
-    return TimeToEvent(observed, (time, status), status.astype(np.int64), row_weights(arguments), counts, event)
+    return TimeToEvent(observed, (time, status), row_weights(arguments), counts, event)
 
 
 def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
@@ -246,19 +219,22 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
         lasts = [last_step(estimator)[1] for estimator in estimators]
         is_poisson = all(getattr(last, "family", None) == "poisson" for last in lasts)
         quantiles = {getattr(last, "quantile", None) for last in lasts}
-        observed, strata = dict(zip(names, responses, strict=True)), np.zeros(len(responses[0]), dtype=np.int64)
+        observed = dict(zip(names, responses, strict=True))
         quantile = quantiles.pop() if len(quantiles) == 1 else None
-        return Regression(observed, responses, strata, weights, "", is_poisson, quantile)
+        return Regression(observed, responses, weights, "", is_poisson, quantile)
     classes = _outcome.Classes.of(*arguments.single_outcome())
     classes.require_several()
     labels = classes.labels.tolist()
-    parts = {"observed": np.array(labels)[classes.codes]}, classes.target(), classes.codes, weights
+    observed = {"observed": np.array(labels)[classes.codes]}
     if len(labels) > 2:
-        return MultiClass(*parts, classes.counts(None))
+        return MultiClass(observed, classes.target(), weights, classes.counts(None), labels)
     if positive is None:
         lasts = [last_step(estimator)[1] for estimator in estimators]
         positive = _shared([last._positive() for last in lasts if isinstance(last, Classifier)], "positive")
     case = classes.case(positive, must_be_clear=True)
     if weight is None:
         weight = _shared([getattr(last_step(estimator)[1], "weight", None) for estimator in estimators], "weight")
-    return Binary(*parts, classes.counts(case), [labels[1 - case], labels[case]], 0.5 if weight is None else weight)
+    pair = [labels[1 - case], labels[case]]
+    return Binary(
+        observed, classes.target(case), weights, classes.counts(case), pair, 0.5 if weight is None else weight
+    )

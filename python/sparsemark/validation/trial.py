@@ -11,18 +11,18 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from sparsemark import _frames
-from sparsemark._frames import Matrix
-from sparsemark._notices import collecting
-from sparsemark._sample import Arguments, Sample
-from sparsemark._types import Codes, Flags, Table
+from sparsemark._feedback._notices import collecting
+from sparsemark._inputs import _frames
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._sample import Arguments, Sample
+from sparsemark._types import Codes, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.foreign import fit_on
 from sparsemark.estimators.nesting import last_step
 from sparsemark.validation.redaction import redacted
 from sparsemark.validation.selection import Selection, selection_of
 from sparsemark.validation.splits import Split
-from sparsemark.validation.tasks import Binary, Columns, Measures, Task
+from sparsemark.validation.tasks import Binary, Columns, Measures, Said, Task
 
 
 @dataclass
@@ -58,7 +58,8 @@ class Trial:
     found: Columns = field(default_factory=dict)
     #: The scores and cut-offs in `found` are higher in cases. This puts them back on their own scale.
     sign: float = 1.0
-    calls_before: Flags | None = None
+    #: By stage, what is measured of the held-out rows.
+    said: dict[str, Said] = field(default_factory=dict)
     measures: dict[str, tuple[Measures, Measures]] = field(default_factory=dict)
     curves: tuple[list[float], list[float]] | None = None
     selection: Selection = field(default_factory=Selection)
@@ -101,7 +102,7 @@ def _final(fitted: Any, X: Table) -> tuple[Any, Table]:
 def _shortfalls(final: Any) -> list[str]:
     """Read from the fit, since catching another library's warnings would take the filters of every thread."""
     if isinstance(final, Estimator):
-        return [notice for is_short, notice in final._fitted.notices if is_short]
+        return [notice for is_short, notice in final._fitted.result.notices if is_short]
     limit, iterations = getattr(final, "max_iter", None), getattr(final, "n_iter_", None)
     # Boosting, which has no coefficients, takes every iteration by design.
     is_solver = hasattr(final, "coef_") or hasattr(final, "coefs_")
@@ -130,13 +131,14 @@ def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
     parts = [rows[is_scorable[rows]] for rows in (train, test)]
     said = [{name: values[places[rows]] for name, values in found.items()} for rows in parts]
     trial.rows, trial.found = parts[1], said[1]
-    trial.measures["final"] = task.measure(parts[0], said[0]), task.measure(parts[1], said[1])
+    stages = {"final": said}
     if isinstance(task, Binary):
         trial.curves = task.curve(parts[0], said[0]), task.curve(parts[1], said[1])
         if has_covariates(final):
-            plain = [task.with_one_cutoff(parts[0], said[0]["score"], each["score"]) for each in said]
-            trial.measures["before"] = task.measure(parts[0], plain[0]), task.measure(parts[1], plain[1])
-            trial.calls_before = plain[1]["prediction"] == task.labels[1]
+            stages["before"] = [task.with_one_cutoff(parts[0], said[0]["score"], each["score"]) for each in said]
+    for stage, (of_train, of_test) in stages.items():
+        trial.said[stage] = task.said(parts[1], of_test)
+        trial.measures[stage] = task.measure(task.said(parts[0], of_train)), task.measure(trial.said[stage])
     trial.selection = selection_of(fitted, study.columns)
     trial.warnings = _shortfalls(final)
     return trial

@@ -12,7 +12,7 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 
-from sparsemark._progress import progress_bar
+from sparsemark._feedback._progress import progress_bar
 from sparsemark.estimators.base import Estimator
 from sparsemark.validation import trial
 from sparsemark.validation.trial import Study, Trial

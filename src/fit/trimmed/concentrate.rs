@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 
-use crate::control::Control;
-use crate::data::Design;
 use crate::error::Result;
-use crate::fit::plain::Plain;
+use crate::fit::penalised_path::PenalisedPath;
 use crate::loss::Response;
 use crate::numeric::random::Random;
-use crate::penalty::Regulariser;
-use crate::solver::{Convergence, Rows, Solution};
+use crate::solver::Solution;
+
+/// A Hessian still steers on a subset that shares this much of the rows that it was formed on.
+const LEAST_OVERLAP: f64 = 0.9;
+/// Among many rows, a few go on changing places long after it has ceased to matter. So steps end once
+/// they gain under this share of the tolerance, or after so many.
+const LEAST_GAIN: f64 = 0.1;
+const MOST_STEPS: usize = 30;
 
 /// A subset of the rows, rising, and the fit on it.
 #[derive(Clone, Default)]
@@ -31,7 +35,9 @@ impl Pool {
         let mut is_kept = vec![false; response.rows];
         for (class, &keep) in self.classes.iter().zip(&self.keep) {
             let mut class = class.clone();
-            class.select_nth_unstable_by(keep - 1, |&a, &b| losses[a].total_cmp(&losses[b]).then(a.cmp(&b)));
+            class.select_nth_unstable_by(keep - 1, |&a, &b| {
+                losses[a].total_cmp(&losses[b]).then(a.cmp(&b))
+            });
             class[..keep].iter().for_each(|&row| is_kept[row] = true);
         }
         (0..response.rows).filter(|&row| is_kept[row]).collect()
@@ -39,11 +45,15 @@ impl Pool {
 
     /// Three random rows, or two of each class.
     pub fn few_rows(&self, random: &mut Random) -> Vec<usize> {
+        let per_class = if self.classes.len() == 1 { 3 } else { 2 };
         let mut rows = Vec::new();
         for class in &self.classes {
-            let (wanted, first) = (class.len().min(if self.classes.len() == 1 { 3 } else { 2 }), rows.len());
-            while rows.len() < first + wanted {
-                rows.extend(Some(class[random.below(class.len())]).filter(|row| !rows.contains(row)));
+            let wanted = rows.len() + class.len().min(per_class);
+            while rows.len() < wanted {
+                let row = class[random.below(class.len())];
+                if !rows.contains(&row) {
+                    rows.push(row);
+                }
             }
         }
         rows
@@ -52,7 +62,7 @@ impl Pool {
 
 /// A solver that moves between subsets.
 pub(super) struct Concentrator<'a> {
-    pub plain: Plain<'a>,
+    pub path: PenalisedPath<'a>,
     response: &'a Response<'a>,
     weights: &'a [f64],
     pool: &'a Pool,
@@ -70,31 +80,51 @@ pub(super) fn weights_on(rows: &[usize], weights: &[f64]) -> Vec<f64> {
 }
 
 impl<'a> Concentrator<'a> {
+    /// `path` is on all the rows of `pool`.
     pub fn new(
-        design: &Design<'a>,
-        (response, weights, pool): (&'a Response<'a>, &'a [f64], &'a Pool),
-        regulariser: Regulariser,
-        convergence: Convergence,
-        control: &Control,
-    ) -> Result<Self> {
-        let current = pool.classes.concat();
-        let rows = Box::new(Rows::new(design.clone(), response.loss(&weights_on(&current, weights)), None));
-        let plain = Plain::start(design.clone(), rows, regulariser, convergence, control)?;
-        Ok(Self { plain, response, weights, pool, current, ends: HashMap::new(), lam: f64::NAN })
+        path: PenalisedPath<'a>,
+        response: &'a Response<'a>,
+        weights: &'a [f64],
+        pool: &'a Pool,
+    ) -> Self {
+        Self {
+            path,
+            response,
+            weights,
+            pool,
+            current: pool.classes.concat(),
+            ends: HashMap::new(),
+            lam: f64::NAN,
+        }
     }
 
     /// The fit on `rows`, from `start` or else from where the solver is.
-    pub fn fit(&mut self, rows: &[usize], start: Option<&Solution>, lam: f64, tol: f64) -> Result<Solution> {
+    fn fit(
+        &mut self,
+        rows: &[usize],
+        start: Option<&Solution>,
+        lam: f64,
+        tol: f64,
+    ) -> Result<Solution> {
+        let solver = &mut self.path.solver;
         let weights = weights_on(rows, self.weights);
-        let loss = (rows != self.current).then(|| self.response.loss(&weights));
-        let overlap = self.current.iter().filter(|&&row| weights[row] > 0.0).count();
-        self.plain.solver.resume(
-            loss,
-            start.map(|fit| fit.terms.as_slice()),
-            10 * overlap < 9 * self.current.len().max(rows.len()),
-        );
+        if rows != self.current {
+            solver.replace_loss(self.response.loss(&weights));
+        }
+        let overlap = self
+            .current
+            .iter()
+            .filter(|&&row| weights[row] > 0.0)
+            .count();
+        if (overlap as f64 / self.current.len().max(rows.len()) as f64) < LEAST_OVERLAP {
+            solver.discard_hessian();
+        }
+        match start {
+            Some(start) => solver.move_to(&start.terms),
+            None => solver.evaluate(),
+        }
         self.current = rows.to_vec();
-        self.plain.solver.solve_to(lam, tol)
+        solver.solve_to(lam, tol)
     }
 
     /// Concentration steps from `start` until the subset repeats. The objective cannot rise.
@@ -103,22 +133,29 @@ impl<'a> Concentrator<'a> {
             self.ends.clear();
             self.lam = lam;
         }
-        let (mut rows, mut visited) = (start.rows.clone(), Vec::new());
-        let mut last = f64::INFINITY;
+        let mut rows = start.rows.clone();
+        let mut visited = Vec::new();
+        let mut last_objective = f64::INFINITY;
         let end = loop {
             if let Some(end) = self.ends.get(&rows) {
                 break end.clone();
             }
             let fit = self.fit(&rows, visited.is_empty().then_some(&start.fit), lam, tol)?;
-            let eta = self.plain.solver.predictors().to_vec();
-            visited.push(std::mem::replace(&mut rows, self.pool.best_rows(self.response, &eta)));
-            // Among many rows, a few go on changing places long after it has ceased to matter.
-            let is_level = std::mem::replace(&mut last, fit.objective) - fit.objective < 0.1 * tol * fit.objective;
-            if is_level || visited.contains(&rows) || visited.len() == 30 {
-                break Candidate { rows: self.current.clone(), fit };
+            visited.push(rows);
+            rows = self
+                .pool
+                .best_rows(self.response, self.path.solver.predictors());
+            let is_level = last_objective - fit.objective < LEAST_GAIN * tol * fit.objective;
+            last_objective = fit.objective;
+            if is_level || visited.contains(&rows) || visited.len() == MOST_STEPS {
+                break Candidate {
+                    rows: self.current.clone(),
+                    fit,
+                };
             }
         };
-        self.ends.extend(visited.into_iter().map(|rows| (rows, end.clone())));
+        self.ends
+            .extend(visited.into_iter().map(|rows| (rows, end.clone())));
         Ok(end)
     }
 }

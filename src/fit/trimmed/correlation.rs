@@ -2,8 +2,13 @@
 
 use crate::control::Control;
 use crate::data::Table;
-use crate::error::{Result, require, require_finite, require_length};
+use crate::error::{LARGEST_VALUE, Result, require, require_finite, require_length};
 use crate::numeric::order::median_and_spread;
+
+/// The paper's limit on a standardised value, in the first pass.
+const CLIP: f64 = 2.0;
+/// Enough work to be worth a task, even on few rows.
+const COLUMNS_PER_TASK: usize = 512;
 
 fn standardised(values: &[f64]) -> Option<Vec<f64>> {
     let (median, spread) = median_and_spread(values);
@@ -11,29 +16,43 @@ fn standardised(values: &[f64]) -> Option<Vec<f64>> {
 }
 
 fn pearson(points: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let [n, u, v, uu, vv, uv] =
-        points.fold([0.0; 6], |s, (u, v)| [s[0] + 1.0, s[1] + u, s[2] + v, s[3] + u * u, s[4] + v * v, s[5] + u * v]);
+    let [n, u, v, uu, vv, uv] = points.fold([0.0; 6], |s, (u, v)| {
+        [
+            s[0] + 1.0,
+            s[1] + u,
+            s[2] + v,
+            s[3] + u * u,
+            s[4] + v * v,
+            s[5] + u * v,
+        ]
+    });
     let correlation = (uv - u * v / n) / ((uu - u * u / n) * (vv - v * v / n)).sqrt();
-    if correlation.is_nan() { 0.0 } else { correlation.clamp(-1.0, 1.0) }
+    if correlation.is_nan() {
+        0.0
+    } else {
+        correlation.clamp(-1.0, 1.0)
+    }
 }
 
 fn of_standardised(u: &[f64], v: &[f64]) -> f64 {
     let points = || u.iter().copied().zip(v.iter().copied());
     let count = |sign: f64| points().filter(|(u, v)| sign * u * v > 0.0).count();
     let minor = if count(1.0) < count(-1.0) { 1.0 } else { -1.0 };
-    let tight = 2.0 * (count(minor) as f64 / (u.len() - count(minor)) as f64).sqrt();
+    let tight = CLIP * (count(minor) as f64 / (u.len() - count(minor)) as f64).sqrt();
     let clipped = |(u, v): (f64, f64)| {
-        let limit = if minor * u * v > 0.0 { tight } else { 2.0 };
+        let limit = if minor * u * v > 0.0 { tight } else { CLIP };
         (u.clamp(-limit, limit), v.clamp(-limit, limit))
     };
     let rough = pearson(points().map(clipped));
-    if 1.0 - rough.abs() < 1.5e-8 {
+    if 1.0 - rough.abs() < f64::EPSILON.sqrt() {
         return rough;
     }
     // The 95% point of chi-squared on two degrees of freedom.
     let reach = -2.0 * 0.05f64.ln() * (1.0 - rough * rough);
     let shrunk = |(u, v): (f64, f64)| {
-        let share = (reach / (u * u - 2.0 * rough * u * v + v * v)).sqrt().min(1.0);
+        let share = (reach / (u * u - 2.0 * rough * u * v + v * v))
+            .sqrt()
+            .min(1.0);
         (share * u, share * v)
     };
     pearson(points().map(shrunk))
@@ -46,12 +65,15 @@ pub fn huber_correlations(table: &Table, y: &[f64], control: &Control) -> Result
     require_finite("y", y)?;
     let (y, columns) = (standardised(y), (0..table.columns()).collect::<Vec<_>>());
     let correlation = |&j: &usize| {
-        if !table.column(j).iter().all(|v| v.abs() <= 1e150) {
+        if !table.column(j).iter().all(|v| v.abs() <= LARGEST_VALUE) {
             require_finite(&table.name(j), table.column(j))?;
         }
-        Ok(standardised(table.column(j)).zip(y.as_ref()).map_or(0.0, |(x, y)| of_standardised(&x, y)))
+        Ok(standardised(table.column(j))
+            .zip(y.as_ref())
+            .map_or(0.0, |(x, y)| of_standardised(&x, y)))
     };
-    let parts = control
-        .try_map(columns.chunks(512).collect(), |some| some.iter().map(correlation).collect::<Result<Vec<f64>>>())?;
+    let parts = control.try_map(columns.chunks(COLUMNS_PER_TASK).collect(), |some| {
+        some.iter().map(correlation).collect::<Result<Vec<f64>>>()
+    })?;
     Ok(parts.concat())
 }

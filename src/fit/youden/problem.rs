@@ -1,15 +1,15 @@
 //! One training part's problem, and where its optimiser starts.
 
-use super::Smoothing;
+use serde::{Deserialize, Serialize};
+
+use super::smoothing::Smoothing;
 use crate::control::Control;
 use crate::data::{Budget, Design};
 use crate::error::{Result, require_finite, require_length};
-use crate::fit::study::Study;
 use crate::loss::{Widths, YoudenLoss};
 use crate::numeric::vector::{add_scaled, dot, mean_and_sd, normalised};
 use crate::penalty::{Penalty, Regulariser};
 use crate::solver::{Apg, Convergence, Rows, Solution, Solver};
-use serde::{Deserialize, Serialize};
 
 /// What solves the problem from each start.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,6 @@ impl Initial {
     /// The start on standardised columns. `scale` turns the user's coefficients into the margin's.
     pub(super) fn point(
         &self,
-        study: &Study,
         design: &Design,
         is_case: &[bool],
         weights: &[f64],
@@ -54,20 +53,24 @@ impl Initial {
             Self::Correlation => {
                 let y: Vec<f64> = is_case.iter().map(|&case| f64::from(case)).collect();
                 let (mean, sd) = mean_and_sd(&y, weights);
-                let y: Vec<f64> = y.iter().zip(normalised(weights)).map(|(y, w)| w * (y - mean) / sd).collect();
+                let y: Vec<f64> = y
+                    .iter()
+                    .zip(normalised(weights))
+                    .map(|(y, w)| w * (y - mean) / sd)
+                    .collect();
                 let mut correlations = vec![0.0; columns];
                 design.correlate(&(0..columns).collect::<Vec<_>>(), &y, &mut correlations);
                 correlations.into_iter().enumerate().collect()
             }
             Self::Given(values) => {
-                require_length("start", study.coded.columns() + 1, values.len())?;
+                require_length("start", columns + 1, values.len())?;
                 require_finite("start", values)?;
                 let centres: Vec<f64> = (0..columns).map(|j| design.centre(j)).collect();
-                let varying =
-                    (0..columns).filter(|&j| design.factor(j) > 0.0).map(|j| (j, scale * values[j] / design.factor(j)));
-                varying
-                    .chain([(columns, scale * dot(&centres, &values[..columns]) - scale.abs() * values[columns])])
-                    .collect()
+                let intercept =
+                    scale * dot(&centres, &values[..columns]) - scale.abs() * values[columns];
+                let varying = (0..columns).filter(|&j| design.inverse_scale(j) > 0.0);
+                let slopes = varying.map(|j| (j, scale * values[j] / design.inverse_scale(j)));
+                slopes.chain([(columns, intercept)]).collect()
             }
         }))
     }
@@ -92,9 +95,19 @@ pub(super) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    pub fn solver(&self, loss: YoudenLoss, regulariser: Regulariser) -> Result<(Solver<'a>, Solution)> {
+    pub fn solver(
+        &self,
+        loss: YoudenLoss,
+        regulariser: Regulariser,
+    ) -> Result<(Solver<'a>, Solution)> {
         let rows = Rows::new(self.design.clone(), Box::new(loss), self.offset.clone());
-        Solver::start(Box::new(rows), regulariser, self.convergence, &self.control)
+        Solver::start(
+            Box::new(rows),
+            regulariser,
+            None,
+            self.convergence,
+            &self.control,
+        )
     }
 
     pub fn markers(&self, fit: &Solution) -> usize {
@@ -102,12 +115,16 @@ impl<'a> Problem<'a> {
     }
 
     pub fn is_too_large(&self, fit: &Solution) -> bool {
-        self.budget.most.is_some_and(|most| self.markers(fit) > most)
+        self.budget
+            .most
+            .is_some_and(|most| self.markers(fit) > most)
     }
 
     pub fn margins(&self, solution: &Solution) -> Vec<f64> {
         let mut margins = solution.predictors(&self.design, 1);
-        self.offset.iter().for_each(|offset| add_scaled(&mut margins, 1.0, offset));
+        if let Some(offset) = &self.offset {
+            add_scaled(&mut margins, 1.0, offset);
+        }
         margins
     }
 }

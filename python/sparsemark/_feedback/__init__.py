@@ -1,0 +1,1 @@
+"""What a fit tells its user while it runs: notices and progress bars."""

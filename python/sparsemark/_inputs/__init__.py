@@ -1,0 +1,1 @@
+"""Users' tables, outcomes and labels, checked and turned into arrays."""

@@ -1,0 +1,63 @@
+//! Penalised generalised linear models, with glmnet's conventions.
+
+mod path;
+mod rescaling;
+mod settings;
+
+pub use settings::Glm;
+
+use self::path::Paths;
+use crate::control::Control;
+use crate::data::{Coded, Dataset, Scaling};
+use crate::error::{Result, require_length};
+use crate::fit::context::{Defaults, FitContext};
+use crate::fit::method::Method;
+use crate::fit::report::Rule;
+use crate::fit::result::Fit;
+use crate::loss::{Family, Response};
+use crate::scoring::LikelihoodScorer;
+
+const FOLDS: usize = 10;
+/// The tolerances at which a path's objective matches glmnet's, by the table's shape. Near
+/// separation, which wide tables reach, a small residual still costs much of the objective.
+const WIDE_TOL: f64 = 4e-4;
+const SQUARE_TOL: f64 = 1.5e-3;
+const TALL_TOL: f64 = 2.5e-4;
+const TALL_ROWS_PER_COLUMN: usize = 10;
+
+impl Method for Glm {
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
+        let response = Response::new(&data.outcome, self.family, self.ties)?;
+        let penalties = self.shrinkage.penalties()?;
+        let is_centred = self.intercept || response.family == Family::Cox;
+        let defaults = Defaults {
+            scaling: if is_centred {
+                Scaling::Standard
+            } else {
+                Scaling::Uncentred
+            },
+            folds: FOLDS,
+            tol: match data.rows() / coded.columns() {
+                0 => WIDE_TOL,
+                1..TALL_ROWS_PER_COLUMN => SQUARE_TOL,
+                _ => TALL_TOL,
+            },
+            has_variants: penalties.len() > 1,
+        };
+        let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
+        let offsets: Vec<f64> = data
+            .offsets
+            .iter()
+            .flat_map(|(_, values)| values)
+            .copied()
+            .collect();
+        let offset = (!offsets.is_empty()).then_some(offsets.as_slice());
+        if offset.is_some() {
+            require_length("offset", response.y.len(), offsets.len())?;
+        }
+        let rule = Rule::new(self.cutoff, true)?;
+        let scorer = LikelihoodScorer { cut: rule.cut };
+        Paths::new(self, &context, offset)?.fit(&penalties, &context.scoring(&scorer)?, rule)
+    }
+}

@@ -1,0 +1,17 @@
+//! What every method is.
+
+use super::result::Fit;
+use crate::control::Control;
+use crate::data::Dataset;
+use crate::error::Result;
+
+/// A way to fit a model. Its fields are its settings.
+pub trait Method {
+    /// Standardises, tunes and fits, with threads, progress and cancellation under `control`.
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit>;
+
+    /// Standardises, tunes and fits, on every core.
+    fn fit(&self, data: &Dataset) -> Result<Fit> {
+        self.fit_with(data, &Control::default())
+    }
+}

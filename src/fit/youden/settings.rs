@@ -1,0 +1,85 @@
+use serde::{Deserialize, Serialize};
+
+use super::problem::{Initial, Optimiser};
+use super::smoothing::Smoothing;
+use crate::data::{Transform, Transforms};
+use crate::error::{Result, require, require_non_negative};
+use crate::fit::shrinkage::{Cutoff, Shrinkage};
+use crate::tuning::{Lambda, Tuning};
+
+/// Maximises `J(β, c) − Σⱼ P(|βⱼ|)`, where `J` is the smoothed Youden index of calling a row a
+/// case when `xᵀβ ≥ c`, on standardised columns.
+///
+/// By default five folds choose λ by the pooled held-out index.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Youden {
+    /// The penalty.
+    pub shrinkage: Shrinkage,
+    /// How λ is chosen.
+    pub tuning: Tuning,
+    /// The index itself.
+    pub smoothing: Smoothing,
+    /// Columns that move the cut-off and are not markers.
+    pub covariates: Vec<usize>,
+    /// The covariates' own λ.
+    pub tau: Lambda,
+    /// Tries every pair of λ and τ, and not λ first and then τ.
+    pub full_grid: bool,
+    /// The optimiser.
+    pub solver: Optimiser,
+    /// Where the optimiser starts.
+    pub start: Initial,
+    /// Which columns enter as logarithms; by default, the markers that it makes less skewed.
+    pub transform: Transforms,
+    /// Whether a marker with wild values gets limits, which are part of the model.
+    pub winsorize: bool,
+    /// By default the fitted `c`, or for a lone marker its best empirical cut-off. Zero is held during the fit.
+    pub cutoff: Option<Cutoff>,
+}
+
+impl Default for Youden {
+    fn default() -> Self {
+        Self {
+            shrinkage: Shrinkage::default(),
+            tuning: Tuning::default(),
+            smoothing: Smoothing::default(),
+            covariates: Vec::new(),
+            tau: Lambda::Auto,
+            full_grid: false,
+            solver: Optimiser::default(),
+            start: Initial::default(),
+            transform: Transform::Auto.into(),
+            winsorize: true,
+            cutoff: None,
+        }
+    }
+}
+
+impl Youden {
+    pub(super) fn check(&self) -> Result<()> {
+        self.smoothing.check()?;
+        match &self.tau {
+            Lambda::Auto => Ok(()),
+            Lambda::Fixed(tau) => require_non_negative("tau", *tau),
+            Lambda::Grid(taus) => {
+                require(!taus.is_empty(), "tau", "one value or more", taus)?;
+                taus.iter()
+                    .try_for_each(|&tau| require_non_negative("tau", tau))
+            }
+        }
+    }
+
+    pub(super) fn fixed_tau(&self) -> Option<f64> {
+        if let Lambda::Fixed(tau) = self.tau {
+            Some(tau)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the cut-off is fitted with the coefficients, and not held at zero.
+    pub(super) fn has_intercept(&self) -> bool {
+        self.cutoff != Some(Cutoff::Value(0.0))
+    }
+}

@@ -1,0 +1,10 @@
+//! Which rows each fit learns from, and which judge it.
+
+mod deal;
+mod folds;
+mod plan;
+mod split;
+
+pub use folds::Folds;
+pub use plan::{NumberedSplit, Plan, Resampling};
+pub use split::{Population, Split};

@@ -1,0 +1,78 @@
+//! One split, and the rows that are split.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Dataset, Outcome};
+use crate::error::{Result, require, require_length};
+
+/// The rows that one fit learns from, and those that judge it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Split {
+    /// The training rows.
+    pub train: Vec<usize>,
+    /// The held-out rows.
+    pub test: Vec<usize>,
+}
+
+impl Split {
+    /// `weights` with the rows outside the training part at zero.
+    pub(crate) fn training_weights(&self, weights: &[f64]) -> Vec<f64> {
+        let mut kept = vec![0.0; weights.len()];
+        for &row in &self.train {
+            kept[row] += weights[row];
+        }
+        kept
+    }
+}
+
+/// The rows of a study without their markers: all that splits and held-out measures depend on.
+#[derive(Debug, Clone, Copy)]
+pub struct Population<'a> {
+    pub(crate) outcome: &'a Outcome,
+    pub(crate) weights: &'a [f64],
+    pub(crate) groups: Option<&'a [usize]>,
+}
+
+impl<'a> Population<'a> {
+    /// A row of weight zero takes no part. Rows with the same group stay together.
+    pub fn new(
+        outcome: &'a Outcome,
+        weights: &'a [f64],
+        groups: Option<&'a [usize]>,
+    ) -> Result<Self> {
+        let rows = weights.len();
+        outcome.check(rows)?;
+        require(
+            weights.iter().any(|&w| w > 0.0),
+            "row weights",
+            "above zero in some row",
+            "all zero",
+        )?;
+        require_length("groups", rows, groups.map_or(rows, <[_]>::len))?;
+        Ok(Self {
+            outcome,
+            weights,
+            groups,
+        })
+    }
+
+    pub(crate) fn of(data: &'a Dataset) -> Self {
+        Self {
+            outcome: &data.outcome,
+            weights: &data.weights,
+            groups: data.groups.as_deref(),
+        }
+    }
+
+    /// The rows of positive weight.
+    pub(crate) fn rows(&self) -> Vec<usize> {
+        (0..self.weights.len())
+            .filter(|&row| self.weights[row] > 0.0)
+            .collect()
+    }
+
+    /// What is sampled: a row's group, or else the row.
+    pub(crate) fn unit(&self, row: usize) -> usize {
+        self.groups.map_or(row, |groups| groups[row])
+    }
+}

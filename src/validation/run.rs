@@ -1,0 +1,147 @@
+//! Fits a method on every split.
+
+use std::fmt;
+
+use super::assessor::{Assessment, Assessor, HeldOut};
+use crate::control::Control;
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::fit::{Fit, Method};
+use crate::measure::Estimate;
+use crate::model::{Model, Output, Unseen};
+use crate::numeric::vector::gather;
+use crate::resampling::{NumberedSplit, Plan, Population, Resampling};
+
+/// How a method did on held-out rows.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The fit to all rows: the model to use, whose performance `summary` estimates.
+    pub fit: Fit,
+    /// Each held-out measure with its limits.
+    pub summary: Vec<Estimate>,
+    /// The splits.
+    pub plan: Plan,
+    /// What each split's fit said of its held-out rows.
+    pub held_out: Vec<HeldOut>,
+}
+
+impl Validation {
+    /// The measure of this name, such as `"auc"`, if this kind of outcome has it.
+    pub fn estimate(&self, measure: &str) -> Option<Estimate> {
+        self.summary
+            .iter()
+            .copied()
+            .find(|estimate| estimate.measure == measure)
+    }
+}
+
+impl fmt::Display for Validation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Validated by {}", self.plan.scheme)?;
+        for each in &self.summary {
+            if let Some(value) = each.estimate {
+                write!(f, "\n{:<24} {value:.3}", each.measure)?;
+            }
+            if let Some((lower, upper)) = each.lower.zip(each.upper) {
+                write!(f, " ({lower:.3} to {upper:.3})")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fits `method` afresh on each of 25 splits, selection, tuning and cut-off included, and measures
+/// it on the rows held out.
+///
+/// ```
+/// use sparsemark::ndarray::Array2;
+/// use sparsemark::{Dataset, Outcome, Table, Youden, validate};
+///
+/// let x = Array2::from_shape_fn((60, 3), |(i, j)| ((i * (7 + 4 * j)) % 13 + 9 * (i % 2) * (j % 2)) as f64);
+/// let data = Dataset::new(Table::new(x.view())?, Outcome::binary((0..60).map(|i| i % 2 == 1)))?;
+///
+/// let check = validate(&Youden::default(), &data)?;
+/// println!("{}\n{check}", check.fit.model);
+/// assert!(check.estimate("auc").and_then(|auc| auc.lower) > Some(0.5));
+/// # Ok::<(), sparsemark::Error>(())
+/// ```
+pub fn validate(method: &(impl Method + Sync), data: &Dataset) -> Result<Validation> {
+    validate_with(
+        method,
+        data,
+        &Resampling::default(),
+        Assessment::default(),
+        &Control::default(),
+    )
+}
+
+/// As [`validate`], with other splits and measures. An error in any split's fit is returned.
+pub fn validate_with(
+    method: &(impl Method + Sync),
+    data: &Dataset,
+    resampling: &Resampling,
+    assessment: Assessment,
+    control: &Control,
+) -> Result<Validation> {
+    let population = Population::of(data);
+    let assessor = Assessor::new(population, assessment)?;
+    let plan = resampling.plan(population)?;
+    // Fitting all rows first refuses bad input at once, with the user's own row numbers.
+    let fit = method.fit_with(data, control)?;
+    let held_out = control.try_map(
+        plan.splits.iter().collect(),
+        |NumberedSplit { split, .. }| {
+            let model = method
+                .fit_with(&data.take(&split.train), &control.parallel_if(false))?
+                .model;
+            predict(&model, data, &split.test)
+        },
+    )?;
+    let splits: Vec<Option<HeldOut>> = held_out.into_iter().map(Some).collect();
+    let summary = assessor.summary(&splits, plan.test_ratio())?.estimates;
+    Ok(Validation {
+        fit,
+        summary,
+        plan,
+        held_out: splits.into_iter().flatten().collect(),
+    })
+}
+
+/// What `model` says of those of `rows` that it can score.
+fn predict(model: &Model, data: &Dataset, rows: &[usize]) -> Result<HeldOut> {
+    let mut table = data.table.take(rows);
+    for (name, offset) in &data.offsets {
+        table = table.with_column(name, &gather(offset, rows));
+    }
+    let found = model.predict_with(&table, Unseen::Null)?;
+    let mut scores = found.scores[0].clone();
+    if let Output::Binary {
+        low_is_positive, ..
+    } = *model.output()
+    {
+        let is_moving = model.constant_cutoff().is_none();
+        for (score, cutoff) in scores.iter_mut().zip(&found.cutoffs) {
+            if is_moving {
+                *score -= cutoff;
+            }
+            if low_is_positive {
+                *score = -*score;
+            }
+        }
+    }
+    let scored: Vec<usize> = (0..rows.len()).filter(|&at| !scores[at].is_nan()).collect();
+    Ok(HeldOut {
+        rows: gather(rows, &scored),
+        scores: gather(&scores, &scored),
+        calls: scored
+            .iter()
+            .filter_map(|&at| *found.classes.get(at)?)
+            .collect(),
+        means: found
+            .means
+            .iter()
+            .map(|means| gather(means, &scored))
+            .collect(),
+    })
+}
