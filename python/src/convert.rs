@@ -68,7 +68,7 @@ pub fn positions(codes: &Codes) -> Vec<usize> {
     codes.as_array().iter().map(|&code| code as usize).collect()
 }
 
-/// `sparsemark._frames.Matrix`.
+/// `sparsemark._inputs._frames.Matrix`.
 #[derive(FromPyObject)]
 pub struct Matrix<'py> {
     values: PyReadonlyArray2<'py, f64>,
@@ -98,7 +98,7 @@ impl Matrix<'_> {
     }
 }
 
-/// The kinds of `sparsemark._outcome.Target`.
+/// The kinds of `sparsemark._inputs._outcome.Target`.
 #[derive(FromPyObject)]
 pub enum Target<'py> {
     Classes(Codes<'py>, String),

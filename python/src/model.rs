@@ -168,7 +168,7 @@ impl Model {
     }
 }
 
-/// `sparsemark._steps.Step`.
+/// `sparsemark._bridge._steps.Step`.
 #[derive(FromPyObject)]
 pub struct StepParts<'py> {
     at: usize,

@@ -60,8 +60,8 @@ impl Solver<'_> {
         }
 
         let mut new_columns = Vec::new();
-        for block in 0..=blocks {
-            if is_candidate[block] && !screen.is_candidate[block] {
+        for (block, &is_wanted) in is_candidate.iter().enumerate() {
+            if is_wanted && !screen.is_candidate[block] {
                 new_columns.extend(regulariser.columns(block));
                 self.trail.forget(regulariser.span(block));
             }
