@@ -41,7 +41,7 @@ test-data: needs-data build
 # adelie needs NumPy 1, so the peers have their own environments.
 .venv-peers/ready:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet adelie skglm scikit-learn "numpy<2"
+	.venv-peers/bin/pip install --quiet abess adelie skglm scikit-learn "numpy<2"
 	touch $@
 
 RSCRIPT ?= .venv-r/bin/Rscript
@@ -65,9 +65,7 @@ chart: build
 	$(BIN)/python benches/chart.py target/speed.jsonl docs/speed.svg
 
 accuracy: needs-data build
-	for seed in 0 1; do for most in None 10 5; do \
-		$(BIN)/python benches/accuracy.py "$(DATA)" max_markers=$$most seed=$$seed || exit; \
-	done; done
+	$(BIN)/python benches/accuracy.py "$(DATA)"
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready

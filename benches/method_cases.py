@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 #: On the machine of the recorded times, 5-fold binomial cv.glmnet took this long on colon.
 RECORDED_COLON = 0.136
 YOUDEN_TABLES = ["colon", "prostate", "panel-wide", "panel-omics", "glm-binomial-tall"]
+PANEL_TABLES = ["colon", "leukemia", "prostate", "breast_metastasis"]
 
 
 def arrays(name, data, seed=1):
@@ -33,9 +34,23 @@ def youden(peers, data):
     for name in YOUDEN_TABLES:
         x, y = arrays(name, data)
         glmnet = peers.run("glmnet", Job(len(x), "binomial", folds=5), x, y)[0]
-        for label, target, most in (("tuned", 4, None), ("max_markers=5", 2, 5)):
-            times = {"glmnet": glmnet, "sparsemark": fit_time(sm.YoudenClassifier(max_markers=most), x, y)}
+        cases = (("lasso", 4, {"penalty": "lasso"}), ("default", 5, {}), ("max_markers=5", 5, {"max_markers": 5}))
+        for label, target, keywords in cases:
+            times = {"glmnet": glmnet, "sparsemark": fit_time(sm.YoudenClassifier(**keywords), x, y)}
             yield {"work": f"Youden {label}, {name}", "target": target, "times": times}
+
+
+def panels(peers, data):
+    """Five markers on real tables: one fit beside abess, and a whole validation beside one cv.glmnet."""
+    for name in PANEL_TABLES:
+        x, y = arrays(name, data)
+        panel = sm.YoudenClassifier(max_markers=5)
+        abess = peers.run("abess", Job(len(x), "binomial", folds=5), x, y)[0]
+        times = {"abess": abess, "sparsemark": fit_time(panel, x, y)}
+        yield {"work": f"Youden beside abess, {name}", "target": 10, "times": times}
+        glmnet = peers.run("glmnet", Job(len(x), "binomial", folds=10), x, y)[0]
+        times = {"glmnet": glmnet, "sparsemark": seconds(partial(sm.validate, panel, x, y, n_jobs=1))}
+        yield {"work": f"Youden validated, {name}", "target": 1, "times": times}
 
 
 def recorded_cases():

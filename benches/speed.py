@@ -11,9 +11,9 @@ import glm_cases
 import method_cases
 from harness import Peers, milliseconds, print_table
 
-SUITES = {name: getattr(method_cases, name) for name in ("youden", "recorded", "elnglm", "measures", "threads")} | {
-    name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]
-}
+SUITES = {
+    name: getattr(method_cases, name) for name in ("youden", "panels", "recorded", "elnglm", "measures", "threads")
+} | {name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]}
 
 
 def measured(suites, peers, data):
@@ -36,7 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("--rscript", default="Rscript", help="an Rscript that has glmnet and jsonlite")
-    parser.add_argument("--python", required=True, help="a Python that has adelie, skglm and scikit-learn")
+    parser.add_argument("--python", required=True, help="a Python that has abess, adelie, skglm and scikit-learn")
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--output", type=Path, help="where to keep every time, as JSON lines")
     arguments = parser.parse_args()

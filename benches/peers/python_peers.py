@@ -1,4 +1,4 @@
-"""Times one job of speed.py with adelie, skglm or scikit-learn, in their own environment."""
+"""Times one job of speed.py with abess, adelie, skglm or scikit-learn, in their own environment."""
 
 import json
 import sys
@@ -7,6 +7,14 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+
+
+def abess(x, y, job):
+    """Five markers, with a ridge that the folds tune."""
+    from abess import LogisticRegression
+
+    model = LogisticRegression(support_size=[5], alpha=[0.001, 0.01, 0.1, 1.0], cv=job["folds"], thread=1)
+    return lambda: model.fit(x, y), None
 
 
 def adelie(x, y, job):
@@ -72,7 +80,7 @@ def main(folder, peer):
     warnings.simplefilter("ignore")
     job = json.loads((folder / "job.json").read_text())
     x, y = np.fromfile(folder / "x").reshape(job["rows"], -1, order="F"), np.fromfile(folder / "y")
-    run, unpack = {"adelie": adelie, "sklearn": sklearn, "skglm": skglm}[peer](x, y, job)
+    run, unpack = {"abess": abess, "adelie": adelie, "sklearn": sklearn, "skglm": skglm}[peer](x, y, job)
     times = []
     while not times or (len(times) < 3 and times[0] < 2) or sum(times) < 0.2:
         start = time.process_time()

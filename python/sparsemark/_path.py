@@ -71,9 +71,17 @@ class Path:
 
     @property
     def coefficients(self) -> pl.DataFrame:
-        """A row for each coefficient that is not zero, at each λ."""
-        lams = pl.Series("lam", self.lams[self._steps.owners()])
-        return coefficient_table(self._steps, self._terms, self._outputs).insert_column(0, lams)
+        """A row for each coefficient that is not zero, at each λ, or after the subset search each `n_markers`."""
+        owners = self._steps.owners()
+        table = coefficient_table(self._steps, self._terms, self._outputs)
+        if self._is_by_size:
+            table.insert_column(0, pl.Series("n_markers", np.asarray(self._steps.markers)[owners]))
+        return table.insert_column(0, pl.Series("lam", self.lams[owners]))
+
+    @property
+    def _is_by_size(self) -> bool:
+        """Whether these are the subset search's panels, which share one ridge."""
+        return len(self.lams) > 1 and bool((self.lams == self.lams[0]).all())
 
     def model(self, step: int) -> Model:
         """The model at this position of the path. A Cox model from here has no survival curves."""

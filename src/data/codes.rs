@@ -34,7 +34,10 @@ impl Table<'_> {
                 continue;
             }
             let values = self.column(column);
-            if let Some(code) = outlying_code(values, is_wide) {
+            let is_chance = |code: f64| {
+                is_wide && code < 0.0 && count(values, code) == 1 && self.has_values_near(code)
+            };
+            if let Some(code) = outlying_code(values, is_wide).filter(|&code| !is_chance(code)) {
                 let row = values
                     .iter()
                     .position(|&value| value == code)
@@ -48,6 +51,13 @@ impl Table<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether measurements of a negative code's size occur, as background-corrected intensities do.
+    fn has_values_near(&self, code: f64) -> bool {
+        let is_near =
+            |&value: &f64| (2.0 * code..code / 2.0).contains(&value) && !is_kin_of_code(value);
+        (0..self.columns()).any(|column| self.column(column).iter().any(is_near))
     }
 }
 

@@ -18,6 +18,7 @@ mod row_products;
 mod shrinkage;
 mod squares;
 mod step;
+mod subset;
 mod svm;
 mod trimmed;
 mod youden;

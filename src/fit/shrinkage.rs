@@ -25,6 +25,9 @@ pub struct Shrinkage {
     /// The most markers that a fit may have, counting those forced in. A categorical column is
     /// one marker, whose levels are then penalised as a group.
     pub max_markers: Option<usize>,
+    /// Whether a Youden panel or a GLM comes from the subset search, in place of the penalty's path.
+    /// If unset, a lasso with a tuned λ does: for a GLM only under `max_markers`.
+    pub subset: Option<bool>,
 }
 
 impl Default for Shrinkage {
@@ -35,6 +38,7 @@ impl Default for Shrinkage {
             factors: Vec::new(),
             standardize: true,
             max_markers: None,
+            subset: None,
         }
     }
 }
@@ -43,6 +47,7 @@ impl From<Penalty> for Shrinkage {
     fn from(penalty: Penalty) -> Self {
         Self {
             penalty,
+            subset: Some(false),
             ..Self::default()
         }
     }

@@ -20,7 +20,7 @@ def leaves(tree):
 def home(folder, names):
     """The file that defines an item, through any re-exports."""
     if names[0] in ("super", "self", "crate"):
-        return home({"super": folder.parent, "self": folder, "crate": SOURCE}[names[0]], names[1:])
+        return home({"super": folder.parent, "self": folder, "crate": SOURCE}[names[0]], names[1:] or ["*"])
     if (folder / f"{names[0]}.rs").exists():
         return folder / f"{names[0]}.rs"
     if (folder / names[0]).is_dir():

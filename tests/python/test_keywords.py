@@ -25,7 +25,7 @@ def test_an_outcome_taken_from_the_table_is_not_a_marker():
         (sm.YoudenClassifier(tau=0.1), "tau has no effect"),
         (sm.YoudenClassifier(covariates="m3", max_markers=2, tau=[1, 0]), "tau has no effect"),
         (sm.GLMClassifier(grouped=True), "grouped has no effect"),
-        (sm.YoudenClassifier(max_markers=2, penalty="scad"), "penalty has no effect"),
+        (sm.YoudenClassifier(penalty="subset", solver="apg"), "solver has no effect"),
         (sm.GLMClassifier(max_markers=1, lam=0.001), "the path stopped at"),
         (sm.AdjustedCutoff("m2", covariates="m3"), "Check direction"),
     ],

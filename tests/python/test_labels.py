@@ -236,6 +236,13 @@ def test_what_looks_like_a_code(values, width, is_code):
         refuse_codes(frame)
 
 
+def test_a_lone_negative_code_passes_among_intensities_of_its_size():
+    frame = pl.DataFrame({f"m{j}": [-60 - j, 11, 400] for j in range(10)} | {f"n{j}": [5, 6, 7] for j in range(100)})
+    refuse_codes(frame.with_columns(lone=pl.Series([-99, 11, 400])))
+    with pytest.raises(ValueError, match="'twice' has -99 "):
+        refuse_codes(frame.with_columns(twice=pl.Series([-99, -99, 400])))
+
+
 def test_printed_results_start_with_the_counts(tmp_path):
     table = TABLE.filter((pl.col("y") == 0) | (ROW % 2 == 0))
     counts = f"{table['y'].sum()} cases (1) and {(1 - table['y']).sum()} controls (0)"

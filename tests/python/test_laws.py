@@ -189,7 +189,8 @@ def test_a_failed_refit_changes_nothing(recipe):
 
 @pytest.mark.parametrize("situation", ["clean", "logs", "dropped"])
 @pytest.mark.parametrize(
-    "keywords", [{"lam": 0.3}, {}, {"max_markers": 3}, {"covariates": "age", "lam": 0.3, "tau": 0.3}]
+    "keywords",
+    [{"lam": 0.3}, {"penalty": "lasso"}, {}, {"max_markers": 3}, {"covariates": "age", "lam": 0.3, "tau": 0.3}],
 )
 def test_the_saved_panel_reproduces_its_objective(situation, keywords):
     table, options = SITUATIONS[situation](awkward(), 0)
@@ -199,7 +200,8 @@ def test_the_saved_panel_reproduces_its_objective(situation, keywords):
     margins = found["score"] - found.get_column("cutoff", default=fit.model_.cutoff)
     index = sm.smoothed_youden(margins.to_frame(), table["case"], [1.0], 0.0).value
     sizes = pl.concat([fit.coefficients_["standardised"], fit.cutoff_coefficients_["standardised"]]).abs().sum()
-    assert fit.objective_ == pytest.approx(index - (0 if "max_markers" in keywords else fit.lam_ * sizes), abs=1e-8)
+    is_penalised = "lam" in keywords or "penalty" in keywords
+    assert fit.objective_ == pytest.approx(index - is_penalised * fit.lam_ * sizes, abs=1e-8)
 
 
 @pytest.mark.parametrize("name", ["logistic", "elastic-net"])

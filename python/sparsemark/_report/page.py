@@ -107,6 +107,7 @@ def _section(name: str, check: Validation) -> dict[str, Any]:
         "estimator": type(check.fitted).__name__,
         "rule": Rule.of(check.fitted, check._columns),
         "lam": None if lam is None else f"{lam:.4g}",
+        "is_by_size": "max_markers" in getattr(check.fitted, "cv_results_", ()),
         "validated": validated,
         "apparent": measures | {"on the training rows": [number(value) for value in check.apparent["estimate"]]},
         "counts": _two_by_two(check) if check.positive is not None else {},

@@ -95,7 +95,7 @@ _fitting = _together(
     _columns("--categorical", "Columns of categories that look like numbers."),
     click.option("--max-markers", type=click.IntRange(1), help="The most markers that the panel may have."),
     click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
-    click.option("--penalty", help="lasso, elastic_net, scad, mcp or half."),
+    click.option("--penalty", help="subset, lasso, elastic_net, scad, mcp or half."),
     click.option(
         "--transform",
         multiple=True,

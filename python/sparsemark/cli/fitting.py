@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 import polars as pl
 
 import sparsemark as sm
+from sparsemark._inputs._outcome import counted
 from sparsemark.cli.request import Request
 from sparsemark.cli.terminal import inert
 from sparsemark.files.writing import require_writable
@@ -25,6 +27,21 @@ def _show_model(fitted: Any, rows: int, dropped: int, remarks: Sequence[str]) ->
     count = len(fitted.selected_)
     left_out = f" ({dropped} dropped for missing values)" if dropped else ""
     _say(f"{count} marker{'s' * (count != 1)} chosen from {rows} rows{left_out}\n\n{fitted.model_}")
+    if smaller := _much_smaller_size(fitted):
+        markers = counted(smaller, "marker")
+        _say(f"\nOn the tuning folds {markers} came within a standard error of the best. Try --max-markers {smaller}")
+
+
+def _much_smaller_size(fitted: Any) -> int | None:
+    """The least size of a subset search that does as well as the best, if it is at most half of the panel's."""
+    search = fitted._fitted.result.search
+    if not search.is_by_size or not search.curves:
+        return None
+    curve = search.curves[0]
+    best = curve.merit.argmax()
+    is_as_good = curve.merit >= curve.merit[best] - np.nan_to_num(curve.error[best])
+    size = int(search.cells["max_markers"][is_as_good.argmax()])
+    return size if 2 * size <= len(fitted.selected_) else None
 
 
 def _conclude(check: Any, model: Path | None, report: Path | None, remarks: Sequence[str] = ()) -> None:

@@ -10,7 +10,7 @@ from sparsemark._bridge._settings import without_infinity
 from sparsemark._path import Path
 from sparsemark._types import Column, Floats, Table
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Sized, Survival, by_column
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Searched, Survival, by_column
 from sparsemark.estimators.preparing import Prepared
 from sparsemark.estimators.transforms import Linear
 
@@ -33,11 +33,14 @@ The loss is {loss}. See `docs/glm.md`."""
 
 
 @keywords
-class GLM(Sized, Linear):
+class GLM(Searched, Linear):
     """The keywords of every family.
 
     Parameters
     ----------
+    penalty
+        `"lasso"`, `"elastic_net"`, `"ridge"`, `"scad"`, `"mcp"`, or `"subset"` for the subset search. `"auto"` is the
+        lasso, or the subset search when `max_markers` is given without a keyword of the path, such as `lam`.
     lower_limits
         Bounds of at most 0 on the coefficients, in the data's units: a number, a list, or a dict by name.
     upper_limits

@@ -64,6 +64,9 @@ class Shrunk(Estimator):
     penalty_factor: Any = None
     standardize: bool = True
 
+    def _path_penalty(self) -> str:
+        return self.penalty
+
     def _factors(self, matrix: Matrix) -> Floats:
         return by_column("penalty_factor", self.penalty_factor, matrix, 1.0)
 
@@ -82,7 +85,7 @@ class Shrunk(Estimator):
         is_mixed = self.penalty in ("elastic_net", "scad", "mcp") and self.l1_ratio is not None
         ratios = np.ravel(_settings.grid("l1_ratio", self.l1_ratio) or [0.0]).tolist() if is_mixed else []
         shrinkage = {
-            "penalty": _settings.penalty(self.penalty, concavity=self.concavity),
+            "penalty": _settings.penalty(self._path_penalty(), concavity=self.concavity),
             "l1_ratios": ratios,
             "factors": _settings.without_infinity(self._factors(data.sample.matrix)),
             "standardize": self.standardize,
@@ -108,6 +111,47 @@ class Sized(Shrunk):
         reached = float(result.chosen.lams[0])
         if self.max_markers and np.isscalar(self.lam) and reached != self.lam:
             notify(f"lam={self.lam!r} gives more than max_markers, so the path stopped at lam={reached:.4g}")
+
+
+@keywords
+class Searched(Sized):
+    """A method that has the subset search beside its penalties."""
+
+    penalty: str = "auto"
+
+    def _path_penalty(self) -> str:
+        return "lasso" if self.penalty in ("auto", "subset") else self.penalty
+
+    def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        settings = super()._method_settings(data)
+        settings["shrinkage"]["subset"] = None if self.penalty == "auto" else self.penalty == "subset"
+        return settings
+
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        idle = ("n_lam", "lam_min_ratio", "standardize") if self.penalty == "subset" else ()
+        return super()._idle_keywords(data) | dict.fromkeys(idle, "with penalty='subset'")
+
+    def _strength_text(self) -> str:
+        if not self._fitted.result.search.is_by_size:
+            return super()._strength_text()
+        return "by the subset search" if self.max_markers is None else f"within max_markers={self.max_markers}"
+
+    @property
+    def size_results_(self) -> pl.DataFrame:
+        """Held-out performance against `max_markers`: what each further assay buys.
+
+        These folds also chose among the fits of each size, so `validate` gives the figure to report.
+        """
+        table = self.cv_results_
+        curves = self._fitted.result.search.curves
+        if "max_markers" in table or not curves:
+            return table
+        ranked = table.sort(curves[0].name, descending=curves[0].is_gain, nulls_last=True, maintain_order=True)
+        sizes = table["n_markers"].unique().sort().to_list()
+        return pl.concat(
+            ranked.filter(pl.col("n_markers") <= size).head(1).insert_column(0, pl.Series("max_markers", [size]))
+            for size in sizes
+        )
 
 
 @keywords

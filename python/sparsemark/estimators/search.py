@@ -39,6 +39,11 @@ class Search:
     chosen: int
     predictions: Floats
 
+    @property
+    def is_by_size(self) -> bool:
+        """Whether the cells are the sizes of the subset search."""
+        return "max_markers" in self.cells
+
     def renamed(self, old: str, new: str) -> Self:
         """With one measure under another name."""
         curves = [curve._replace(measure=new) if curve.measure == old else curve for curve in self.curves]

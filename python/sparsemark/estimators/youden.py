@@ -10,7 +10,7 @@ import polars as pl
 from sparsemark._bridge import _settings
 from sparsemark._types import Columns, Floats, Grid
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import Classifier, Shrunk, Sized
+from sparsemark.estimators.kinds import Classifier, Searched, Shrunk
 from sparsemark.estimators.preparing import Prepared
 from sparsemark.estimators.results import (
     Estimates,
@@ -120,13 +120,17 @@ class Smoothed(Classifier, Shrunk):
     _OBJECTIVE, first=("max_markers", "positive", "weight", "cutoff", "covariates", "transform", "penalty", "lam")
 )
 @keywords
-class YoudenClassifier(Smoothed, Sized, Linear):
+class YoudenClassifier(Smoothed, Searched, Linear):
     """A panel and its cut-off, by the penalised, smoothed Youden index.
 
     Parameters
     ----------
     max_markers
         The most markers that the panel may have. `size_results_` shows what each further one buys.
+    penalty
+        `"subset"` for the subset search; or `"lasso"`, `"elastic_net"`, `"ridge"`, `"scad"`, `"mcp"` or `"half"`.
+        `"auto"` is the subset search, or the lasso once a keyword of its path, such as `lam`, is given.
+        Without `max_markers` it is the lasso too if there are covariates or over 1,000 rows.
     cutoff
         `"youden"`, the one that maximises the smoothed index; `"empirical"`, the best on the training scores,
         which a lone marker always gets; or a number. Zero is held during the fit.
@@ -140,6 +144,7 @@ class YoudenClassifier(Smoothed, Sized, Linear):
     ['x3', 'x7']
     """
 
+    penalty: str = "auto"
     transform: Any = HiddenKeyword("auto")
     winsorize: bool = True
     cutoff: str | float = "youden"
@@ -163,21 +168,15 @@ class YoudenClassifier(Smoothed, Sized, Linear):
             else _settings.cutoff(self.cutoff),
         }
 
-    def _is_size_search(self) -> bool:
-        return self.max_markers is not None and self.lam is None
-
-    def _strength_text(self) -> str:
-        return f"within max_markers={self.max_markers}" if self._is_size_search() else super()._strength_text()
-
     def _idle_keywords(self, data: Prepared) -> dict[str, str]:
         idle = super()._idle_keywords(data)
         if self.covariates is None:
             idle |= dict.fromkeys(("tau", "full_grid"), "without covariates")
-        if self._is_size_search():
-            names = ["penalty", "solver", "start", "n_lam", "lam_min_ratio", "full_grid"]
-            if np.asarray(self.tau).ndim:
-                names.append("tau")
-            idle |= dict.fromkeys(names, "on the search for max_markers. Give lam to stop that penalty's path instead")
+        if self.penalty == "auto" and self.max_markers is not None and self.lam is None:
+            names = ("tau", "full_grid") if np.asarray(self.tau).ndim else ("full_grid",)
+            idle |= dict.fromkeys(names, "on the subset search. Name a penalty to follow its path instead")
+        if self.penalty == "subset":
+            idle |= dict.fromkeys(("solver", "start", "tau", "full_grid"), "with penalty='subset'")
         return idle
 
     def _estimates(self, result: Result, data: Prepared) -> Estimates:
@@ -189,7 +188,7 @@ class YoudenClassifier(Smoothed, Sized, Linear):
     def _chosen_tau(self, result: Result) -> float | None:
         if np.isscalar(self.tau):
             return float(np.asarray(self.tau))
-        if self._is_size_search():
+        if result.search.is_by_size:
             return None
         tuned = result.details_as(YoudenDetails).tau
         return float(result.chosen.lams[0]) if tuned is None else tuned
@@ -198,23 +197,6 @@ class YoudenClassifier(Smoothed, Sized, Linear):
     def smoothed_cutoff_(self) -> float:
         """The cut-off that maximises the smoothed index, whichever `cutoff` was asked for."""
         return self._fitted.result.details_as(YoudenDetails).smoothed_cutoff
-
-    @property
-    def size_results_(self) -> pl.DataFrame:
-        """Held-out performance against `max_markers`: what each further assay buys.
-
-        These folds also chose among the fits of each size, so `validate` gives the figure to report.
-        """
-        table = self.cv_results_
-        curves = self._fitted.result.search.curves
-        if "max_markers" in table or not curves:
-            return table
-        ranked = table.sort(curves[0].name, descending=curves[0].is_gain, nulls_last=True, maintain_order=True)
-        sizes = table["n_markers"].unique().sort().to_list()
-        return pl.concat(
-            ranked.filter(pl.col("n_markers") <= size).head(1).insert_column(0, pl.Series("max_markers", [size]))
-            for size in sizes
-        )
 
     @property
     def cutoff_coefficients_(self) -> pl.DataFrame:

@@ -28,8 +28,10 @@ def lam_axis(ax: Axes, lams: Floats) -> None:
     ax.xaxis.set_inverted(True)
 
 
-def lines(ax: Axes, lams: Floats, curves: dict[str, Floats], chosen: float | None, labelled: int) -> dict[str, Any]:
-    """Curves against λ. Those that are largest at the chosen λ, or at the last, are coloured and named."""
+def lines(
+    ax: Axes, lams: Floats, curves: dict[str, Floats], chosen: float | None, labelled: int, *, by_size: bool = False
+) -> dict[str, Any]:
+    """Curves against λ, or size. Those that are largest at the chosen one, or at the last, are coloured and named."""
     at = -1 if chosen is None else int(np.abs(lams - chosen).argmin())
     order = sorted(curves, key=lambda term: (-abs(curves[term][at]), -np.abs(curves[term]).max()))
     drawn, dots = {}, "o" if len(lams) == 1 else None
@@ -37,8 +39,12 @@ def lines(ax: Axes, lams: Floats, curves: dict[str, Floats], chosen: float | Non
         style: dict[str, Any] = {"color": COLOURS[rank % len(COLOURS)], "linewidth": 1.6, "zorder": 3}
         style = style if rank < labelled else {"color": "#C8C8C8", "linewidth": 0.7}
         [drawn[term]] = ax.plot(lams, curves[term], label=canvas.name(term), marker=dots, **style)
-    marks = [] if chosen is None else [ax.axvline(chosen, color=GREY, linestyle="--", linewidth=1, label="chosen λ")]
-    lam_axis(ax, lams)
+    label = "chosen size" if by_size else "chosen λ"
+    marks = [] if chosen is None else [ax.axvline(chosen, color=GREY, linestyle="--", linewidth=1, label=label)]
+    if by_size:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        lam_axis(ax, lams)
     canvas.legend(ax, [*list(drawn.values())[:labelled], *marks], beside=True)
     return drawn
 
@@ -53,11 +59,16 @@ def by_lam(table: pl.DataFrame, lams: Floats, key: str, value: str) -> dict[str,
 
 
 def path(fit: Any, *, labelled: int = 8, ax: Axes | None = None) -> Axes:
-    """Standardised coefficients against λ, for a fitted estimator or a `Path`."""
+    """Standardised coefficients against λ, or size after the subset search, for a fitted estimator or a `Path`."""
     traced = fit if isinstance(fit, Path) else fit.fitted_path_
-    ax = canvas.axes(ax, "λ", "standardised coefficient")
-    curves = by_lam(_terms(traced.coefficients), traced.lams, "term", "standardised")
-    lines(ax, traced.lams, curves, getattr(fit, "lam_", None), labelled)
+    table, by_size = _terms(traced.coefficients), traced._is_by_size
+    places, chosen = traced.lams, None if fit is traced else fit.lam_
+    if by_size:
+        table = table.with_columns(lam=pl.col("n_markers").cast(pl.Float64))
+        places = traced.summary["n_markers"].unique(maintain_order=True).cast(pl.Float64).to_numpy()
+        chosen = None if fit is traced else len(fit.selected_)
+    ax = canvas.axes(ax, "markers" if by_size else "λ", "standardised coefficient")
+    lines(ax, places, by_lam(table, places, "term", "standardised"), chosen, labelled, by_size=by_size)
     ax.axhline(0, color="black", linewidth=0.6)
     return ax
 

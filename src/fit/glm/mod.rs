@@ -3,6 +3,7 @@
 mod path;
 mod rescaling;
 mod settings;
+mod sizes;
 
 pub use settings::Glm;
 
@@ -14,6 +15,7 @@ use crate::fit::context::{Defaults, FitContext};
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
 use crate::fit::result::Fit;
+use crate::fit::subset;
 use crate::loss::{Family, Response};
 use crate::scoring::LikelihoodScorer;
 
@@ -58,6 +60,11 @@ impl Method for Glm {
         }
         let rule = Rule::new(self.cutoff, true)?;
         let scorer = LikelihoodScorer { cut: rule.cut };
-        Paths::new(self, &context, offset)?.fit(&penalties, &context.scoring(&scorer)?, rule)
+        let scoring = context.scoring(&scorer)?;
+        let prefers_subset = self.shrinkage.max_markers.is_some() && !self.has_limits();
+        if subset::is_wanted(&self.shrinkage, &context, prefers_subset)? {
+            return sizes::fit(self, &context, offset, &scoring, rule);
+        }
+        Paths::new(self, &context, offset)?.fit(&penalties, &scoring, rule)
     }
 }

@@ -61,7 +61,7 @@ impl Default for Glm {
 }
 
 impl Glm {
-    fn has_limits(&self) -> bool {
+    pub(super) fn has_limits(&self) -> bool {
         !self.room_below.is_empty() || !self.room_above.is_empty()
     }
 

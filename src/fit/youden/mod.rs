@@ -1,6 +1,7 @@
 //! The penalised Youden index.
 
 mod adjusted;
+mod convex;
 mod path;
 mod penalised;
 mod problem;
@@ -23,11 +24,14 @@ use crate::fit::details::Details;
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
 use crate::fit::result::Fit;
+use crate::fit::subset::{self, Forward, Request};
 use crate::loss::Response;
 use crate::scoring::{Cut, MarginScorer, Measure};
-use crate::tuning::{Fitter, Lambda};
+use crate::tuning::Fitter;
 
 const FOLDS: usize = 5;
+/// With more rows the folds choose λ reliably, and the lasso is far quicker and has no largest panel.
+const MOST_UNCAPPED_SUBSET_ROWS: usize = 1000;
 /// A tighter path changes no choice of the folds, and the chosen fit is solved tightly.
 const TOL: f64 = 2e-3;
 
@@ -99,22 +103,37 @@ impl Method for Youden {
         };
         let scoring = context.scoring(&scorer)?;
         let budget = context.budget.with_most(self.shrinkage.max_markers);
-        let factors = context.factors(&self.shrinkage.factors, false)?;
+        let factors = context.factors(&self.shrinkage.factors, self.has_intercept())?;
         budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
+        // Without a cap, covariates are selected too, which takes their own penalty.
+        let is_small = self.covariates.is_empty() && data.rows() <= MOST_UNCAPPED_SUBSET_ROWS;
+        let prefers_subset = budget.most.is_some() || is_small;
+        if subset::is_wanted(
+            &self.shrinkage,
+            &context,
+            prefers_subset && !self.asks_for_path(),
+        )? {
+            let forward = Forward {
+                design: &context.design,
+                budget: &budget,
+                factors: &factors,
+                offset: None,
+                has_intercept: self.has_intercept(),
+                control: &context.control,
+            };
+            let propose = |request: &Request| sizes::propose(self, &context, &forward, request);
+            return self.report(
+                &context,
+                subset::tune(&context, &forward, &scoring, propose)?,
+                rule,
+            );
+        }
         let paths = Paths {
             settings: self,
             context: &context,
             is_covariate: coded.flags(&self.covariates)?,
             budget,
         };
-        match self.shrinkage.max_markers {
-            Some(most) if self.tuning.lam == Lambda::Auto && !context.splits.is_empty() => self
-                .report(
-                    &context,
-                    sizes::tune(&paths, &scoring, most.min(data.table.columns()))?,
-                    rule,
-                ),
-            _ => self.report(&context, paths.tune(&scoring, &penalties)?, rule),
-        }
+        self.report(&context, paths.tune(&scoring, &penalties)?, rule)
     }
 }

@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use super::convex::squares;
 use super::problem::{Optimiser, Problem};
 use crate::data::Design;
 use crate::error::{Error, Result};
@@ -37,6 +38,8 @@ const WEAKER_STARTS: [f64; 4] = [0.6, 0.35, 0.2, 0.1];
 const LEAP_ITERATIONS: usize = 30;
 /// A cut-off this many bandwidths from every score calls them all alike.
 const TRIVIAL_DISTANCE: f64 = 10.0;
+/// Only a fit of so few terms can have every row on a plateau, so larger ones are spared the convex fit.
+const MOST_STUCK_TERMS: usize = 8;
 /// A smaller gain is rounding.
 const LEAST_GAIN: f64 = 1e-12;
 /// The chosen fit is climbed to this tolerance, and kept unless rounding a kernel's corners lost over that.
@@ -50,6 +53,8 @@ pub(super) struct YoudenPath<'a> {
     pub null: Solution,
     /// The solver of the problem itself, once one is needed.
     target: Option<Solver<'a>>,
+    /// That of the convex stand-in.
+    convex: Option<Solver<'a>>,
     has_fits: bool,
     /// Whether the fits are those of an automatic grid.
     is_automatic: bool,
@@ -117,6 +122,7 @@ impl<'a> YoudenPath<'a> {
             guide,
             null,
             target: None,
+            convex: None,
             has_fits: false,
             is_automatic: false,
         })
@@ -293,6 +299,25 @@ impl<'a> YoudenPath<'a> {
         Ok(())
     }
 
+    /// Climbs from the convex fit at the same λ too, and keeps the better.
+    fn unstick(&mut self, known: &mut Solution) -> Result<()> {
+        let problem = &self.problem;
+        if problem.offset.is_some()
+            || problem.start.is_some()
+            || known.terms.len() > MOST_STUCK_TERMS
+        {
+            return Ok(());
+        }
+        let lam = known.lam * self.guide_rate();
+        let solver = self.convex.get_or_insert_with(|| {
+            let mut solver = self.guide.sibling(Box::new(squares(problem)));
+            solver.restart_at(&[]);
+            solver
+        });
+        let start = solver.solve_to(lam, problem.convergence.tol)?;
+        self.improve(known, &start.terms)
+    }
+
     /// The fit to beat: calling every row or none, where that is an option.
     fn trivial(&self, lam: f64) -> Solution {
         let Problem {
@@ -379,9 +404,10 @@ impl PathFitter for YoudenPath<'_> {
         // At unequal class weights a sparse start can run off to the trivial rule, so neighbours help each other.
         let is_tilted = self.problem.smoothing.weight != 0.5 && self.problem.start.is_none();
         let mut first_climbed = usize::MAX;
-        for (guide, &lam) in guides.into_iter().zip(lams) {
+        for (mut guide, &lam) in guides.into_iter().zip(lams) {
             // An automatic grid has ended before any fit left the floor.
             if (automatic && self.is_easy()) || self.is_solved_by_guide(&guide) {
+                self.unstick(&mut guide)?;
                 path.push(guide);
                 continue;
             }
@@ -389,6 +415,7 @@ impl PathFitter for YoudenPath<'_> {
             let mut best = self.trivial(lam);
             let start = self.problem.start.clone().unwrap_or(guide.terms.clone());
             self.improve(&mut best, &start)?;
+            self.unstick(&mut best)?;
             match path.last() {
                 Some(last) if is_tilted && best.terms.len() < last.terms.len() => {
                     self.improve(&mut best, &last.terms)?
@@ -428,8 +455,9 @@ impl PathFitter for YoudenPath<'_> {
             &descend_to(self.null.lam, lam * self.guide_rate(), COARSE_RATIO),
             false,
         )?;
-        let last = starts.last().cloned().unwrap_or_default();
+        let mut last = starts.last().cloned().unwrap_or_default();
         if self.is_solved_by_guide(&last) {
+            self.unstick(&mut last)?;
             return Ok(last);
         }
         starts.drain(..starts.len().saturating_sub(STRONGER_STARTS));
@@ -438,6 +466,7 @@ impl PathFitter for YoudenPath<'_> {
         for start in &starts {
             self.improve(&mut best, &start.terms)?;
         }
+        self.unstick(&mut best)?;
         if !self.problem.penalty.is_convex() && self.problem.optimiser == Optimiser::Newton {
             // Newton's steps stay in one basin, and the exact proximal operator can leave it.
             let leap = self.accelerate(

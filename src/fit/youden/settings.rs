@@ -10,7 +10,8 @@ use crate::tuning::{Lambda, Tuning};
 /// Maximises `J(β, c) − Σⱼ P(|βⱼ|)`, where `J` is the smoothed Youden index of calling a row a
 /// case when `xᵀβ ≥ c`, on standardised columns.
 ///
-/// By default five folds choose λ by the pooled held-out index.
+/// By default the subset search takes the place of the penalty; see [`Shrinkage::subset`]. With a
+/// penalty, five folds choose λ by the pooled held-out index.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Youden {
@@ -68,6 +69,12 @@ impl Youden {
                     .try_for_each(|&tau| require_non_negative("tau", tau))
             }
         }
+    }
+
+    /// Whether a setting was changed that only a penalty's path has.
+    pub(super) fn asks_for_path(&self) -> bool {
+        let has_own_tau = !self.covariates.is_empty() && self.fixed_tau().is_some();
+        has_own_tau || self.solver != Optimiser::default() || self.start != Initial::default()
     }
 
     pub(super) fn fixed_tau(&self) -> Option<f64> {

@@ -1,0 +1,80 @@
+//! A GLM on the subset search.
+
+use super::settings::Glm;
+use crate::error::{Result, require};
+use crate::fit::context::FitContext;
+use crate::fit::report::{Rule, centre_classes};
+use crate::fit::result::Fit;
+use crate::fit::subset::{self, Forward, Route};
+use crate::loss::Family;
+use crate::scoring::Scoring;
+use crate::solver::Convergence;
+
+/// The heavy ridge and the light one, in units of `ln p / n`. They offset what selection adds to the coefficients.
+const RIDGES: [f64; 2] = [0.5, 0.1];
+/// The fits to all rows are reported as they are, so they are solved tightly.
+const TOL: f64 = 1e-7;
+
+pub(super) fn fit(
+    settings: &Glm,
+    context: &FitContext,
+    offset: Option<&[f64]>,
+    scoring: &Scoring,
+    rule: Rule,
+) -> Result<Fit> {
+    require(
+        !settings.has_limits(),
+        "the limits",
+        "left out of the subset search",
+        format_args!("set"),
+    )?;
+    let response = context.response;
+    let budget = context.budget.with_most(settings.shrinkage.max_markers);
+    let has_intercept = settings.intercept && response.family != Family::Cox;
+    let is_centred = settings.intercept || response.family == Family::Cox;
+    let factors = context.factors(&settings.shrinkage.factors, is_centred)?;
+    budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
+    let forward = Forward {
+        design: &context.design,
+        budget: &budget,
+        factors: &factors,
+        offset,
+        has_intercept,
+        control: &context.control,
+    };
+    let choice = subset::tune(context, &forward, scoring, |request| {
+        let unit = request.log_markers / request.rows_in(request.weights);
+        let new_loss = || response.loss(request.weights);
+        let routes = RIDGES.map(|ridge| Route {
+            new_loss: &new_loss,
+            ridge: ridge * unit,
+        });
+        let convergence = match request.fold {
+            None => Convergence {
+                tol: settings.tuning.tol.unwrap_or(TOL),
+                ..context.convergence
+            },
+            fold => context.convergence_for(fold),
+        };
+        forward.panels(routes, request.most, convergence)
+    })?;
+    let weights = &context.data.weights;
+    let null = context.null_loss(
+        &context.design,
+        weights,
+        offset.map(<[f64]>::to_vec),
+        settings.intercept,
+    )?;
+    let saturated = response.loss(weights).saturated();
+    context.linear_fit("glm", choice, rule, |_, solution, step| {
+        let explained = if null > saturated {
+            (null - solution.loss) / (null - saturated)
+        } else {
+            0.0
+        };
+        step.deviance_explained = Some(explained);
+        if response.family == Family::Multinomial {
+            centre_classes(step, |_| false);
+        }
+    })
+}

@@ -1,0 +1,221 @@
+//! The subset search: panels of each size under a ridge that a formula sets.
+//!
+//! A choice among many cells by a few small folds is mostly noise. So the heavy ridge and the
+//! largest panel stand, unless the folds clearly prefer the light ridge or a smaller panel.
+
+mod forward;
+
+use std::ops::Range;
+
+pub(super) use self::forward::{Forward, Route};
+use super::choice::{Choice, Variant};
+use super::context::FitContext;
+use super::shrinkage::Shrinkage;
+use crate::data::Design;
+use crate::error::{Result, require};
+use crate::numeric::vector::{add_scaled, gather, mean_and_sd, norm, sum};
+use crate::penalty::Penalty;
+use crate::scoring::{Curve, Scoring};
+use crate::solver::Solution;
+use crate::tuning::{Candidates, Fitter, Lambda};
+
+/// The largest panel when there is no cap. A limit of 30 did no better on real tables.
+const LARGEST: usize = 24;
+/// By how many paired standard errors the light ridge must win.
+const LIGHTER_BY: f64 = 2.0;
+/// By how many a smaller panel must beat the user's cap, and the largest when there is none.
+const UNDER_CAP_BY: f64 = 3.0;
+const SMALLER_BY: f64 = 1.0;
+
+/// The panels of one set of training rows: by rising size under the heavy ridge, then the light one.
+pub(super) struct Panels<'a> {
+    forward: &'a Forward<'a>,
+    outputs: usize,
+    fits: Vec<Solution>,
+}
+
+/// Each size up to this, under each ridge.
+struct Sizes(usize);
+
+impl Candidates<Panels<'_>> for Sizes {
+    fn count(&self) -> usize {
+        2 * self.0
+    }
+
+    fn fit(
+        &self,
+        panels: &mut Panels,
+        fits: &mut Vec<Solution>,
+        which: Range<usize>,
+    ) -> Result<()> {
+        fits.extend_from_slice(&panels.fits[which]);
+        Ok(())
+    }
+}
+
+impl Fitter for Panels<'_> {
+    fn design(&self) -> &Design<'_> {
+        self.forward.design
+    }
+
+    fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    fn finish(&mut self, fit: &Solution) -> Result<Solution> {
+        Ok(fit.clone())
+    }
+
+    fn assemble(&self, rows: &[usize], mut eta: Vec<f64>) -> Vec<f64> {
+        if let Some(offset) = self.forward.offset {
+            let runs = offset.chunks(self.forward.design.rows());
+            let own: Vec<f64> = runs.flat_map(|run| gather(run, rows)).collect();
+            add_scaled(&mut eta, 1.0, &own);
+        }
+        eta
+    }
+}
+
+/// What a method is asked for on one set of training rows.
+pub(super) struct Request<'r> {
+    pub weights: &'r [f64],
+    pub fold: Option<usize>,
+    pub most: usize,
+    /// The log of the number of markers, which is how the best of many noise markers grows.
+    pub log_markers: f64,
+    counts_copies: bool,
+}
+
+impl Request<'_> {
+    /// How many rows these weights are worth. Whole numbers count copies; others give Kish's effective number.
+    pub fn rows_in(&self, weights: &[f64]) -> f64 {
+        let total = sum(weights);
+        if self.counts_copies {
+            total
+        } else {
+            (total / norm(weights)).powi(2)
+        }
+    }
+}
+
+/// Whether the subset search runs. Unless that was set, the method must prefer it.
+pub(super) fn is_wanted(
+    shrinkage: &Shrinkage,
+    context: &FitContext,
+    is_preferred: bool,
+) -> Result<bool> {
+    let is_tuned = context.tuning.lam == Lambda::Auto;
+    if let Some(subset) = shrinkage.subset {
+        require(
+            is_tuned || !subset,
+            "lam",
+            "left out of the subset search",
+            &context.tuning.lam,
+        )?;
+        return Ok(subset);
+    }
+    let is_plain = shrinkage.penalty == Penalty::Lasso
+        && shrinkage.l1_ratios.is_empty()
+        && shrinkage.standardize;
+    let has_grid = context.tuning.n_lam.is_some() || context.tuning.lam_min_ratio.is_some();
+    Ok(is_preferred && is_plain && is_tuned && !has_grid && !context.splits.is_empty())
+}
+
+/// Chooses a ridge and a size. `propose` gives [`Forward::panels`] as the method wants them scored.
+pub(super) fn tune<'a>(
+    context: &FitContext,
+    forward: &'a Forward<'a>,
+    scoring: &Scoring,
+    propose: impl Fn(&Request) -> Result<Vec<Solution>> + Sync,
+) -> Result<Choice<Panels<'a>>> {
+    let (free, forced) = forward.counts();
+    let most = forward
+        .budget
+        .most
+        .unwrap_or(forced + LARGEST)
+        .min(forced + free)
+        .max(1);
+    let counts_copies = context
+        .data
+        .weights
+        .iter()
+        .all(|weight| weight.fract() == 0.0);
+    let least = forced.clamp(1, most);
+    let log_markers = (free.max(2) as f64).ln();
+    let start = |weights: &[f64], fold| {
+        let fits = propose(&Request {
+            weights,
+            fold,
+            most,
+            log_markers,
+            counts_copies,
+        })?;
+        Ok(Panels {
+            forward,
+            outputs: context.response.outputs(),
+            fits,
+        })
+    };
+    let search = context.search(scoring);
+    let mut run = search.run(start(search.weights, None)?, &Sizes(most), &start)?;
+
+    // The ridges differ most among the larger panels.
+    let larger = |first: usize| first + most / 2..first + most;
+    let prefers_light = |curve: &Curve| wins(curve, larger(most), larger(0), LIGHTER_BY);
+    let first = if run.results.curves.first().is_some_and(prefers_light) {
+        most
+    } else {
+        0
+    };
+    let cells: Vec<usize> = (first + least - 1..first + most).collect();
+    let last = cells.len() - 1;
+    run.path = cells.iter().map(|&cell| run.path[cell].clone()).collect();
+    run.results.keep(&cells);
+    run.is_exhausted = false;
+
+    let smaller_by = if forward.budget.most.is_some() {
+        UNDER_CAP_BY
+    } else {
+        SMALLER_BY
+    };
+    let size = |curve: &Curve| {
+        if let Some(errors) = context.tuning.select {
+            return curve.select(errors);
+        }
+        let best = curve.select(0.0)?;
+        let is_clear = wins(curve, best..best + 1, last..last + 1, smaller_by);
+        Some(if is_clear { best } else { last })
+    };
+    let mut choice = context.choose_by(vec![(Variant::default(), run)], size)?;
+    let limits = (least..=most).map(|size| size as f64).collect();
+    choice.cv.cells.insert(0, ("max_markers", limits));
+    Ok(choice)
+}
+
+/// Whether the cells `ours` beat as many of `theirs` by so many standard errors, paired by fold.
+/// Where folds are too small to be scored alone, the curve's own error stands in.
+fn wins(curve: &Curve, ours: Range<usize>, theirs: Range<usize>, errors: f64) -> bool {
+    let pairs = || ours.clone().zip(theirs.clone());
+    let lead: f64 = pairs().map(|(a, b)| curve.merit(a) - curve.merit(b)).sum();
+    let on_fold = |fold: usize| {
+        pairs()
+            .map(|(a, b)| curve.by_fold[a][fold] - curve.by_fold[b][fold])
+            .sum::<f64>()
+    };
+    let folds = curve.by_fold[ours.start].len();
+    let differences: Vec<f64> = (0..folds)
+        .map(on_fold)
+        .filter(|difference| difference.is_finite())
+        .collect();
+    let error = match differences.len() {
+        0 | 1 => theirs
+            .map(|cell| curve.error[cell])
+            .filter(|error| error.is_finite())
+            .sum(),
+        count => {
+            mean_and_sd(&differences, &vec![1.0 / count as f64; count]).1
+                / ((count - 1) as f64).sqrt()
+        }
+    };
+    lead > errors * error
+}
