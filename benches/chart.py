@@ -8,7 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 GROUPS = {
-    "Youden panel, tuned": "Youden tuned",
+    "Youden panel, lasso": "Youden lasso",
+    "Youden panel, default": "Youden default",
     "Youden panel, at most 5 markers": "Youden max_markers",
     "GLM cross-validation": "GLM CV",
     "GLM path": "GLM path",
