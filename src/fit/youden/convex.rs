@@ -40,7 +40,7 @@ pub(super) fn class_weights(is_case: &[bool], weights: &[f64], case: bool) -> Ve
 
 /// Least squares with the index's slope at zero, so that a λ means the same to both.
 pub(super) fn squares<'a>(problem: &Problem<'a>) -> Rows<'a> {
-    let width = problem.smoothing.bandwidth.least() * problem.smoothing.kernel.sd();
+    let width = problem.smoothing.least_sd();
     let aim = AIM * width;
     let stiffness = 2.0 * PEAK_DENSITY / (width * aim);
     let (signs, shares) = signs_and_shares(&problem.is_case, &problem.weights);

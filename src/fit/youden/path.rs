@@ -178,7 +178,7 @@ impl<'a> YoudenPath<'a> {
 
     /// The guide's fits at `lams`. With `automatic`, they end where the optimum would take in nearly
     /// every column: once a bandwidth leaves the floor, or the classes are all but separated.
-    pub fn follow_guide(&mut self, lams: &[f64], automatic: bool) -> Result<Vec<Solution>> {
+    fn follow_guide(&mut self, lams: &[f64], automatic: bool) -> Result<Vec<Solution>> {
         let Self {
             problem,
             loss,

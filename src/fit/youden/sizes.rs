@@ -57,7 +57,7 @@ pub(super) fn propose(
         .map(|own| request.rows_in(own).recip())
         .sum();
     let unit = request.log_markers * inverse_rows;
-    let index_unit = unit / classes.kernel_sd().powi(2);
+    let index_unit = unit / settings.smoothing.least_sd().powi(2);
     // Markers are found with the classes weighted alike, which is steadier; `weight` then moves the cut-off.
     let even = classes.index(
         0.5,
@@ -131,10 +131,6 @@ impl Classes<'_> {
         )
     }
 
-    fn kernel_sd(&self) -> f64 {
-        self.settings.smoothing.bandwidth.least() * self.settings.smoothing.kernel.sd()
-    }
-
     /// Gives a panel a set spread within classes, so that all are smoothed alike, and then its cut-off.
     fn place_cutoff(&self, forward: &Forward, even: &YoudenLoss, panel: &mut Solution) {
         let constant = forward.design.columns();
@@ -148,7 +144,7 @@ impl Classes<'_> {
         if panel.support(constant, 1).is_empty() || within == 0.0 {
             return;
         }
-        let scale = self.kernel_sd() / (WIDTH_IN_SDS * within);
+        let scale = self.settings.smoothing.least_sd() / (WIDTH_IN_SDS * within);
         panel.terms.iter_mut().for_each(|term| term.1 *= scale);
         margins.iter_mut().for_each(|margin| *margin *= scale);
         if !forward.has_intercept {
@@ -156,7 +152,7 @@ impl Classes<'_> {
         }
         let weight = self.settings.smoothing.weight;
         let cutoff = if weight == 0.5 {
-            let reach = self.kernel_sd();
+            let reach = self.settings.smoothing.least_sd();
             smoothed_cutoff(
                 even,
                 &margins,

@@ -46,6 +46,11 @@ pub struct Smoothed {
 }
 
 impl Smoothing {
+    /// The kernel's standard deviation at the least bandwidth.
+    pub(super) fn least_sd(&self) -> f64 {
+        self.bandwidth.least() * self.kernel.sd()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         require(
             (0.0..=1.0).contains(&self.weight),
