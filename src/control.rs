@@ -35,12 +35,14 @@ struct Watcher {
 }
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// More than any machine has cores, and few enough to start.
+const MOST_THREADS: usize = 1024;
 
 impl Control {
     /// Runs fits on this many threads. Zero, like the default, uses every core.
     pub fn with_threads(threads: usize) -> Self {
         Self {
-            threads: threads.min(1024),
+            threads: threads.min(MOST_THREADS),
             ..Self::default()
         }
     }

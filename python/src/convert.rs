@@ -51,7 +51,8 @@ impl From<Failure> for PyErr {
 pub fn parse<T: DeserializeOwned>(json: &str) -> Checked<T> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
         |error| {
-            let (path, text) = (error.path().to_string(), error.inner().to_string());
+            let path = error.path().to_string();
+            let text = error.inner().to_string();
             let cause = text
                 .rsplit_once(" at line ")
                 .map_or(text.as_str(), |parts| parts.0);

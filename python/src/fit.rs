@@ -102,11 +102,9 @@ pub fn smoothed_youden(
     coef: Floats,
     cutoff: f64,
 ) -> Checked<String> {
-    let (smoothing, data, coef) = (
-        parse::<Smoothing>(smoothing)?,
-        sample.dataset()?,
-        coef.as_slice()?,
-    );
+    let smoothing = parse::<Smoothing>(smoothing)?;
+    let data = sample.dataset()?;
+    let coef = coef.as_slice()?;
     to_json(&py.detach(|| smoothing.evaluate(&data, coef, cutoff))?)
 }
 
@@ -117,7 +115,8 @@ pub fn huber_correlations<'py>(
     y: Floats,
     threads: usize,
 ) -> Checked<Bound<'py, PyArray1<f64>>> {
-    let (table, y) = (matrix.table()?, y.as_slice()?);
+    let table = matrix.table()?;
+    let y = y.as_slice()?;
     Ok(watched(py, threads, None, |control| {
         sparsemark::huber_correlations(&table, y, control)
     })?

@@ -9,7 +9,9 @@ use sparsemark::measure::{
 use crate::convert::{Checked, Flags, Floats, parse, to_json};
 
 fn roc(is_case: &Flags, scores: &Floats, weights: Option<&Floats>) -> Checked<Roc> {
-    let (py, is_case, scores) = (scores.py(), is_case.as_slice()?, scores.as_slice()?);
+    let py = scores.py();
+    let is_case = is_case.as_slice()?;
+    let scores = scores.as_slice()?;
     let weights = weights.map(|weights| weights.as_slice()).transpose()?;
     Ok(py.detach(|| match weights {
         Some(weights) => Roc::with_weights(is_case, scores, weights),
@@ -137,12 +139,10 @@ pub fn estimates(
 
 #[pyfunction]
 pub fn compare_auc(is_case: Flags, scores: Floats, others: Floats, level: f64) -> Checked<String> {
-    let (py, is_case, scores, others) = (
-        scores.py(),
-        is_case.as_slice()?,
-        scores.as_slice()?,
-        others.as_slice()?,
-    );
+    let py = scores.py();
+    let is_case = is_case.as_slice()?;
+    let scores = scores.as_slice()?;
+    let others = others.as_slice()?;
     to_json(&py.detach(|| measure::compare_auc(is_case, scores, others, level))?)
 }
 
@@ -156,12 +156,10 @@ pub fn adjusted(
     bootstrap: (f64, usize, u64),
     rates: Vec<f64>,
 ) -> Checked<(String, Vec<Option<f64>>)> {
-    let (py, is_case, scores, placement) = (
-        scores.py(),
-        is_case.as_slice()?,
-        scores.as_slice()?,
-        parse(placement)?,
-    );
+    let py = scores.py();
+    let is_case = is_case.as_slice()?;
+    let scores = scores.as_slice()?;
+    let placement = parse(placement)?;
     let (level, draws, seed) = bootstrap;
     let covariates = covariates
         .iter()

@@ -22,6 +22,8 @@ const CODES: [f64; 11] = [
 const LEAST_GAP: f64 = 10.0;
 /// Among more columns than this, some sparse count will be a lone 999 by chance, so a positive code must repeat.
 const MOST_NARROW_COLUMNS: usize = 100;
+/// One patient's result may well be this, and hardly any of the other codes.
+const PLAUSIBLE_CODE: f64 = 999.0;
 
 impl Table<'_> {
     /// Refuses a classic code for a missing value, such as −999, that lies far outside the other values
@@ -74,10 +76,9 @@ fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {
         .filter(|&value| !value.is_nan() && !is_kin_of_code(value))
         .collect();
     if others.is_empty() {
-        // One patient's result may well be 999, and hardly any of the other codes.
         return [least, greatest]
             .into_iter()
-            .find(|value| CODES.contains(value) && *value != 999.0);
+            .find(|value| CODES.contains(value) && *value != PLAUSIBLE_CODE);
     }
     let others = Extent::of(&others);
     if least < 0.0 && CODES.contains(&least) && least <= LEAST_GAP * others.least {

@@ -113,7 +113,8 @@ impl<'a> Coded<'a> {
     }
 
     pub fn name(&self, column: usize) -> String {
-        let (table, (source, level)) = (&self.data.table, self.sources[column]);
+        let table = &self.data.table;
+        let (source, level) = self.sources[column];
         match level.zip(table.levels(source)) {
             Some((level, levels)) => format!("{}={}", table.name(source), levels[level]),
             None => table.name(source),

@@ -26,7 +26,8 @@ pub struct Dataset<'a> {
 impl<'a> Dataset<'a> {
     /// Pairs a table with its outcome.
     pub fn new(table: Table<'a>, outcome: Outcome) -> Result<Self> {
-        let (rows, columns) = (table.rows(), table.columns());
+        let rows = table.rows();
+        let columns = table.columns();
         if rows < 2 || columns == 0 {
             return Err(Error::TooFewCells { rows, columns });
         }
@@ -51,7 +52,8 @@ impl<'a> Dataset<'a> {
         require_length("row weights", self.rows(), weights.len())?;
         require_finite("row weights", &weights)?;
         if let Some(row) = weights.iter().position(|&w| w < 0.0) {
-            let (column, remedy) = ("row weights".to_owned(), "Weights cannot be negative");
+            let column = "row weights".to_owned();
+            let remedy = "Weights cannot be negative";
             return Err(Error::Value {
                 column,
                 row,

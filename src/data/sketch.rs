@@ -5,6 +5,9 @@
 use crate::numeric::panels::{RUNS, panel_products, panel_width};
 use crate::numeric::vector::{dot, norm, sum, vectorised};
 
+/// Keeps the division by the length of a vector of zeros finite.
+const LEAST_NORM: f64 = 1e-300;
+
 pub(crate) struct Sketch {
     /// Each column less its first value, over its length. A panel of columns is held row by row.
     values: Vec<f32>,
@@ -19,11 +22,9 @@ impl Sketch {
         let columns = matrix.len() / rows;
         let width = panel_width();
         let mut values = Vec::with_capacity(rows * columns.next_multiple_of(width));
-        let (mut lengths, mut shifted, mut panel) = (
-            Vec::with_capacity(columns),
-            vec![0.0; rows],
-            vec![0.0; rows * width],
-        );
+        let mut lengths = Vec::with_capacity(columns);
+        let mut shifted = vec![0.0; rows];
+        let mut panel = vec![0.0; rows * width];
         for first in (0..columns).step_by(width) {
             for j in first..columns.min(first + width) {
                 let x = &matrix[j * rows..][..rows];
@@ -66,7 +67,7 @@ impl Sketch {
         let width = panel_width();
         let runs: Vec<(f64, f64)> = vectors
             .chunks(rows)
-            .map(|run| (norm(run).max(1e-300), sum(run)))
+            .map(|run| (norm(run).max(LEAST_NORM), sum(run)))
             .collect();
         let mut units = vec![[0.0; RUNS]; rows * runs.len().div_ceil(RUNS)];
         for (k, (vector, run)) in vectors.chunks(rows).zip(&runs).enumerate() {
@@ -78,7 +79,8 @@ impl Sketch {
         }
         let error = (rows + 2) as f64 * f64::from(f32::EPSILON) / 2.0;
         let mut products = vec![0.0; runs.len().next_multiple_of(RUNS) * width];
-        let (mut scales, mut shifts) = (vec![0.0; width], vec![0.0; width]);
+        let mut scales = vec![0.0; width];
+        let mut shifts = vec![0.0; width];
         for (first, panel) in (0..).step_by(width).zip(self.values.chunks(rows * width)) {
             for (units, out) in units.chunks(rows).zip(products.chunks_mut(RUNS * width)) {
                 panel_products(panel, units, out);

@@ -93,7 +93,8 @@ impl<'a> Table<'a> {
         let is_code =
             |v: &f64| v.is_nan() || (v.fract() == 0.0 && (0.0..levels.len() as f64).contains(v));
         if let Some(row) = self.column(column).iter().position(|v| !is_code(v)) {
-            let (value, remedy) = (self.column(column)[row], "Code its levels as 0, 1, 2, …");
+            let value = self.column(column)[row];
+            let remedy = "Code its levels as 0, 1, 2, …";
             return Err(Error::Value {
                 column: self.name(column),
                 row,

@@ -40,9 +40,12 @@ impl Cox {
             .copied()
             .filter(|&row| weights[row] > 0.0)
             .collect();
-        let (mut events, mut shares, mut start) = (Vec::new(), Vec::new(), 0);
+        let mut events = Vec::new();
+        let mut shares = Vec::new();
+        let mut start = 0;
         for tied in order.chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b]) {
-            let (end, count) = (start + tied.len(), tied.len() as f64);
+            let end = start + tied.len();
+            let count = tied.len() as f64;
             if event[tied[0]] {
                 let step = if ties == Ties::Efron {
                     1.0 / count
@@ -106,7 +109,9 @@ impl Cox {
     /// Writes each row's expected number of events, given each event's rise in the hazard.
     fn expected(&self, risks: &[f64], rises: &[f64], out: &mut [f64]) {
         out.fill(0.0);
-        let (mut hazard, mut reached, mut rest) = (0.0, self.order.len(), rises);
+        let mut hazard = 0.0;
+        let mut reached = self.order.len();
+        let mut rest = rises;
         for tied in self.events.chunk_by(|a, b| a.end == b.end).rev() {
             let Event { start, end, .. } = tied[0];
             let (earlier, rises) = rest.split_at(rest.len() - tied.len());
@@ -134,7 +139,8 @@ impl Cox {
     /// The event times in rising order, each with the log cumulative hazard of a row with `η = 0`.
     pub fn baseline(&self, time: &[f64], eta: &[f64]) -> Vec<(f64, f64)> {
         let (_, top, totals) = self.risks(eta);
-        let (mut steps, mut hazard) = (Vec::<(f64, f64)>::new(), 0.0);
+        let mut steps = Vec::<(f64, f64)>::new();
+        let mut hazard = 0.0;
         for ((event, share), total) in self.events.iter().zip(&self.shares).zip(totals).rev() {
             let at = time[self.order[event.start]];
             hazard += share / total;

@@ -1,6 +1,9 @@
 use super::interface::{Curvature, Loss, Smoothness};
 use crate::numeric::vector::map_and_sum;
 
+/// Off the rounded part the loss is straight, and this keeps its Hessian positive definite.
+const OUTER_CURVATURE: f64 = 1e-4;
+
 /// A loss with one kink, rounded off: `Σ w max_a [a r − h (a − u)²/2]` with `r = y − η`.
 ///
 /// Each `a` lies in an interval of length one, which makes it the hinge (`[0, 1]` for `y = 1` and
@@ -108,7 +111,8 @@ impl Huberised {
 
 impl Loss for Huberised {
     fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
-        let (width, rate) = (self.width, 1.0 / self.width);
+        let width = self.width;
+        let rate = 1.0 / self.width;
         let gaps: Vec<f64> = self
             .shifted
             .iter()
@@ -132,7 +136,7 @@ impl Loss for Huberised {
         let row = |i: usize| {
             let inside =
                 (0.0..=1.0).contains(&((self.shifted[i] - eta[i]) * rate - self.lowest[i]));
-            self.weights[i] * if inside { rate } else { 1e-4 }
+            self.weights[i] * if inside { rate } else { OUTER_CURVATURE }
         };
         Curvature::diagonal((0..eta.len()).map(row).collect())
     }

@@ -5,6 +5,11 @@ use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
 use crate::numeric::vector::{dot, vectorised};
 
+/// Keeps the Hessian positive definite where a class is all but impossible.
+const LEAST_VARIANCE: f64 = 1e-12;
+/// Keeps products of such probabilities from underflowing, which is slow.
+const LEAST_PROBABILITY: f64 = 1e-15;
+
 /// `Σ w [ln Σₖ e^ηₖ − η_y]`, with no reference class. `y` has a 0/1 run for each class.
 pub(super) struct Multinomial<'a> {
     pub y: &'a [f64],
@@ -92,11 +97,11 @@ impl Loss for Multinomial<'_> {
             own.extend(
                 run.iter()
                     .zip(&root_weights)
-                    .map(|(p, root)| root * (MARGIN * p + 1e-12).sqrt()),
+                    .map(|(p, root)| root * (MARGIN * p + LEAST_VARIANCE).sqrt()),
             );
             run.iter_mut()
                 .zip(&root_weights)
-                .for_each(|(p, root)| *p = root * (*p + 1e-15));
+                .for_each(|(p, root)| *p = root * (*p + LEAST_PROBABILITY));
         }
         let terms = vec![
             Term {

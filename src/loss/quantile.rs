@@ -2,6 +2,9 @@ use super::interface::{Curvature, Loss};
 use crate::numeric::special::{logistic, softplus};
 use crate::numeric::vector::map_and_sum;
 
+/// Far from its kink the loss is straight, and this keeps its Hessian positive definite.
+const LEAST_CURVATURE: f64 = 1e-4;
+
 /// The check loss smoothed by a logistic kernel: `Σ w [(τ − 1) r + h ln(1 + e^(r/h))]`.
 pub(crate) struct SmoothQuantile<'a> {
     pub y: &'a [f64],
@@ -12,7 +15,9 @@ pub(crate) struct SmoothQuantile<'a> {
 
 impl Loss for SmoothQuantile<'_> {
     fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
-        let (below, width, rate) = (self.quantile - 1.0, self.width, 1.0 / self.width);
+        let below = self.quantile - 1.0;
+        let width = self.width;
+        let rate = 1.0 / self.width;
         map_and_sum(
             [eta, self.y, &self.weights],
             slope,
@@ -34,7 +39,7 @@ impl Loss for SmoothQuantile<'_> {
             #[inline(always)]
             |eta, y, w| {
                 let share = logistic((y - eta) * rate);
-                w * rate * (share * (1.0 - share) + 1e-4)
+                w * rate * (share * (1.0 - share) + LEAST_CURVATURE)
             },
         )
     }

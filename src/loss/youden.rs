@@ -139,7 +139,8 @@ fn rounded_uniform(t: f64) -> (f64, f64) {
         let slope = clamp(0.5 + x / (2.0 * REACH), [0.0, 1.0]);
         (slope * (x + REACH - REACH * slope), slope)
     };
-    let (rise, fall) = (ramp(t + 1.0), ramp(t - 1.0));
+    let rise = ramp(t + 1.0);
+    let fall = ramp(t - 1.0);
     (0.5 * (rise.0 - fall.0), 0.5 * (rise.1 - fall.1))
 }
 

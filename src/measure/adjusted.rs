@@ -11,6 +11,9 @@ use crate::numeric::random::Random;
 use crate::numeric::special::normal;
 use crate::numeric::vector::{add_scaled, dot, gather};
 
+/// A covariate with no more than this share of its square left over repeats the others.
+const ALIASED: f64 = 1e-20;
+
 /// How a case is placed among controls with its covariates.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,7 +93,7 @@ impl AdjustedRoc {
                 let share = product(&rest, known) / product(known, known);
                 add_scaled(&mut rest, -share, known);
             }
-            (product(&rest, &rest) > 1e-20 * size).then_some(rest)
+            (product(&rest, &rest) > ALIASED * size).then_some(rest)
         };
         for covariate in covariates {
             basis.extend(residual_of(covariate, &basis));

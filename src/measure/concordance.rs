@@ -30,7 +30,8 @@ pub fn concordance(
             .map(|at| tree[at])
             .sum::<f64>()
     };
-    let (mut right, mut pairs) = (0.0, 0.0);
+    let mut right = 0.0;
+    let mut pairs = 0.0;
     for tied in
         Cox::order(time, event).chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b])
     {

@@ -4,6 +4,11 @@ use super::Roc;
 use super::confusion::trivial_weighted_youden;
 use crate::error::{Result, require};
 
+/// Shares that differ by less than this are tied.
+const ROUNDING: f64 = 1e-12;
+/// With more pairs than this, that allowance would tie counts that differ by a whole pair.
+const MOST_ROUNDED_PAIRS: f64 = 1e11;
+
 /// What a cut-off is chosen for.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -89,9 +94,10 @@ impl Roc {
         let [controls, cases] = self.totals;
         // In pairs of rows, so that whole counts compare exactly at equal weights.
         let merit = |below: [f64; 2]| {
-            let (found, cleared) = ((cases - below[1]) * controls, below[0] * cases);
+            let found = (cases - below[1]) * controls;
+            let cleared = below[0] * cases;
             let floored = |kept: f64, raised: f64| {
-                if kept >= (level - 1e-12) * cases * controls {
+                if kept >= (level - ROUNDING) * cases * controls {
                     raised
                 } else {
                     f64::MIN
@@ -103,10 +109,10 @@ impl Roc {
                 Goal::MinSpecificity(_) => floored(cleared, found),
             }
         };
-        let slack = if goal == Goal::default() && cases * controls > 1e11 {
+        let slack = if goal == Goal::default() && cases * controls > MOST_ROUNDED_PAIRS {
             0.5
         } else {
-            1e-12 * cases * controls
+            ROUNDING * cases * controls
         };
         let enough = self.below().map(merit).fold(f64::MIN, f64::max) - slack;
         let best = self

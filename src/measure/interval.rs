@@ -8,6 +8,11 @@ use crate::error::{Result, require_share};
 use crate::numeric::distribution::{beta_quantile, normal_quantile};
 use crate::numeric::special::normal;
 
+/// The relative step of a numerical derivative: well above rounding, and far below one count.
+const NUDGE: f64 = 1e-6;
+/// A variance below this is the rounding of zero.
+const LEAST_VARIANCE: f64 = 1e-30;
+
 /// A measure with its confidence limits. What is undefined is `None`, never zero.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Estimate {
@@ -42,7 +47,8 @@ impl Estimate {
 
 /// Clopper and Pearson's exact interval.
 fn proportion(hits: f64, misses: f64, level: f64) -> Option<Band> {
-    let (value, tail) = (ratio(hits, hits + misses)?, (1.0 - level) / 2.0);
+    let value = ratio(hits, hits + misses)?;
+    let tail = (1.0 - level) / 2.0;
     let lower = if hits > 0.0 {
         beta_quantile(tail, hits, misses + 1.0)
     } else {
@@ -184,8 +190,8 @@ impl Confusion {
         let fisher = |cells: [f64; 4]| Self::from(cells).mcc().unwrap_or(0.0).atanh();
         let spread = |at: usize| {
             let mut nudged = cells;
-            nudged[at] *= 1.0 + 1e-6;
-            ((fisher(nudged) - fisher(cells)) / 1e-6).powi(2) / cells[at]
+            nudged[at] *= 1.0 + NUDGE;
+            ((fisher(nudged) - fisher(cells)) / NUDGE).powi(2) / cells[at]
         };
         let reach = normal_quantile(0.5 + level / 2.0) * (0..4).map(spread).sum::<f64>().sqrt();
         [
@@ -203,7 +209,8 @@ impl Roc {
     /// for as many independent pairs as the smaller class has rows.
     pub fn auc_estimate(&self, level: f64) -> Result<Estimate> {
         require_share("level", level)?;
-        let (auc, pairs) = (self.auc(), self.totals[0].min(self.totals[1]));
+        let auc = self.auc();
+        let pairs = self.totals[0].min(self.totals[1]);
         let reach =
             normal_quantile(0.5 + level / 2.0) * self.variance().map_or(f64::NAN, f64::sqrt);
         let band = match auc == 0.0 || auc == 1.0 {
@@ -241,7 +248,8 @@ pub fn compare_auc(
     level: f64,
 ) -> Result<AucComparison> {
     require_share("level", level)?;
-    let (first, second) = (Roc::new(is_case, scores)?, Roc::new(is_case, others)?);
+    let first = Roc::new(is_case, scores)?;
+    let second = Roc::new(is_case, others)?;
     let by_row = |roc: &Roc, scores: &[f64]| {
         let placements: Vec<[f64; 2]> = roc.placements().collect();
         let place = |(score, &case): (&f64, &bool)| {
@@ -260,7 +268,7 @@ pub fn compare_auc(
         .zip(is_case)
         .map(term)
         .sum();
-    let error = (variance.is_finite() && variance > 1e-30).then(|| variance.sqrt());
+    let error = (variance.is_finite() && variance > LEAST_VARIANCE).then(|| variance.sqrt());
     let limit = |sign: f64| {
         error.map(|error| {
             (difference + sign * normal_quantile(0.5 + level / 2.0) * error).clamp(-1.0, 1.0)

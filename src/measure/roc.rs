@@ -1,5 +1,8 @@
 use crate::error::{Error, Result, require_length};
 
+/// Keeps a rate such as 0.15, which no float holds, on its own point of the curve.
+const RATE_MARGIN: f64 = 1e-9;
+
 /// The empirical ROC curve: how much of each class sits at each distinct score.
 #[derive(Debug, Clone)]
 pub struct Roc {
@@ -66,10 +69,8 @@ impl Roc {
     }
 
     fn from_sorted(rows: impl ExactSizeIterator<Item = (i64, bool, f64)>) -> Option<Self> {
-        let (mut scores, mut masses) = (
-            Vec::with_capacity(rows.len()),
-            Vec::<[f64; 2]>::with_capacity(rows.len()),
-        );
+        let mut scores = Vec::with_capacity(rows.len());
+        let mut masses = Vec::<[f64; 2]>::with_capacity(rows.len());
         let mut totals = [0.0; 2];
         for (key, case, weight) in rows {
             let mass = [f64::from(!case) * weight, f64::from(case) * weight];
@@ -145,12 +146,12 @@ impl Roc {
         let below: Vec<[f64; 2]> = self.below().collect();
         let at = |rate: &f64| {
             let negatives = (1.0 - rate) * controls;
-            // The margin keeps a rate such as 0.15, which no float holds, on its own point.
             let reached = below
-                .partition_point(|point| point[0] < negatives - 1e-9)
+                .partition_point(|point| point[0] < negatives - RATE_MARGIN)
                 .min(below.len() - 1);
-            let (to, from) = (below[reached], below[reached.saturating_sub(1)]);
-            let back = if to[0] > negatives + 1e-9 && reached > 0 {
+            let to = below[reached];
+            let from = below[reached.saturating_sub(1)];
+            let back = if to[0] > negatives + RATE_MARGIN && reached > 0 {
                 (to[0] - negatives) / (to[0] - from[0])
             } else {
                 0.0

@@ -5,6 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use super::{Factor, Formula, Input, Model, Output};
 use crate::data::{Reading, Role};
 
+/// Terms line up after the name of their formula, unless that would push them off the page.
+const DEEPEST_INDENT: usize = 80;
+
 impl Model {
     fn write_formula(&self, f: &mut Formatter, name: &str, formula: &Formula) -> fmt::Result {
         write!(f, "{name} =")?;
@@ -42,7 +45,7 @@ impl Model {
                     "\n{:width$} {} {text}",
                     "",
                     if is_negative { '-' } else { '+' },
-                    width = name.len().min(80)
+                    width = name.len().min(DEEPEST_INDENT)
                 )?,
             }
         }

@@ -116,7 +116,8 @@ impl Model {
 
     /// Reads a saved model.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let (file, mut json) = (std::fs::File::open(path)?, Vec::new());
+        let file = std::fs::File::open(path)?;
+        let mut json = Vec::new();
         if file.metadata()?.len() > MAX_MODEL_BYTES {
             return Err(too_large());
         }

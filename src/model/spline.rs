@@ -22,7 +22,9 @@ impl Spline {
     /// The reproducing kernel, from the scaled Bernoulli polynomials of degrees 1, 2 and 4.
     #[inline(always)]
     pub fn kernel(s: f64, t: f64) -> f64 {
-        let (a, b, gap) = (s - 0.5, t - 0.5, ((s - t).abs() - 0.5).powi(2));
+        let a = s - 0.5;
+        let b = t - 0.5;
+        let gap = ((s - t).abs() - 0.5).powi(2);
         a * b + (a * a - 1.0 / 12.0) * (b * b - 1.0 / 12.0) * 0.25
             - (gap * (gap - 0.5) + 7.0 / 240.0) * (1.0 / 24.0)
     }

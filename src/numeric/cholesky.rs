@@ -8,6 +8,8 @@ use super::vector::{dot_with, vectorised};
 /// A pivot is held above this share of its diagonal entry, so a dependent column gives a long
 /// step along the null direction and not a failure.
 const SMALLEST_PIVOT: f64 = 1e-12;
+/// Shares of the diagonal that are added in turn, until a matrix that rounding spoilt has a factor.
+const DAMPINGS: [f64; 6] = [SMALLEST_PIVOT, 1e-9, 1e-6, 1e-4, 1e-2, 1.0];
 
 #[derive(Default)]
 pub(crate) struct Cholesky {
@@ -19,7 +21,7 @@ impl Cholesky {
     pub fn reset(&mut self, size: usize, fill: impl Fn(usize, &mut [f64])) {
         self.lower.resize(0);
         self.lower.resize(size);
-        for damping in [SMALLEST_PIVOT, 1e-9, 1e-6, 1e-4, 1e-2, 1.0] {
+        for damping in DAMPINGS {
             for j in 0..size {
                 let column = &mut self.lower.column_mut(j)[j..];
                 fill(j, column);
@@ -44,7 +46,8 @@ impl Cholesky {
     }
 
     pub fn remove(&mut self, row: usize) {
-        let (size, lower) = (self.lower.size(), &mut self.lower);
+        let size = self.lower.size();
+        let lower = &mut self.lower;
         let mut spike = lower.column(row).to_vec();
         for j in 0..row {
             lower.column_mut(j).copy_within(row + 1.., row);
@@ -56,7 +59,8 @@ impl Cholesky {
                 for j in row + 1..size {
                     let (target, source) = lower.neighbours_mut(j - 1);
                     let length = (source[j] * source[j] + spike[j] * spike[j]).sqrt();
-                    let (cos, sin) = (source[j] / length, spike[j] / length);
+                    let cos = source[j] / length;
+                    let sin = spike[j] / length;
                     for ((out, &l), s) in target[j - 1..]
                         .iter_mut()
                         .zip(&source[j..])
@@ -80,10 +84,8 @@ impl Cholesky {
 
     /// The inverse of a small positive definite matrix.
     pub fn invert(matrix: &Square) -> Square {
-        let (factor, mut inverse) = (
-            Self::of(matrix),
-            Square::from_fn(matrix.size(), |i, j| f64::from(i == j)),
-        );
+        let factor = Self::of(matrix);
+        let mut inverse = Square::from_fn(matrix.size(), |i, j| f64::from(i == j));
         (0..matrix.size()).for_each(|j| factor.solve(inverse.column_mut(j)));
         inverse
     }

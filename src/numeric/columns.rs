@@ -137,9 +137,11 @@ pub(crate) fn moments_with<'a, S: Simd>(
     weights: &'a [f64],
     probe: &'a [f64],
 ) -> [[f64; 3]; 4] {
-    let ((w, tail), u) = (S::as_simd_f64s(weights), S::as_simd_f64s(probe).0);
+    let (w, tail) = S::as_simd_f64s(weights);
+    let u = S::as_simd_f64s(probe).0;
     let sums = Four::new(simd, strips, w.len()).moments(w, u);
-    let (mut out, done) = ([[0.0; 3]; 4], weights.len() - tail.len());
+    let mut out = [[0.0; 3]; 4];
+    let done = weights.len() - tail.len();
     for ((out, [first, second, probed]), strip) in out.iter_mut().zip(sums).zip(strips) {
         *out = [
             simd.reduce_sum_f64s(first),
@@ -189,7 +191,9 @@ fn add_panel<S: Simd, const VECTORS: usize, const COLUMNS: usize>(
 ) {
     /// Keeps the packed rows in the second-level cache.
     const ROW_BLOCK: usize = 2048;
-    let (columns, used, width) = (x.len() / rows, v.len() / rows, VECTORS * S::F64_LANES);
+    let columns = x.len() / rows;
+    let used = v.len() / rows;
+    let width = VECTORS * S::F64_LANES;
     let mut packed = vec![0.0; rows.min(ROW_BLOCK) * width];
     let mut tile = vec![0.0; COLUMNS * width];
     for start in (0..rows).step_by(ROW_BLOCK) {

@@ -76,7 +76,9 @@ impl Square {
 
     /// Adds each listed column, times its factor, to `out`.
     pub fn add_product(&self, terms: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
-        let (mut columns, mut factors, mut held) = ([&self.values[..0]; 4], [0.0; 4], 0);
+        let mut columns = [&self.values[..0]; 4];
+        let mut factors = [0.0; 4];
+        let mut held = 0;
         for (j, factor) in terms.filter(|term| term.1 != 0.0) {
             (columns[held], factors[held]) = (self.column(j), factor);
             held = (held + 1) % 4;
@@ -160,11 +162,9 @@ const GRAM_ROWS: usize = 384;
 /// Adds `oldᵀ new` and, below it, the upper triangle of `newᵀ new`.
 fn add_products<T: Precision>(sums: MatMut<T>, old: MatRef<T>, new: MatRef<T>) {
     let (across, within) = sums.split_at_row_mut(old.ncols());
-    let (one, full, upper) = (
-        T::narrow(1.0),
-        BlockStructure::Rectangular,
-        BlockStructure::TriangularUpper,
-    );
+    let one = T::narrow(1.0);
+    let full = BlockStructure::Rectangular;
+    let upper = BlockStructure::TriangularUpper;
     matmul(across, Accum::Add, old.transpose(), new, one, Par::Seq);
     triangular::matmul(
         within,
@@ -187,7 +187,8 @@ pub(crate) fn gram_in_place(
     control: &Control,
 ) -> Vec<f64> {
     const BLOCK: usize = 1024;
-    let (first, size) = (left.0.ncols(), left.0.ncols() + right.0.ncols());
+    let first = left.0.ncols();
+    let size = left.0.ncols() + right.0.ncols();
     let mut sums = vec![0.0; size * size];
     for start in rows
         .clone()
@@ -254,7 +255,8 @@ impl<'a> View<'a> {
 
     /// The product, column-major.
     pub fn times(self, right: View) -> Vec<f64> {
-        let (rows, columns) = (self.0.nrows(), right.0.ncols());
+        let rows = self.0.nrows();
+        let columns = right.0.ncols();
         let mut out = vec![0.0; rows * columns];
         let target = MatMut::from_column_major_slice_mut(&mut out, rows, columns);
         matmul(target, Accum::Add, self.0, right.0, 1.0, Par::Seq);

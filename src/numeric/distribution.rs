@@ -2,6 +2,11 @@
 
 use super::special::normal;
 
+/// Further out, the normal tail underflows.
+const NORMAL_REACH: f64 = 38.0;
+/// A continued fraction ends once a term changes it by no more than rounding.
+const FRACTION_ACCURACY: f64 = 1e-15;
+
 /// The point in `[low, high]` at which `is_past` turns true.
 pub(crate) fn bisect(mut low: f64, mut high: f64, is_past: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..64 {
@@ -12,7 +17,7 @@ pub(crate) fn bisect(mut low: f64, mut high: f64, is_past: impl Fn(f64) -> bool)
 }
 
 pub(crate) fn normal_quantile(probability: f64) -> f64 {
-    bisect(-38.0, 38.0, |x| normal(x).0 >= probability)
+    bisect(-NORMAL_REACH, NORMAL_REACH, |x| normal(x).0 >= probability)
 }
 
 /// The regularised incomplete beta function, by its continued fraction.
@@ -25,7 +30,9 @@ fn beta_cdf(x: f64, a: f64, b: f64) -> f64 {
     }
     let log_beta = libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b);
     let front = (a * x.ln() + b * (-x).ln_1p() - log_beta).exp() / a;
-    let (mut fraction, mut upper, mut lower) = (1.0, 1.0, 0.0);
+    let mut fraction = 1.0;
+    let mut upper = 1.0;
+    let mut lower = 0.0;
     for step in 1..100_000 {
         let m = f64::from(step / 2);
         let term = if step % 2 == 1 {
@@ -36,7 +43,7 @@ fn beta_cdf(x: f64, a: f64, b: f64) -> f64 {
         lower = 1.0 / (1.0 + term * lower);
         upper = 1.0 + term / upper;
         fraction *= upper * lower;
-        if (upper * lower - 1.0).abs() < 1e-15 {
+        if (upper * lower - 1.0).abs() < FRACTION_ACCURACY {
             break;
         }
     }

@@ -41,7 +41,8 @@ pub(crate) fn exp(x: f64) -> f64 {
     const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xFFFF_FFFF);
     const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
     const TAYLOR: [f64; 14] = {
-        let (mut terms, mut k) = ([1.0; 14], 1);
+        let mut terms = [1.0; 14];
+        let mut k = 1;
         while k < 14 {
             terms[k] = terms[k - 1] / k as f64;
             k += 1;
@@ -57,7 +58,8 @@ pub(crate) fn exp(x: f64) -> f64 {
 
 /// The series of `2 atanh(r) / r` in `r²`.
 const ATANH: [f64; 10] = {
-    let (mut terms, mut k) = ([0.0; 10], 0);
+    let mut terms = [0.0; 10];
+    let mut k = 0;
     while k < 10 {
         terms[k] = 2.0 / (2 * k + 1) as f64;
         k += 1;
@@ -89,7 +91,8 @@ pub(crate) fn softplus(x: f64) -> (f64, f64) {
     } else {
         (0.0, 1.0)
     };
-    let (total, span) = (1.0 + small, (1.0 + pivot) + small);
+    let total = 1.0 + small;
+    let span = (1.0 + pivot) + small;
     let share = 1.0 / (total * span);
     let ratio = (small + (1.0 - pivot)) * total * share;
     (

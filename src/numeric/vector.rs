@@ -15,7 +15,8 @@ pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) fn dot_with<'a, S: Simd>(simd: S, a: &'a [f64], b: &'a [f64]) -> f64 {
     let (a, a_tail) = S::as_simd_f64s(a);
     let (b, b_tail) = S::as_simd_f64s(b);
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let (a, a_rest) = a.as_chunks::<4>();
+    let (b, b_rest) = b.as_chunks::<4>();
     let mut sums = [simd.splat_f64s(0.0); 4];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..4 {
@@ -75,7 +76,9 @@ pub(crate) fn map_and_sum(
     let mut total = 0.0;
     for (index, out) in out.chunks_mut(CHUNK).enumerate() {
         let rows = index * CHUNK..index * CHUNK + out.len();
-        let (a, b, c) = (&a[rows.clone()], &b[rows.clone()], &c[rows]);
+        let a = &a[rows.clone()];
+        let b = &b[rows.clone()];
+        let c = &c[rows];
         let terms = &mut terms[..out.len()];
         vectorised(
             #[inline(always)]

@@ -45,7 +45,8 @@ impl Coordinate {
 
     /// The exact proximal operator, within the limits.
     pub fn prox(&self, z: f64, step: f64) -> f64 {
-        let (shrink, scale) = (1.0 + step * self.ridge, self.stretch * self.unit);
+        let shrink = 1.0 + step * self.ridge;
+        let scale = self.stretch * self.unit;
         let size = self.penalty.sparse_prox(
             scale * z.abs() / shrink,
             self.level,

@@ -96,7 +96,8 @@ impl GroupPenalty {
             0..block.len().min(2)
         };
         for first in firsts {
-            let (size, level) = (norm(&block[first..]), lam * self.sparse_share());
+            let size = norm(&block[first..]);
+            let level = lam * self.sparse_share();
             for i in first..block.len() {
                 gradient[i] += level * block[i] / size;
                 (first..block.len()).for_each(|j| {

@@ -251,7 +251,8 @@ impl Regulariser {
 
     #[inline]
     fn stretched(&self, penalty: Penalty, block: usize, lam: f64, stretch: f64) -> Coordinate {
-        let (level, unit) = (self.level(block, lam), self.unit(block));
+        let level = self.level(block, lam);
+        let unit = self.unit(block);
         let (lower, upper) = self
             .limits
             .get(block)
@@ -278,7 +279,8 @@ impl Regulariser {
 
     /// A block's group penalty and its level, on the solver's own coefficients.
     pub fn group(&self, penalty: GroupPenalty, block: usize, lam: f64) -> (GroupPenalty, f64) {
-        let (level, unit) = (self.level(block, lam) * self.unit(block), self.unit(block));
+        let level = self.level(block, lam) * self.unit(block);
+        let unit = self.unit(block);
         match penalty {
             GroupPenalty::Norm { l1_ratio } => {
                 let fixed_ridge = if level > 0.0 {
@@ -387,12 +389,11 @@ impl Regulariser {
     /// A quick test that a block is zero and under `level`, which is a share of λ's sparse part.
     #[inline]
     pub fn is_quiet(&self, block: usize, beta: &[f64], gradient: &[f64], level: f64) -> bool {
-        let (span, limit) = (
-            self.span(block),
-            self.factors
-                .get(block)
-                .map_or(0.0, |factor| factor * level * self.unit(block)),
-        );
+        let span = self.span(block);
+        let limit = self
+            .factors
+            .get(block)
+            .map_or(0.0, |factor| factor * level * self.unit(block));
         beta[span.clone()].iter().all(|&b| b == 0.0)
             && gradient[span].iter().map(|g| g * g).sum::<f64>() < limit * limit
             && !matches!(self.own_levels.get(block), Some(Some(_)))

@@ -2,6 +2,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require, require_share};
 
+/// Newton's steps to the root of the bridge penalty end at rounding.
+const ROOT_ACCURACY: f64 = 1e-15;
+/// Past this, its product with a level could overflow.
+const LARGEST_CONCAVITY: f64 = 1e100;
+
 /// A penalty that is a sum of one term `P(|β|)` for each coefficient.
 ///
 /// `l1_ratio` is α: the sparse part has level `λα`, and `λ(1 − α)β²/2` is added to it.
@@ -61,13 +66,13 @@ impl Penalty {
         )?;
         match self {
             Self::Scad { concavity, .. } => require(
-                concavity > 2.0 && concavity < 1e100,
+                concavity > 2.0 && concavity < LARGEST_CONCAVITY,
                 "concavity",
                 "above 2 for SCAD",
                 concavity,
             ),
             Self::Mcp { concavity, .. } => require(
-                concavity > 1.0 && concavity < 1e100,
+                concavity > 1.0 && concavity < LARGEST_CONCAVITY,
                 "concavity",
                 "above 1 for MCP",
                 concavity,
@@ -161,7 +166,8 @@ impl Penalty {
         let candidates = match self {
             Self::Lasso | Self::ElasticNet { .. } => return soft,
             Self::Scad { concavity, .. } => {
-                let (bend, flat) = (step / (concavity - 1.0), concavity * level);
+                let bend = step / (concavity - 1.0);
+                let flat = concavity * level;
                 let middle = if bend < 1.0 {
                     (size - bend * flat) / (1.0 - bend)
                 } else {
@@ -170,7 +176,8 @@ impl Penalty {
                 [soft.min(level), middle.max(level).min(flat), size.max(flat)]
             }
             Self::Mcp { concavity, .. } => {
-                let (bend, flat) = (step / concavity, concavity * level);
+                let bend = step / concavity;
+                let flat = concavity * level;
                 [
                     0.0,
                     if bend < 1.0 {
@@ -202,7 +209,7 @@ fn bridge_root(size: f64, level: f64, q: f64) -> f64 {
         let pull = level * q * root.powf(q - 1.0);
         let fall = (root + pull - size) / (1.0 - (1.0 - q) * pull / root);
         root -= fall;
-        if fall <= 1e-15 * root {
+        if fall <= ROOT_ACCURACY * root {
             break;
         }
     }

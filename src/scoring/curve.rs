@@ -5,6 +5,8 @@ use crate::numeric::vector::gather;
 const LEAST_GAIN: f64 = 0.1;
 /// Cells that differ by less than this share tie, and the sparser wins.
 const ROUNDING: f64 = 1e-14;
+/// The tail of a curve is its last tenth: one cell alone is too noisy to show a trend.
+const CELLS_PER_TAIL_CELL: usize = 10;
 
 /// One measure at every cell of a search. NaN marks a cell where it is undefined.
 #[derive(Debug, Clone)]
@@ -59,7 +61,8 @@ impl Curve {
     /// Whether the last tenth of the cells still gains a tenth of a standard error.
     pub(crate) fn is_still_gaining(&self) -> bool {
         let last = self.mean.len() - 1;
-        self.merit(last) - self.merit(last - last.div_ceil(10)) > LEAST_GAIN * self.error[last]
+        self.merit(last) - self.merit(last - last.div_ceil(CELLS_PER_TAIL_CELL))
+            > LEAST_GAIN * self.error[last]
     }
 
     /// The first cell within `errors` standard errors of the best, unless none is defined.

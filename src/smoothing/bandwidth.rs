@@ -6,6 +6,10 @@ use crate::numeric::vector::{dot, gather, normalised};
 /// The least bandwidth that the rule gives a fitted score. It sets the scale of the coefficients.
 pub(crate) const FLOOR: f64 = 0.1;
 const IQR_TO_SD: f64 = 1.34;
+/// The constant of Silverman's rule of thumb.
+const SILVERMAN_FACTOR: f64 = 0.9;
+/// Quartiles within this share of the standard deviation are tied, and say nothing of the spread.
+const TIED_QUARTILES: f64 = 1e-12;
 
 /// How the bandwidth of each class is found.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -88,7 +92,7 @@ impl Sample {
                 .map(|(v, w)| w * v * v)
                 .sum::<f64>())
         .sqrt();
-        let factor = 0.9 * self.count.powf(-exponent);
+        let factor = SILVERMAN_FACTOR * self.count.powf(-exponent);
         if factor * sd <= floor {
             return (floor, Vec::new());
         }
@@ -98,7 +102,7 @@ impl Sample {
             .map(|&(at, share)| share * values[at])
             .sum::<f64>()
             / IQR_TO_SD;
-        if sd <= range || (floor == 0.0 && range <= 1e-12 * sd) {
+        if sd <= range || (floor == 0.0 && range <= TIED_QUARTILES * sd) {
             let slope = |at: usize| {
                 (
                     self.rows[at],
@@ -150,7 +154,8 @@ impl Sample {
             };
             [(order[below].1, 1.0 - share), (order[below + 1].1, share)]
         };
-        let ([a, b], [c, d]) = (bracket(0.25), bracket(0.75));
+        let [a, b] = bracket(0.25);
+        let [c, d] = bracket(0.75);
         [(a.0, -a.1), (b.0, -b.1), c, d]
     }
 }

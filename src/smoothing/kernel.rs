@@ -38,7 +38,9 @@ impl Kernel {
     #[inline(always)]
     pub fn evaluate(self, t: f64) -> (f64, f64) {
         let a = t.abs().min(1.0);
-        let (square, cube, rest) = (a * a, a * a * a, 1.0 - a);
+        let square = a * a;
+        let cube = a * a * a;
+        let rest = 1.0 - a;
         let (area, density) = match self {
             Self::Gaussian => return normal(t),
             Self::Uniform => (a / 2.0, 0.5),

@@ -17,10 +17,6 @@ const RIDGE_SLACK: f64 = 0.25;
 /// A new factor, which is blocked, costs about this many updates and one more for each eight rows.
 const UPDATES_PER_FACTOR: usize = 4;
 const ROWS_PER_UPDATE: usize = 8;
-/// A step that overshoots its first bound this many times, and passes that many bounds, is far off:
-/// holding them back is then not worth the quadratic cost of trying.
-const MOST_OVERSHOOT: f64 = 30.0;
-const FEW_BOUNDS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct ActiveSet {
@@ -49,19 +45,10 @@ pub(super) struct Problem<'p> {
 /// A coefficient that would pass zero or a limit during a step.
 struct Bound {
     position: usize,
-    /// Its entry of the step's direction.
-    speed: f64,
     /// The length of step at which it arrives.
     length: f64,
     /// Where it must stop.
     value: f64,
-}
-
-impl Bound {
-    /// What takes it back to its bound from a step of this length.
-    fn retreat(&self, length: f64) -> f64 {
-        (self.length - length) * self.speed
-    }
 }
 
 impl ActiveSet {
@@ -175,16 +162,10 @@ impl ActiveSet {
         let bounds: Vec<Bound> = moves()
             .filter_map(|(i, d)| problem.bound_within(i, d, whole))
             .collect();
-        let to_first = bounds
+        let length = bounds
             .iter()
             .map(|bound| bound.length)
             .fold(whole, f64::min);
-        // Going the whole way with those held back often gains more than stopping at the first.
-        let is_near = whole < MOST_OVERSHOOT * to_first || bounds.len() < FEW_BOUNDS;
-        let cost_of_stopping = 0.5 * curvature * (whole - to_first).powi(2);
-        let goes_on =
-            is_near && problem.cost_of_holding(&bounds, whole, &response) < cost_of_stopping;
-        let length = if goes_on { whole } else { to_first };
 
         for (i, d) in moves() {
             problem.beta[i] += length * d;
@@ -192,11 +173,6 @@ impl ActiveSet {
         add_scaled(problem.slope, length, &response);
         for bound in bounds.iter().filter(|bound| bound.length <= length) {
             problem.beta[bound.position] = bound.value;
-            add_scaled(
-                problem.slope,
-                bound.retreat(length),
-                problem.hessian.column(bound.position),
-            );
         }
         true
     }
@@ -233,26 +209,9 @@ impl Problem<'_> {
         let length = (value - b) / speed;
         (speed != 0.0 && length < whole).then_some(Bound {
             position,
-            speed,
             length,
             value,
         })
-    }
-
-    /// What it costs to take `bounds` back from a step of this length, which changes the slope by `response` a unit.
-    fn cost_of_holding(&self, bounds: &[Bound], length: f64, response: &[f64]) -> f64 {
-        let cost = |bound: &Bound| {
-            let i = bound.position;
-            let retreat = bound.retreat(length);
-            let column = self.hessian.column(i);
-            let across: f64 = bounds
-                .iter()
-                .map(|other| column[other.position] * other.retreat(length))
-                .sum();
-            let ridge = self.coordinates[i].ridge * (length * bound.speed + 0.5 * retreat);
-            retreat * (length * response[i] - self.pull(i) + 0.5 * across + ridge)
-        };
-        bounds.iter().map(cost).sum()
     }
 
     fn residual(&self, i: usize) -> f64 {

@@ -1,10 +1,7 @@
 //! Choosing the candidates, and checking all the other blocks.
 
 use super::state::Solver;
-use super::thresholds::{
-    BLOCKS_PER_OUTSIDER, BLOCKS_PER_SPARE, CANDIDATE_PRESSURE, CHEAP_CELLS, PRESSURE_TREND,
-    SPARE_CANDIDATES,
-};
+use super::thresholds::{BLOCKS_PER_SPARE, CANDIDATE_PRESSURE, PRESSURE_TREND, SPARE_CANDIDATES};
 use crate::numeric::order::nth_largest;
 use crate::penalty::Regulariser;
 
@@ -16,9 +13,8 @@ impl Solver<'_> {
     /// How many blocks outside the working set are worth following.
     pub(super) fn spare_candidates(&self) -> usize {
         let blocks = self.regulariser.blocks();
-        let is_cheap = self.objective.rows() * self.beta.len() <= CHEAP_CELLS;
         let is_ridge = self.regulariser.sparse_share() == 0.0;
-        if is_cheap || is_ridge {
+        if is_ridge {
             return blocks;
         }
         let working_blocks = self.model.ids.len() / self.regulariser.outputs;
@@ -45,8 +41,7 @@ impl Solver<'_> {
 
         let may_enter = |&block: &usize| !is_candidate[block] && !regulariser.is_excluded(block);
         let others: Vec<usize> = (0..blocks).filter(may_enter).collect();
-        screen.is_complete = others.is_empty()
-            || (spare > 0 && others.len() <= spare + blocks / BLOCKS_PER_OUTSIDER);
+        screen.is_complete = others.len() <= spare;
         let mut least = f64::NEG_INFINITY;
         if !screen.is_complete {
             let mut pressures: Vec<f64> = others

@@ -5,9 +5,7 @@ use super::block::{Block, BlockPenalty};
 use super::implicit::{ImplicitHessian, ImplicitQuadratic};
 use super::objective::Objective;
 use super::quadratic::DenseQuadratic;
-use super::thresholds::{
-    HELD_COEFFICIENTS_PER_ROW, HELD_HESSIAN_RANGE, LEAST_KEPT_CURVATURE, SMALL_HESSIAN_COST,
-};
+use super::thresholds::{HELD_COEFFICIENTS_PER_ROW, HELD_HESSIAN_RANGE, LEAST_KEPT_CURVATURE};
 use super::{block_descent, conjugate};
 use crate::control::Control;
 use crate::numeric::dense::Square;
@@ -119,13 +117,7 @@ impl LocalModel {
             return None;
         }
         if self.hessian.size() < size {
-            let is_small = objective.predictors().len() * size * size < SMALL_HESSIAN_COST;
-            objective.hessian(
-                &self.ids,
-                self.needs_precision || is_small,
-                &mut self.hessian,
-                control,
-            );
+            objective.hessian(&self.ids, self.needs_precision, &mut self.hessian, control);
         }
         Some(&self.hessian)
     }

@@ -137,7 +137,7 @@ impl<'a> Solver<'a> {
         let outputs = self.regulariser.outputs;
         let usual = BATCH_BY_OUTPUTS[outputs.min(BATCH_BY_OUTPUTS.len()) - 1];
         if self.objective.rows() > TALL_ROWS_PER_COLUMN * columns {
-            usual.min((columns / (4 * outputs)).max(LEAST_BATCH))
+            usual.min((columns / (TALL_ROWS_PER_COLUMN * outputs)).max(LEAST_BATCH))
         } else if CROWDED_BLOCKS_PER_CANDIDATE * self.screen.candidates.len()
             > self.regulariser.blocks()
         {

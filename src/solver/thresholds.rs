@@ -1,7 +1,8 @@
 //! The numbers that steer proximal Newton.
 //!
 //! Those under "Tolerances" say when a fit is done. The rest set only its pace, since every fit is
-//! checked against the optimality conditions. Judge a change with `benches/speed.py`.
+//! checked against the optimality conditions. Each rule of pace stays only while some benchmark is a
+//! tenth slower without it. Judge a change with `benches/speed.py`.
 
 // Tolerances
 
@@ -39,13 +40,9 @@ pub const IDLE_STEPS_PER_FAILURE: usize = 4;
 
 // Candidates
 
-/// Up to this many cells, the gradient of every column costs less than choosing among them.
-pub const CHEAP_CELLS: usize = 30_000;
 /// Candidates beyond the working set: a few, half as many as it has, and one block in sixty.
 pub const SPARE_CANDIDATES: usize = 16;
 pub const BLOCKS_PER_SPARE: usize = 60;
-/// Once all but one block in eight are candidates, taking the rest is cheaper than checking them.
-pub const BLOCKS_PER_OUTSIDER: usize = 8;
 /// When a check fails, blocks at this pressure become candidates too, since they would fail next.
 pub const CANDIDATE_PRESSURE: f64 = 0.85;
 /// The share of a block's rise in pressure over one batch that is expected again in the next.
@@ -67,12 +64,11 @@ pub const LEAST_BATCH: usize = 4;
 pub const JOINING_PRESSURE: f64 = 0.8;
 /// A new Hessian keeps only the zeros that are at least this near to entering.
 pub const STAYING_PRESSURE: f64 = 0.95;
-/// With so few coefficients, all of them are always in the working set.
-pub const TINY_PROBLEM: usize = 24;
 /// One step admits this many coefficients that press to enter, and half as many as are in use.
 pub const MOST_ADMITTED: usize = 16;
 /// It admits at least this many, and a tenth of those in use, as a Hessian grows faster in blocks.
 pub const LEAST_ADMITTED: usize = 6;
+pub const IN_USE_PER_ADMITTED: usize = 10;
 /// Among nearly identical columns almost all stay close to entering. A working set is cleared of
 /// zeros once it is this far past twice the support, and past 1.5 times its size when it was new.
 pub const BLOAT_ALLOWANCE: usize = 60;
@@ -92,8 +88,6 @@ pub const LEAST_KEPT_CURVATURE: f64 = 0.2;
 /// Past these counts of steps, single precision is taken to be what holds the fit back.
 pub const MOST_COARSE_QUADRATIC_STEPS: usize = 6;
 pub const MOST_COARSE_STEPS: usize = 40;
-/// Below this many operations, a Hessian in double precision takes no noticeable time.
-pub const SMALL_HESSIAN_COST: usize = 200_000;
 /// A Hessian is held up to four coefficients a row, within these sizes. Past that it is mostly of
 /// low rank, and reading the rows is cheaper.
 pub const HELD_COEFFICIENTS_PER_ROW: usize = 4;

@@ -2,8 +2,8 @@
 
 use super::state::Solver;
 use super::thresholds::{
-    BLOAT_ALLOWANCE, JOINING_PRESSURE, LEAST_ADMITTED, MOST_ADMITTED, STAYING_PRESSURE,
-    TINY_PROBLEM,
+    BLOAT_ALLOWANCE, IN_USE_PER_ADMITTED, JOINING_PRESSURE, LEAST_ADMITTED, MOST_ADMITTED,
+    STAYING_PRESSURE,
 };
 use crate::numeric::order::nth_largest;
 
@@ -50,13 +50,8 @@ impl Solver<'_> {
         }
     }
 
-    fn is_tiny(&self) -> bool {
-        self.beta.len() <= TINY_PROBLEM
-    }
-
     /// Marks what leaves the working set, and lists what would join it.
     fn review_candidates(&mut self, lam: f64, staying_pressure: f64) -> Vec<Applicant> {
-        let is_tiny = self.is_tiny();
         let is_fresh = !self.model.has_curvature;
         let joining_level = JOINING_PRESSURE * lam * self.regulariser.sparse_share();
         let mut applicants = Vec::new();
@@ -70,7 +65,6 @@ impl Solver<'_> {
                 continue;
             }
             if working == 0
-                && !is_tiny
                 && self
                     .regulariser
                     .is_quiet(block, &self.beta, &self.gradient, joining_level)
@@ -84,8 +78,8 @@ impl Solver<'_> {
                 lam,
                 |id, pressure| {
                     // What is dropped may come back, or one coefficient of a block could enter without another that it needs.
-                    self.is_working[id] &= !is_fresh || pressure >= staying_pressure || is_tiny;
-                    if !self.is_working[id] && (pressure > JOINING_PRESSURE || is_tiny) {
+                    self.is_working[id] &= !is_fresh || pressure >= staying_pressure;
+                    if !self.is_working[id] && pressure > JOINING_PRESSURE {
                         applicants.push(Applicant { id, pressure });
                     }
                 },
@@ -96,13 +90,10 @@ impl Solver<'_> {
 
     /// How many coefficients may join at once.
     fn places(&self, pressing: usize, support: usize) -> usize {
-        if self.is_tiny() {
-            return usize::MAX;
-        }
         let in_use = self.model.ids.len().min(2 * support + MOST_ADMITTED);
         pressing
             .min(MOST_ADMITTED + in_use / 2)
-            .max(LEAST_ADMITTED + in_use / 10)
+            .max(LEAST_ADMITTED + in_use / IN_USE_PER_ADMITTED)
     }
 
     fn admit(&mut self, applicants: &[Applicant], places: usize) {

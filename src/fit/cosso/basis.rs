@@ -14,6 +14,8 @@ const PAIR_KNOTS: usize = 5;
 const LEAST_EIGENVALUE: f64 = 1e-10;
 /// Keeps a division finite for a constant column.
 const LEAST_VARIANCE: f64 = 1e-100;
+/// A component's kernel is decomposed, which takes the cube of its knots.
+const MOST_PAIR_KNOTS: usize = 1000;
 
 /// The kernel of one input.
 #[derive(Clone)]
@@ -110,7 +112,8 @@ fn spread(values: &[f64], count: usize) -> Vec<f64> {
 
 impl Basis {
     pub fn new(settings: &Cosso, coded: &Coded, pairs: &[[usize; 2]]) -> Result<Self> {
-        let (table, weights) = (&coded.data.table, &coded.data.weights);
+        let table = &coded.data.table;
+        let weights = &coded.data.weights;
         let used = coded.data.used_rows();
         require(
             settings.knot_rows.iter().all(|&row| row < table.rows()),
@@ -202,7 +205,7 @@ impl Basis {
                 let [first, second] =
                     both.map(|input| knots(input, PAIR_KNOTS.min(settings.n_knots)));
                 require(
-                    first.len() * second.len() <= 1000,
+                    first.len() * second.len() <= MOST_PAIR_KNOTS,
                     "the levels of a pair, multiplied",
                     "at most 1000",
                     first.len() * second.len(),
@@ -224,12 +227,11 @@ impl Basis {
 
     /// Whitens the kernel at the knots. The features' unequal scales are the smoothness penalty.
     fn push(&mut self, inputs: Vec<usize>, knots: Vec<Vec<f64>>, used: &[usize]) {
-        let (count, rows) = (knots[0].len(), self.inputs[0].values.len());
+        let count = knots[0].len();
+        let rows = self.inputs[0].values.len();
         let sections = |points: Vec<&[f64]>| {
-            let (mut product, mut one) = (
-                vec![1.0; points[0].len() * count],
-                vec![0.0; points[0].len()],
-            );
+            let mut product = vec![1.0; points[0].len() * count];
+            let mut one = vec![0.0; points[0].len()];
             for (at, column) in product.chunks_mut(one.len()).enumerate() {
                 for ((&j, points), knots) in inputs.iter().zip(&points).zip(&knots) {
                     self.inputs[j].kernel(points, knots[at], &mut one);

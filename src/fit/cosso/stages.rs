@@ -33,6 +33,8 @@ const FIRST_POWER: i32 = 3;
 const LAST_POWER: i32 = 22;
 /// A quantile is smoothed at this share of conquer's bandwidth, since that one biases a flexible fit.
 const BANDWIDTH_SHARE: f64 = 0.25;
+/// The bandwidth falls as this power of the columns per row, which keeps its bias below the noise.
+const BANDWIDTH_POWER: f64 = 0.25;
 /// The exact check loss is reached from one rounded over this share of the outcome's spread, to rounding.
 const FIRST_ROUNDING: f64 = 0.1;
 const EXACT_ACCURACY: f64 = 1e-11;
@@ -135,7 +137,7 @@ impl<'a> Stages<'a> {
         };
         let rows = data.rows() as f64;
         let bandwidth = ((data.table.columns() as f64 + rows.ln()) / rows)
-            .powf(0.25)
+            .powf(BANDWIDTH_POWER)
             .min(1.0);
         // In the tails a smoothed quantile drifts outwards, so they get a narrower kernel.
         let tail = (4.0 * quantile * (1.0 - quantile)).sqrt();

@@ -9,6 +9,8 @@ use crate::numeric::order::median_and_spread;
 const CLIP: f64 = 2.0;
 /// Enough work to be worth a task, even on few rows.
 const COLUMNS_PER_TASK: usize = 512;
+/// The share of two normal columns that lies outside the ellipse to which points are pulled in.
+const OUTER_SHARE: f64 = 0.05;
 
 fn standardised(values: &[f64]) -> Option<Vec<f64>> {
     let (median, spread) = median_and_spread(values);
@@ -16,17 +18,25 @@ fn standardised(values: &[f64]) -> Option<Vec<f64>> {
 }
 
 fn pearson(points: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let [n, u, v, uu, vv, uv] = points.fold([0.0; 6], |s, (u, v)| {
-        [
-            s[0] + 1.0,
-            s[1] + u,
-            s[2] + v,
-            s[3] + u * u,
-            s[4] + v * v,
-            s[5] + u * v,
-        ]
-    });
-    let correlation = (uv - u * v / n) / ((uu - u * u / n) * (vv - v * v / n)).sqrt();
+    let [
+        mut count,
+        mut sum_u,
+        mut sum_v,
+        mut sum_uu,
+        mut sum_vv,
+        mut sum_uv,
+    ] = [0.0; 6];
+    for (u, v) in points {
+        count += 1.0;
+        sum_u += u;
+        sum_v += v;
+        sum_uu += u * u;
+        sum_vv += v * v;
+        sum_uv += u * v;
+    }
+    let covariance = sum_uv - sum_u * sum_v / count;
+    let variances = (sum_uu - sum_u * sum_u / count) * (sum_vv - sum_v * sum_v / count);
+    let correlation = covariance / variances.sqrt();
     if correlation.is_nan() {
         0.0
     } else {
@@ -47,8 +57,8 @@ fn of_standardised(u: &[f64], v: &[f64]) -> f64 {
     if 1.0 - rough.abs() < f64::EPSILON.sqrt() {
         return rough;
     }
-    // The 95% point of chi-squared on two degrees of freedom.
-    let reach = -2.0 * 0.05f64.ln() * (1.0 - rough * rough);
+    // That tail of chi-squared on two degrees of freedom.
+    let reach = -2.0 * OUTER_SHARE.ln() * (1.0 - rough * rough);
     let shrunk = |(u, v): (f64, f64)| {
         let share = (reach / (u * u - 2.0 * rough * u * v + v * v))
             .sqrt()
@@ -63,7 +73,8 @@ pub fn huber_correlations(table: &Table, y: &[f64], control: &Control) -> Result
     require_length("y", table.rows(), y.len())?;
     require(y.len() > 1, "the number of rows", "above 1 sample", y.len())?;
     require_finite("y", y)?;
-    let (y, columns) = (standardised(y), (0..table.columns()).collect::<Vec<_>>());
+    let y = standardised(y);
+    let columns = (0..table.columns()).collect::<Vec<_>>();
     let correlation = |&j: &usize| {
         if !table.column(j).iter().all(|v| v.abs() <= LARGEST_VALUE) {
             require_finite(&table.name(j), table.column(j))?;

@@ -46,7 +46,8 @@ fn strongest_columns(
     regulariser: &Regulariser,
     rows: &[usize],
 ) -> Vec<usize> {
-    let (design, response) = (&context.design, context.response);
+    let design = &context.design;
+    let response = context.response;
     let mut columns: Vec<usize> = (0..design.columns())
         .filter(|&j| !regulariser.is_excluded(j))
         .collect();
@@ -83,16 +84,16 @@ fn strongest_columns(
 
 impl Miniature {
     pub fn new(context: &FitContext, whole: &Pool, regulariser: &Regulariser) -> Self {
-        let (all, mut random) = (whole.classes.concat(), Random::new(context.tuning.seed, 0));
-        let (mut rows, mut pool) = (
-            Vec::new(),
-            Pool {
-                classes: Vec::new(),
-                keep: Vec::new(),
-            },
-        );
+        let all = whole.classes.concat();
+        let mut random = Random::new(context.tuning.seed, 0);
+        let mut rows = Vec::new();
+        let mut pool = Pool {
+            classes: Vec::new(),
+            keep: Vec::new(),
+        };
         for (class, keep) in whole.classes.iter().zip(&whole.keep) {
-            let (mut class, share) = (class.clone(), *keep as f64 / class.len() as f64);
+            let share = *keep as f64 / class.len() as f64;
+            let mut class = class.clone();
             if all.len() > MOST_ROWS {
                 random.shuffle(&mut class);
                 class.truncate((class.len() * MOST_ROWS / all.len()).max(LEAST_CLASS_ROWS));
@@ -110,10 +111,8 @@ impl Miniature {
         };
         let design = context.design.subset(&columns, &rows);
         columns.push(context.design.columns());
-        let (outcome, weights) = (
-            context.data.outcome.take(&rows),
-            gather(&context.data.weights, &rows),
-        );
+        let outcome = context.data.outcome.take(&rows);
+        let weights = gather(&context.data.weights, &rows);
         Self {
             design,
             columns,

@@ -45,6 +45,8 @@ const LEAST_GAIN: f64 = 1e-12;
 /// The chosen fit is climbed to this tolerance, and kept unless rounding a kernel's corners lost over that.
 const FINAL_TOL: f64 = 1e-8;
 const MOST_LOST: f64 = 1e-4;
+/// A confined working set has one more spare place for each so many terms of its start.
+const TERMS_PER_SPARE: usize = 4;
 
 pub(super) struct YoudenPath<'a> {
     problem: Problem<'a>,
@@ -238,7 +240,7 @@ impl<'a> YoudenPath<'a> {
         });
         let is_confined = self.is_automatic && loss.smoothness() == Smoothness::Kinked;
         target.most_working = if is_confined {
-            SPARE_WORKING + start.len() + start.len() / 4
+            SPARE_WORKING + start.len() + start.len() / TERMS_PER_SPARE
         } else {
             usize::MAX
         };
