@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+import accuracy
 import numpy as np
 import polars as pl
 import polars.selectors as cs
@@ -14,7 +15,6 @@ from sklearn.metrics import roc_auc_score, roc_curve
 #: On the machine of the recorded times, 5-fold binomial cv.glmnet took this long on colon.
 RECORDED_COLON = 0.136
 YOUDEN_TABLES = ["colon", "prostate", "panel-wide", "panel-omics", "glm-binomial-tall"]
-PANEL_TABLES = ["colon", "leukemia", "prostate", "breast_metastasis"]
 
 
 def arrays(name, data, seed=1):
@@ -34,23 +34,32 @@ def youden(peers, data):
     for name in YOUDEN_TABLES:
         x, y = arrays(name, data)
         glmnet = peers.run("glmnet", Job(len(x), "binomial", folds=5), x, y)[0]
-        cases = (("lasso", 4, {"penalty": "lasso"}), ("default", 5, {}), ("max_markers=5", 5, {"max_markers": 5}))
-        for label, target, keywords in cases:
-            times = {"glmnet": glmnet, "sparsemark": fit_time(sm.YoudenClassifier(**keywords), x, y)}
-            yield {"work": f"Youden {label}, {name}", "target": target, "times": times}
+        times = {"glmnet": glmnet, "sparsemark": fit_time(sm.YoudenClassifier(penalty="lasso"), x, y)}
+        yield {"work": f"Youden lasso, {name}", "target": 4, "times": times}
+        if name in workloads.WORKLOADS:
+            yield from one_panel(name, x, y, glmnet)
+
+
+def one_panel(name, x, y, glmnet):
+    for label, cap in (("default", None), ("max_markers=5", 5)):
+        times = {"glmnet": glmnet, "sparsemark": fit_time(sm.YoudenClassifier(max_markers=cap), x, y)}
+        yield {"work": f"Youden {label}, {name}", "target": 5, "times": times}
 
 
 def panels(peers, data):
-    """Five markers on real tables: one fit beside abess, and a whole validation beside one cv.glmnet."""
-    for name in PANEL_TABLES:
-        x, y = arrays(name, data)
-        panel = sm.YoudenClassifier(max_markers=5)
+    """On each real table: one panel beside cv.glmnet and abess, and a whole validation beside one cv.glmnet."""
+    panel = sm.YoudenClassifier(max_markers=5)
+    for name in accuracy.real_sources(data):
+        x, y = accuracy.real_table(name, data)
+        x = np.asfortranarray(np.where(np.isnan(x), np.nan_to_num(np.nanmedian(x, axis=0)), x))
+        five, ten = (peers.run("glmnet", Job(len(x), "binomial", folds=folds), x, y)[0] for folds in (5, 10))
+        for row in one_panel(name, x, y, five):
+            yield row | {"mean_target": 12}
         abess = peers.run("abess", Job(len(x), "binomial", folds=5), x, y)[0]
         times = {"abess": abess, "sparsemark": fit_time(panel, x, y)}
-        yield {"work": f"Youden beside abess, {name}", "target": 10, "times": times}
-        glmnet = peers.run("glmnet", Job(len(x), "binomial", folds=10), x, y)[0]
-        times = {"glmnet": glmnet, "sparsemark": seconds(partial(sm.validate, panel, x, y, n_jobs=1))}
-        yield {"work": f"Youden validated, {name}", "target": 1, "times": times}
+        yield {"work": f"Youden beside abess, {name}", "target": 10, "mean_target": 10, "times": times}
+        times = {"glmnet": ten, "sparsemark": seconds(partial(sm.validate, panel, x, y, n_jobs=1))}
+        yield {"work": f"Youden validated, {name}", "target": 1, "mean_target": 1, "times": times}
 
 
 def recorded_cases():

@@ -4,6 +4,7 @@ import argparse
 import json
 import statistics
 import warnings
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +54,15 @@ def main():
     print_table(["Work", "sparsemark, ms", "Fastest peer, ms", "Ratio", "Target", "Excess: ours / peer's"], kept())
     if paths := [row["ratio"] for row in rows if row["work"].removeprefix("GLM path, ") in glm_cases.MAIN]:
         print(f"\nGeometric mean of {len(paths)} main GLM paths: {statistics.geometric_mean(paths):.2f} (target 4)")
+    by_work = defaultdict(list)
+    for row in rows:
+        if "mean_target" in row:
+            by_work[row["work"].partition(",")[0], row["mean_target"]].append(row["ratio"])
+    for (work, target), ratios in by_work.items():
+        mean = statistics.geometric_mean(ratios)
+        print(
+            f"{work}, {len(ratios)} tables: {min(ratios):.2f} to {max(ratios):.1f}, geometric mean {mean:.2f} (target {target})"
+        )
 
 
 if __name__ == "__main__":

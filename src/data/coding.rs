@@ -12,6 +12,7 @@ use crate::control::Control;
 use crate::error::{Error, LARGEST_VALUE, Result, require, require_finite};
 use crate::numeric::order::quantile;
 use crate::numeric::shape::Extent;
+use crate::numeric::vector::gather;
 
 /// What a column is to a model.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -47,13 +48,22 @@ pub(crate) struct Coded<'a> {
     /// For each coded column, its column of the table and the level that it marks.
     pub sources: Vec<(usize, Option<usize>)>,
     /// For each column of the table.
-    pub roles: Vec<Role>,
-    pub scales: Vec<Scale>,
+    pub roles: Arc<[Role]>,
+    pub scales: Arc<[Scale]>,
     incomplete: Vec<usize>,
     sketch: Arc<OnceLock<Sketch>>,
 }
 
-impl<'a> Coded<'a> {
+/// How each column is to be coded, before any is. The fields are those of [`Coded`].
+pub(crate) struct Plan<'a> {
+    pub data: &'a Dataset<'a>,
+    pub sources: Vec<(usize, Option<usize>)>,
+    roles: Arc<[Role]>,
+    scales: Arc<[Scale]>,
+}
+
+impl<'a> Plan<'a> {
+    /// Checks the table, and learns each column's scale.
     pub fn new(data: &'a Dataset<'a>, coding: &Coding, control: &Control) -> Result<Self> {
         let table = &data.table;
         table.require_no_text()?;
@@ -65,7 +75,7 @@ impl<'a> Coded<'a> {
         if data.may_have_codes {
             let is_left_out = |column: usize| coding.factors.get(column) == Some(&f64::INFINITY);
             table.refuse_codes(
-                (0..table.columns()).filter(|&j| !is_left_out(j) && !data.trusted.contains(&j)),
+                (0..table.columns()).filter(|&j| !is_left_out(j) && !data.trusted[j]),
             )?;
         }
         if table.has_names() {
@@ -79,12 +89,31 @@ impl<'a> Coded<'a> {
             data.refuse_leaks_among(&(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
         }
         let sources = sources(data)?;
-        require_cells(table.rows(), sources.len())?;
         let scales = learn_scales(data, coding, &roles, control)?;
-        let values = if table.has_levels() || !scales.iter().all(Scale::is_identity) {
-            Cow::Owned(expand(table, &sources, &scales, control))
-        } else {
-            Cow::Borrowed(table.values())
+        Ok(Self {
+            data,
+            sources,
+            roles: roles.into(),
+            scales: scales.into(),
+        })
+    }
+
+    pub fn code_all(&self, control: &Control) -> Result<Coded<'a>> {
+        self.code(&(0..self.sources.len()).collect::<Vec<_>>(), control)
+    }
+
+    /// These rising columns alone.
+    pub fn code(&self, columns: &[usize], control: &Control) -> Result<Coded<'a>> {
+        let data = self.data;
+        let table = &data.table;
+        require_cells(table.rows(), columns.len())?;
+        let sources = gather(&self.sources, columns);
+        let is_plain = !table.has_levels() && columns.iter().all(|&j| self.scales[j].is_identity());
+        let values = match *columns {
+            [first, .., last] | [first @ last] if is_plain && last - first < columns.len() => {
+                Cow::Borrowed(&table.values()[first * table.rows()..(last + 1) * table.rows()])
+            }
+            _ => Cow::Owned(expand(table, &sources, &self.scales, control)),
         };
         let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
         let incomplete = if data.impute {
@@ -92,15 +121,21 @@ impl<'a> Coded<'a> {
         } else {
             Vec::new()
         };
-        Ok(Self {
+        Ok(Coded {
             data,
             values,
             sources,
-            roles,
-            scales,
+            roles: self.roles.clone(),
+            scales: self.scales.clone(),
             incomplete,
             sketch: Arc::default(),
         })
+    }
+}
+
+impl<'a> Coded<'a> {
+    pub fn new(data: &'a Dataset<'a>, coding: &Coding, control: &Control) -> Result<Self> {
+        Plan::new(data, coding, control)?.code_all(control)
     }
 
     pub fn columns(&self) -> usize {

@@ -1,7 +1,5 @@
 //! Everything that a fit learns from.
 
-use std::collections::BTreeSet;
-
 use super::{Outcome, Reading, Table};
 use crate::error::{Error, Result, require_finite, require_length};
 use crate::numeric::vector::gather;
@@ -17,7 +15,8 @@ pub struct Dataset<'a> {
     pub(crate) impute: bool,
     /// The rules by which `table` has been read.
     pub(crate) reading: Reading,
-    pub(crate) trusted: BTreeSet<usize>,
+    /// By column.
+    pub(crate) trusted: Vec<bool>,
     pub(crate) may_have_codes: bool,
     pub(crate) is_case_assumed: bool,
     pub(crate) fold_predictions: Vec<Vec<f64>>,
@@ -40,7 +39,7 @@ impl<'a> Dataset<'a> {
             offsets: Vec::new(),
             impute: false,
             reading: Reading::default(),
-            trusted: BTreeSet::new(),
+            trusted: vec![false; columns],
             may_have_codes: true,
             is_case_assumed: false,
             fold_predictions: Vec::new(),
@@ -98,7 +97,11 @@ impl<'a> Dataset<'a> {
     /// Vouches for these columns. A fit otherwise refuses what looks like a code for a missing value
     /// and, in a table with names, a marker that repeats the outcome or numbers the rows.
     pub fn trusting(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
-        self.trusted.extend(columns);
+        for column in columns {
+            if let Some(is_trusted) = self.trusted.get_mut(column) {
+                *is_trusted = true;
+            }
+        }
         self
     }
 
@@ -160,7 +163,7 @@ impl<'a> Dataset<'a> {
                 .collect(),
             impute: self.impute,
             reading: self.reading.clone(),
-            trusted: (0..self.table.columns()).collect(),
+            trusted: vec![true; self.table.columns()],
             may_have_codes: false,
             is_case_assumed: self.is_case_assumed,
             fold_predictions: Vec::new(),

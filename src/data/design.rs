@@ -8,7 +8,7 @@ use super::sketch::Sketch;
 use crate::control::Control;
 use crate::numeric::columns::{Strip, add_cross, add_strips, moments, strip_dots};
 use crate::numeric::dense::{Precision, View};
-use crate::numeric::order::{ascending, median_and_spread};
+use crate::numeric::order::median_and_spread;
 use crate::numeric::random::Random;
 use crate::numeric::vector::{normalised, sum, vectorised};
 
@@ -17,7 +17,7 @@ const ROW_BLOCK: usize = 4096;
 /// A column that varies by less counts as constant, since products of such values underflow.
 const LEAST_SD: f64 = 1e-100;
 /// About this many cells are worth a task of their own.
-pub(super) const CELLS_PER_TASK: usize = 1 << 17;
+pub(crate) const CELLS_PER_TASK: usize = 1 << 17;
 /// A smaller matrix stays in cache as it is, and a taller one is checked too seldom to repay a copy.
 const LEAST_SKETCHED_CELLS: usize = 100_000;
 const SKETCHED_ROWS_PER_COLUMN: usize = 4;
@@ -56,7 +56,6 @@ struct Column {
     centre: f64,
     /// The reciprocal of the scale; zero for a constant.
     inverse_scale: f64,
-    /// Equal, to rounding, for columns that differ only in origin and units.
     fingerprint: f64,
 }
 
@@ -174,6 +173,22 @@ impl<'a> Design<'a> {
         }
     }
 
+    /// A copy of some columns, standardised as they are here.
+    pub fn of_columns(&self, columns: &[usize]) -> Design<'static> {
+        let values: Vec<&[f64]> = columns.iter().map(|&j| self.raw(j)).collect();
+        Design {
+            values: Arc::new(values.concat().into()),
+            ones: self.ones.clone(),
+            rows: self.rows,
+            columns: columns
+                .iter()
+                .map(|&j| self.columns[j])
+                .chain([AS_GIVEN])
+                .collect(),
+            sketch: None,
+        }
+    }
+
     /// The same columns, neither centred nor scaled.
     pub fn as_given(&self) -> Self {
         Self {
@@ -235,6 +250,11 @@ impl<'a> Design<'a> {
     /// What turns a standardised coefficient into one in the column's units; zero for a constant.
     pub fn inverse_scale(&self, j: usize) -> f64 {
         self.columns[j].inverse_scale
+    }
+
+    /// Equal, to rounding, for columns that differ only in origin and units.
+    pub fn fingerprint(&self, j: usize) -> f64 {
+        self.columns[j].fingerprint
     }
 
     pub fn first_unusable(&self) -> Option<usize> {
@@ -369,14 +389,8 @@ impl<'a> Design<'a> {
             .iter()
             .map(|column| column.fingerprint)
             .collect();
-        let mut order = ascending(&prints);
-        order.retain(|&j| prints[j].is_finite());
         let mut copies = Vec::new();
-        for alike in order
-            .chunk_by_mut(|&a, &b| prints[b] - prints[a] < SAME_FINGERPRINT)
-            .filter(|alike| alike.len() > 1)
-        {
-            alike.sort_unstable();
+        for alike in alike(&prints) {
             let same = |a: usize, b: usize, sign: f64| {
                 let pairs = self.standardised(a).zip(self.standardised(b)).zip(weights);
                 pairs
@@ -394,4 +408,28 @@ impl<'a> Design<'a> {
         copies.sort_unstable();
         copies
     }
+}
+
+/// Each set of several columns that have the same fingerprint, rising.
+pub(crate) fn alike(fingerprints: &[f64]) -> Vec<Vec<usize>> {
+    // The bits of numbers that are not negative sort as they do.
+    let finite = fingerprints
+        .iter()
+        .zip(0..)
+        .filter(|(print, _)| print.is_finite());
+    let mut order: Vec<(u64, usize)> = finite.map(|(print, j)| (print.to_bits(), j)).collect();
+    order.sort_unstable_by_key(|&(bits, _)| bits);
+    let are_alike = |a: &(u64, usize), b: &(u64, usize)| {
+        fingerprints[b.1] - fingerprints[a.1] < SAME_FINGERPRINT
+    };
+    let columns = |run: &[(u64, usize)]| {
+        let mut columns: Vec<usize> = run.iter().map(|&(_, j)| j).collect();
+        columns.sort_unstable();
+        columns
+    };
+    order
+        .chunk_by(are_alike)
+        .filter(|run| run.len() > 1)
+        .map(columns)
+        .collect()
 }

@@ -20,10 +20,7 @@ impl Dataset<'_> {
     pub(super) fn refuse_leaks_among(&self, markers: &[usize]) -> Result<()> {
         let table = &self.table;
         let log_limit = (CHANCE / markers.len() as f64).ln();
-        for &marker in markers
-            .iter()
-            .filter(|marker| !self.trusted.contains(marker))
-        {
+        for &marker in markers.iter().filter(|&&marker| !self.trusted[marker]) {
             let values = table.column(marker);
             let is_leak = match table.levels(marker) {
                 Some(levels) => {

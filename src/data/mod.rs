@@ -14,9 +14,9 @@ mod table;
 
 pub(crate) use budget::Budget;
 pub use coding::Role;
-pub(crate) use coding::{Coded, Coding};
+pub(crate) use coding::{Coded, Coding, Plan};
 pub use dataset::Dataset;
-pub(crate) use design::{Design, Scaling};
+pub(crate) use design::{CELLS_PER_TASK, Design, Scaling, alike};
 pub use outcome::{Label, Outcome};
 pub use reading::Reading;
 pub use scale::{Scale, Transform, Transforms};

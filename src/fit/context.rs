@@ -28,6 +28,23 @@ pub(super) struct Defaults {
     pub has_variants: bool,
 }
 
+impl Defaults {
+    /// The folds, and a notice if there are fewer than were asked.
+    pub fn splits(&self, tuning: &Tuning, data: &Dataset) -> Result<(Vec<Split>, Option<Notice>)> {
+        tuning.check()?;
+        let folds = match (&tuning.lam, &tuning.folds) {
+            (Lambda::Fixed(_), _) if !self.has_variants => &Folds::None,
+            (_, Folds::Auto) => &Folds::Count(self.folds),
+            (_, folds) => folds,
+        };
+        folds.repeated_splits(
+            Population::of(data),
+            tuning.repeats.unwrap_or(1),
+            tuning.seed,
+        )
+    }
+}
+
 pub(super) struct FitContext<'a> {
     pub data: &'a Dataset<'a>,
     pub coded: &'a Coded<'a>,
@@ -61,16 +78,7 @@ impl<'a> FitContext<'a> {
         let control = control.parallel_if(data.rows() * coded.columns() > LEAST_PARALLEL_CELLS);
         let design = coded.design(&data.weights, defaults.scaling, &control)?;
         coded.require_resolved(&design)?;
-        let folds = match (&tuning.lam, &tuning.folds) {
-            (Lambda::Fixed(_), _) if !defaults.has_variants => &Folds::None,
-            (_, Folds::Auto) => &Folds::Count(defaults.folds),
-            (_, folds) => folds,
-        };
-        let (splits, notice) = folds.repeated_splits(
-            Population::of(data),
-            tuning.repeats.unwrap_or(1),
-            tuning.seed,
-        )?;
+        let (splits, notice) = defaults.splits(tuning, data)?;
         let convergence = Convergence {
             tol: tuning.tol.unwrap_or(defaults.tol),
             max_iter: tuning.max_iter.unwrap_or(DEFAULT_MAX_ITER),

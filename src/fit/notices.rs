@@ -48,7 +48,7 @@ pub(super) fn about_columns(
 }
 
 /// Whole numbers that only rise, or only fall.
-fn is_identifier(column: &[f64]) -> bool {
+pub(super) fn is_identifier(column: &[f64]) -> bool {
     let is_monotone = |sign: f64| {
         column
             .windows(2)

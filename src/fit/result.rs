@@ -32,6 +32,22 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// The same fit with its terms numbered among `all`, of which it had those at `kept`.
+    pub(super) fn among_terms(mut self, all: &[(usize, Option<usize>)], kept: &[usize]) -> Self {
+        for step in self.path.iter_mut().chain([&mut self.chosen]) {
+            for coefficient in &mut step.coefficients {
+                coefficient.term = kept[coefficient.term];
+            }
+        }
+        let factors = std::mem::take(&mut self.blueprint.factors);
+        self.blueprint.factors = factors
+            .into_iter()
+            .map(|(term, factor)| (kept[term], factor))
+            .collect();
+        self.terms = all.to_vec();
+        self
+    }
+
     /// The model at a step of the path. Only the chosen Cox model, `model`, has survival curves.
     pub fn model_at(&self, at: usize) -> Result<Model> {
         require(

@@ -56,6 +56,19 @@ pub(crate) struct Term {
 }
 
 impl Curvature {
+    /// The Hessian's diagonal for `count` predictors, without any coupling of rows.
+    pub fn diagonal_entries(&self, count: usize) -> Vec<f64> {
+        let mut diagonal = vec![0.0; count];
+        for term in &self.terms {
+            for run in diagonal.chunks_mut(term.roots.len()) {
+                for (sum, root) in run.iter_mut().zip(&term.roots) {
+                    *sum += term.sign * root * root;
+                }
+            }
+        }
+        diagonal
+    }
+
     pub(super) fn diagonal(mut weights: Vec<f64>) -> Self {
         crate::numeric::vector::vectorised(
             #[inline(always)]
@@ -73,13 +86,13 @@ impl Curvature {
 
     /// The diagonal whose entries are `row(a[i], b[i], c[i])`.
     #[inline(always)]
-    pub(super) fn by_row(columns: [&[f64]; 3], row: impl Fn(f64, f64, f64) -> f64) -> Self {
+    pub(super) fn by_row(columns: [&[f64]; 3], row: impl Fn(f64, f64, f64) -> f64 + Copy) -> Self {
         let mut weights = vec![0.0; columns[0].len()];
         crate::numeric::vector::map_and_sum(
             columns,
             &mut weights,
             #[inline(always)]
-            |a, b, c| (0.0, row(a, b, c)),
+            move |a, b, c| (0.0, row(a, b, c)),
         );
         Self::diagonal(weights)
     }

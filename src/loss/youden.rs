@@ -89,13 +89,15 @@ impl YoudenLoss {
 
     /// The loss and its slopes with the bandwidths held still.
     pub fn at_widths(&self, eta: &[f64], widths: [f64; 2], slope: &mut [f64]) -> f64 {
-        let rates = [-1.0 / widths[0], 1.0 / widths[1]];
+        // The closure owns its rates: a choice between two borrowed ones keeps the loop scalar.
+        let control_rate = -1.0 / widths[0];
+        let case_rate = 1.0 / widths[1];
         let columns = [eta, &self.signs, &self.masses];
         // One loop for each kernel, so that no branch is left inside it.
         macro_rules! rows {
             ($($evaluate:tt)+) => {
-                map_and_sum(columns, slope, #[inline(always)] |eta, sign, mass| {
-                    let rate = if sign > 0.0 { rates[1] } else { rates[0] };
+                map_and_sum(columns, slope, #[inline(always)] move |eta, sign, mass| {
+                    let rate = if sign > 0.0 { case_rate } else { control_rate };
                     let (missed, density) = $($evaluate)+(clamp(-rate * eta, FAR));
                     (mass * missed, -mass * density * rate)
                 })
@@ -175,14 +177,14 @@ impl Loss for YoudenLoss {
     }
 
     fn curvature(&self, eta: &[f64]) -> Curvature {
-        let rates = self
+        let [control_rate, case_rate] = self
             .widths_at(eta)
             .map(|width| 1.0 / (width * self.kernel.sd()));
         Curvature::by_row(
             [eta, &self.signs, &self.masses],
             #[inline(always)]
-            |eta, sign, mass| {
-                let rate = if sign > 0.0 { rates[1] } else { rates[0] };
+            move |eta, sign, mass| {
+                let rate = if sign > 0.0 { case_rate } else { control_rate };
                 let margin = clamp(sign * eta * rate, FAR);
                 mass * rate
                     * rate

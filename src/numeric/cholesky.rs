@@ -90,6 +90,33 @@ impl Cholesky {
         inverse
     }
 
+    /// `bᵀA⁻¹b` for many vectors `b`, given as a run of their first entries, then of their second, and so on.
+    pub fn quadratic_forms(&self, mut entries: Vec<f64>) -> Vec<f64> {
+        let size = self.lower.size();
+        let count = entries.len() / size;
+        let mut forms = vec![0.0; count];
+        vectorised(
+            #[inline(always)]
+            || {
+                for j in 0..size {
+                    let column = self.lower.column(j);
+                    let (solved, rest) = entries[j * count..].split_at_mut(count);
+                    let rate = 1.0 / column[j];
+                    for (value, form) in solved.iter_mut().zip(&mut forms) {
+                        *value *= rate;
+                        *form += *value * *value;
+                    }
+                    for (run, &factor) in rest.chunks_mut(count).zip(&column[j + 1..]) {
+                        run.iter_mut()
+                            .zip(&*solved)
+                            .for_each(|(out, value)| *out -= factor * value);
+                    }
+                }
+            },
+        );
+        forms
+    }
+
     pub fn solve(&self, right: &mut [f64]) {
         forward(&self.lower, right);
         backward(&self.lower, right);

@@ -42,6 +42,19 @@ pub(crate) fn ascending(values: &[f64]) -> Vec<usize> {
     order
 }
 
+/// The positions of the `count` largest values, from the largest; ties keep their order.
+pub(crate) fn largest_first(values: &[f64], count: usize) -> Vec<usize> {
+    let Some(least) = nth_largest(&mut values.to_vec(), count.saturating_sub(1)) else {
+        return Vec::new();
+    };
+    let mut order: Vec<usize> = (0..values.len())
+        .filter(|&at| values[at].total_cmp(&least).is_ge())
+        .collect();
+    order.sort_unstable_by(|&a, &b| values[b].total_cmp(&values[a]).then(a.cmp(&b)));
+    order.truncate(count);
+    order
+}
+
 /// The `rank`-th largest value, counting from zero, or the least of fewer. It reorders `values`.
 pub(crate) fn nth_largest(values: &mut [f64], rank: usize) -> Option<f64> {
     let rank = rank.min(values.len().checked_sub(1)?);

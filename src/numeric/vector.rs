@@ -69,7 +69,7 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
 pub(crate) fn map_and_sum(
     [a, b, c]: [&[f64]; 3],
     out: &mut [f64],
-    row: impl Fn(f64, f64, f64) -> (f64, f64),
+    row: impl Fn(f64, f64, f64) -> (f64, f64) + Copy,
 ) -> f64 {
     const CHUNK: usize = 256;
     let mut terms = [0.0; CHUNK];
@@ -83,6 +83,8 @@ pub(crate) fn map_and_sum(
         vectorised(
             #[inline(always)]
             || {
+                // On a copy, the compiler can see that no store changes what `row` captured.
+                let row = row;
                 for ((((term, out), &a), &b), &c) in terms.iter_mut().zip(out).zip(a).zip(b).zip(c)
                 {
                     (*term, *out) = row(a, b, c);

@@ -133,17 +133,12 @@ impl<'a> Solver<'a> {
         self.model.is_of_earlier_loss = true;
     }
 
-    /// Swaps the regulariser for one on the same blocks, and starts afresh at `terms`.
-    pub fn set_regulariser(&mut self, regulariser: Regulariser, terms: &[(usize, f64)]) {
-        self.regulariser = regulariser;
-        for id in self.model.ids.drain(..) {
-            self.beta[id] = 0.0;
-            self.is_working[id] = false;
+    /// Lets these excluded blocks enter from here, with a factor of one.
+    pub fn include(&mut self, blocks: &[usize]) {
+        for &block in blocks {
+            self.regulariser.factors[block] = 1.0;
         }
-        self.screen.is_candidate.fill(false);
         self.screen.is_complete = false;
-        self.screen.list_candidates(&self.regulariser);
-        self.restart_at(terms);
     }
 
     /// The Hessian, or its stand-in, among these coefficients at the current point.
@@ -164,6 +159,11 @@ impl<'a> Solver<'a> {
     /// The current linear predictors; empty if the objective has no rows.
     pub fn predictors(&self) -> &[f64] {
         self.objective.predictors()
+    }
+
+    /// The loss's derivatives in them.
+    pub fn slopes(&self) -> &[f64] {
+        self.objective.slopes()
     }
 
     /// Takes the loss and the gradient at the current coefficients.

@@ -115,3 +115,37 @@ def test_one_small_weight_is_nearly_no_weight():
         for first in (0.01, 0.0)
     )
     assert small.lam_ == pytest.approx(none.lam_, rel=1e-3)
+
+
+@pytest.mark.parametrize("keywords", [{"max_markers": 4}, {"missing": "impute"}, {"max_markers": 3, "cutoff": 0.0}])
+def test_screening_a_wide_table_changes_nothing(keywords):
+    rng, x, signal = linear(10, rows=60, columns=2500)
+    x[:, 100:900] = np.exp(x[:, 100:900])
+    x[:, 2400], x[:, 2499] = 2 * x[:, 2], 1.0
+    if "missing" in keywords:
+        x[rng.random(x.shape) < 0.02] = np.nan
+    table = pl.from_numpy(x, [f"x{j}" for j in range(2500)]).with_columns(
+        site=pl.Series(rng.choice(["a", "b", "c"], 60))
+    )
+    # A forced column turns the screening off, and a constant one does nothing else.
+    with pytest.warns(sm.DataNotice):
+        screened, whole = (
+            sm.YoudenClassifier(penalty_factor={"x1": np.inf, "x2499": factor}, **keywords).fit(table, signal > 0)
+            for factor in (1, 0)
+        )
+    assert screened.notices_ == whole.notices_
+    assert screened.fitted_path_.terms == whole.fitted_path_.terms
+    assert_allclose(screened.coef_, whole.coef_, rtol=1e-6)
+    assert screened.lam_ == pytest.approx(whole.lam_)
+    assert screened.cv_results_["smoothed_youden"].to_list() == pytest.approx(
+        whole.cv_results_["smoothed_youden"].to_list(), abs=1e-3
+    )
+
+
+def test_splits_that_share_a_table_fit_as_if_each_had_its_own():
+    rng, x, signal = linear(11, rows=80, columns=8)
+    table = pl.from_numpy(np.exp(x)).with_columns(y=signal > 0, w=rng.uniform(1, 2, 80), id=np.arange(80) // 2)
+    panel, rows = sm.YoudenClassifier(max_markers=2), {"sample_weight": "w", "groups": "id"}
+    check = sm.validate(panel, table, "y", cv=[(np.arange(60), np.arange(60, 80))], **rows)
+    alone = panel.fit(table[:60], "y", **rows).model_.predict(table[60:])
+    assert check.predictions["score"].to_list() == alone["score"].to_list()

@@ -32,7 +32,7 @@ class Terms:
         """The terms' names, such as `age` or `sex=M`."""
         used, places = np.unique(terms, return_inverse=True)
         names = [self.column(t) + ("" if self.level(t) is None else f"={self.level(t)}") for t in used.tolist()]
-        return pl.Series("term", names, dtype=pl.String).gather(places)
+        return pl.Series("term", [names[at] for at in places.tolist()], dtype=pl.String)
 
     def by_column(self, coef: Floats, width: int) -> Floats:
         """A value for each column from one for each term, along the last axis. Of several levels, the largest."""

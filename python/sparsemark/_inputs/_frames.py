@@ -1,7 +1,9 @@
 """Users' tables as the one checked matrix that the crate reads."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +15,7 @@ from sparsemark import _core
 from sparsemark._core import MAX_CELLS
 from sparsemark._inputs import _pandas, _text
 from sparsemark._inputs._reading import Reading
-from sparsemark._types import Columns, Floats, Table
+from sparsemark._types import Codes, Columns, Floats, Table
 
 
 @dataclass
@@ -69,13 +71,23 @@ class Matrix:
 
     def positions(self, names: Iterable[str]) -> list[int]:
         names = list(names)
-        known = {name: at for at, name in enumerate(self.labels())} if names else {}
+        if self.names is None:
+            # Only the columns that are asked for get their names, since a table may have very many.
+            numbers = (int(name[1:]) for name in names if re.fullmatch("x[0-9]{1,18}", name))
+            known = {f"x{j}": j for j in numbers if j < self.values.shape[1]}
+        else:
+            known = dict(zip(self.names, count())) if names else {}
         require_columns(names, known)
         return [known[name] for name in names]
 
 
 def default_names(count: int) -> list[str]:
     return [f"x{j}" for j in range(count)]
+
+
+def take_rows(values: Floats, rows: Codes) -> Floats:
+    """A column-major array stays so, as the crate wants it."""
+    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
 
 
 def require_columns(wanted: Iterable[str], known: Iterable[str]) -> None:
@@ -138,11 +150,16 @@ def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
             return table.collect()
         require_columns(wanted, table.collect_schema().names())
         return table.select(cs.by_name(wanted) if wanted else cs.first()).collect()
+    if isinstance(table, pl.DataFrame) and wanted:
+        # Listing the columns of a wide table would take longer than reading these.
+        found = [column for name in wanted if (column := table.get_column(name, default=None)) is not None]
+        if len(found) == len(wanted):
+            return pl.DataFrame(dict(zip(wanted, found, strict=True)))
     names = table.columns if isinstance(table, pl.DataFrame) else [str(name) for name in table.columns]
     if wanted is not None:
         require_columns(wanted, names)
     if isinstance(table, pl.DataFrame):
-        return table[list(wanted)] if wanted else table
+        return table
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are called {next(n for n in names if names.count(n) > 1)!r}. Rename one")
     places = {name: j for j, name in enumerate(names)}

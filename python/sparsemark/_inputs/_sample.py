@@ -72,7 +72,10 @@ class Arguments:
     def take(self, rows: NDArray[Any]) -> "Arguments":
         """The rows at these positions."""
         parts = ({name: values[rows] for name, values in part.items()} for part in self._parts())
-        return Arguments(self.markers[rows], *parts)
+        markers = self.markers
+        return Arguments(
+            markers[rows] if isinstance(markers, pl.DataFrame) else _frames.take_rows(markers, rows), *parts
+        )
 
     def _parts(self) -> Sequence[Named]:
         return self.y, self.weights, self.groups, self.offsets
@@ -188,3 +191,9 @@ class Sample:
         for values in arguments.groups.values():
             sample = replace(sample, groups=np.unique(values, return_inverse=True)[1].astype(np.int64))
         return sample
+
+    def of_rows(self, rows: Codes, arguments: Arguments, target: _outcome.Target) -> "Sample":
+        """Some rows of a matrix without levels or text, with the `arguments` and `target` of those rows."""
+        matrix = replace(self.matrix, values=_frames.take_rows(self.matrix.values, rows))
+        own = Sample.of(arguments, matrix, target)
+        return replace(self, matrix=matrix, target=target, weights=own.weights, groups=own.groups, offsets=own.offsets)

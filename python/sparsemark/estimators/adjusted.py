@@ -95,6 +95,7 @@ class AdjustedCutoff(Smoothed):
     estimator: Any = field(default=0, kw_only=False)
     direction: str = "higher"
 
+    _rereads_table: ClassVar[bool] = True
     _method: ClassVar[str] = "adjusted_cutoff"
     _strength_name: ClassVar[str] = "tau"
 

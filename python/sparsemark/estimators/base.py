@@ -10,7 +10,7 @@ None of them assigns to the estimator. Only `fit` does, once, so a fit that fail
 """
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from html import escape
 from typing import Any, ClassVar, Self
 
@@ -26,7 +26,7 @@ from sparsemark._inputs._reading import Reading, denies_codes
 from sparsemark._inputs._sample import Arguments, Named, warn_if_column_vector
 from sparsemark._model import Model, Predictions
 from sparsemark._path import Path
-from sparsemark._types import Column, Columns, Flags, Floats, Grid, Table
+from sparsemark._types import Codes, Column, Columns, Flags, Floats, Grid, Table
 from sparsemark.estimators.folds import fold_settings
 from sparsemark.estimators.keywords import keywords
 from sparsemark.estimators.prediction import Inputs
@@ -67,6 +67,8 @@ class Estimator(FittedAttributes, BaseEstimator):
     #: The keyword that the crate knows as λ.
     _strength_name: ClassVar[str] = "lam"
     _takes_several_outcomes: ClassVar[bool] = False
+    #: Whether a fit needs the user's table as well as the matrix that is made of it.
+    _rereads_table: ClassVar[bool] = False
 
     def fit(self, X: Table, y: Column, *, sample_weight: Column = None, groups: Column = None) -> Self:
         """Standardises, tunes and fits.
@@ -116,14 +118,18 @@ class Estimator(FittedAttributes, BaseEstimator):
     # Rows and columns
 
     def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
-        arguments = Arguments.of(X, y, weights, groups, offset)
+        data = self._prepare_arguments(Arguments.of(X, y, weights, groups, offset))
+        if not self._takes_several_outcomes:
+            warn_if_column_vector(y)
+        return data
+
+    def _prepare_arguments(self, arguments: Arguments) -> Prepared:
         rules = self._cell_rules()
         arguments = arguments.with_missing_outcomes(rules.reading)
         if is_classifier(self):
             arguments = arguments.with_labels()
         if not self._takes_several_outcomes:
             arguments.single_outcome()
-            warn_if_column_vector(y)
         missing = _settings.pick("missing", self.missing, _MISSING_RULES)
         rows = len(arguments.markers)
         if missing == "drop":
@@ -137,6 +143,17 @@ class Estimator(FittedAttributes, BaseEstimator):
         target, outcome = self._target(arguments)
         sample = rules.sample(arguments, layout, target, outcome, impute=missing == "impute")
         return Prepared(arguments, sample, outcome, kept, rows, layout.side, layout.left_out)
+
+    def _fit_rows(self, whole: Prepared, rows: Codes) -> Self:
+        """As `fit` on some rows of a table that `is_divisible`, which is not read or checked again."""
+        arguments = replace(whole.arguments, markers=np.empty((whole.rows, 0))).take(rows)
+        target, outcome = self._target(arguments)
+        sample = whole.sample.of_rows(rows, arguments, target)
+        everyone = np.arange(len(rows))
+        self._last_fit = self._fit(
+            Prepared(arguments, sample, outcome, everyone, len(rows), whole.side, whole.left_out)
+        )
+        return self
 
     def _incomplete(self, arguments: Arguments) -> Flags:
         """Which rows lack a marker that the fit may use."""

@@ -75,6 +75,7 @@ class Pliable(Linear):
     penalty_factor: Any = None
     standardize: bool = True
 
+    _rereads_table: ClassVar[bool] = True
     _method: ClassVar[str] = "pliable"
 
     def _side_columns(self) -> Columns:

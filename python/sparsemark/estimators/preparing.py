@@ -65,6 +65,11 @@ class Prepared:
     side: list[int]
     left_out: list[int]
 
+    @property
+    def is_divisible(self) -> bool:
+        """Whether some rows alone would be read as they are here. Levels depend on the other rows."""
+        return not (self.sample.matrix.levels or self.sample.matrix.text)
+
 
 @dataclass(frozen=True)
 class CellRules:

@@ -58,11 +58,13 @@ class FittedAttributes:
         fit = self._fitted
         result = fit.result
         table = coefficient_table(result.chosen, result.terms, fit.path._outputs)
-        table = table.filter(fit.is_side[result.chosen.terms] != of_markers)
-        multiplies = table["term"].replace(dict(result.model._core.scales()))
-        if multiplies.equals(table["term"]):
+        is_wanted = fit.is_side[result.chosen.terms] != of_markers
+        if not is_wanted.all():
+            table = table.filter(is_wanted)
+        scales, terms = dict(result.model._core.scales()), table["term"].to_list()
+        if scales.keys().isdisjoint(terms):
             return table
-        return table.with_columns(multiplies=multiplies)
+        return table.hstack([pl.Series("multiplies", [scales.get(term, term) for term in terms])])
 
     @property
     def coef_(self) -> Floats:

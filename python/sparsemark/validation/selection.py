@@ -1,5 +1,6 @@
 """Which columns a fitted estimator uses, through any wrappers."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +13,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from sparsemark._inputs import _frames
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.nesting import earlier_steps, last_step, wrapped_by
 
@@ -134,12 +134,16 @@ def _of_foreign(fitted: Any, names: list[str]) -> Selection:
     return Selection()
 
 
+def _in_table(name: str, names: list[str]) -> str:
+    """What the table calls a column that a fit to an array knows as x0, x1, …"""
+    return names[int(name[1:])] if re.fullmatch("x[0-9]+", name) else name
+
+
 def _of_own(fitted: Any, names: list[str]) -> Selection:
     is_unnamed = not hasattr(fitted, "feature_names_in_")
-    given = dict(zip(_frames.default_names(len(names)), names, strict=True)) if is_unnamed else {}
 
     def named(columns: list[str]) -> list[str]:
-        return [given.get(name, name) for name in columns]
+        return [_in_table(name, names) for name in columns] if is_unnamed else columns
 
     def terms(table: Any, role: str) -> list[tuple[str, str, float]]:
         if table is None or "coefficient" not in table:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from sparsemark._types import Codes, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.foreign import fit_on
 from sparsemark.estimators.nesting import last_step
+from sparsemark.estimators.preparing import Prepared
 from sparsemark.validation.redaction import redacted
 from sparsemark.validation.selection import Selection, selection_of
 from sparsemark.validation.splits import Split
@@ -39,7 +41,12 @@ class Study:
     #: The caller's scikit-learn settings, which other threads and processes do not inherit.
     config: dict[str, Any]
 
-    @property
+    @cached_property
+    def tables(self) -> list[Prepared | None]:
+        """For each estimator that can share it among splits: the table, read and checked once."""
+        return [_shared_table(estimator, self.arguments) for estimator in self.estimators]
+
+    @cached_property
     def columns(self) -> list[str]:
         markers = self.arguments.markers
         return markers.columns if isinstance(markers, pl.DataFrame) else _frames.default_names(markers.shape[1])
@@ -67,9 +74,18 @@ class Trial:
     warnings: list[str] = field(default_factory=list)
 
 
-def fit(study: Study, estimator: Any, rows: Codes | None = None) -> Any:
+def _shared_table(estimator: Any, arguments: Arguments) -> Prepared | None:
+    # A subclass may have a `fit` of its own.
+    is_own = isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
+    if not is_own or estimator._rereads_table:
+        return None
+    table: Prepared = estimator._prepare_arguments(arguments)
+    return table if table.is_divisible else None
+
+
+def fit(study: Study, estimator: Any, rows: Codes | None = None, table: Prepared | None = None) -> Any:
     """A fresh copy of the estimator, fitted to these rows, or to all."""
-    arguments = study.arguments if rows is None else study.arguments.take(rows)
+    is_whole = rows is None
     rows = np.arange(len(study.kept)) if rows is None else rows
     estimator = clone(estimator)
     last = last_step(estimator)[1]
@@ -77,7 +93,9 @@ def fit(study: Study, estimator: Any, rows: Codes | None = None) -> Any:
         if isinstance(last.cv[0], list | tuple | np.ndarray):
             raise ValueError("an estimator's cv cannot be index pairs here. Give it a count, labels or a splitter")
         last.set_params(cv=np.asarray(last.cv)[study.kept[rows]])
-    return fit_on(estimator, arguments, study.seed)
+    if table is not None:
+        return estimator._fit_rows(table, rows)
+    return fit_on(estimator, study.arguments if is_whole else study.arguments.take(rows), study.seed)
 
 
 def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
@@ -151,7 +169,7 @@ def run(study: Study, method: int, at: int) -> Trial:
     with collecting(), config_context(**study.config):
         try:
             start = time.perf_counter()
-            fitted = fit(study, study.estimators[method], split.train)
+            fitted = fit(study, study.estimators[method], split.train, study.tables[method])
             seconds = time.perf_counter() - start
             trial = judge(study, fitted, split.train, split.test)
         except Exception as error:

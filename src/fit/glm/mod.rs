@@ -62,7 +62,7 @@ impl Method for Glm {
         let scorer = LikelihoodScorer { cut: rule.cut };
         let scoring = context.scoring(&scorer)?;
         let prefers_subset = self.shrinkage.max_markers.is_some() && !self.has_limits();
-        if subset::is_wanted(&self.shrinkage, &context, prefers_subset)? {
+        if subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)? {
             return sizes::fit(self, &context, offset, &scoring, rule);
         }
         Paths::new(self, &context, offset)?.fit(&penalties, &scoring, rule)

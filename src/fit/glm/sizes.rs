@@ -5,15 +5,13 @@ use crate::error::{Result, require};
 use crate::fit::context::FitContext;
 use crate::fit::report::{Rule, centre_classes};
 use crate::fit::result::Fit;
-use crate::fit::subset::{self, Forward, Route};
+use crate::fit::subset::{self, Constants, Forward, Ridge, Route};
 use crate::loss::Family;
 use crate::scoring::Scoring;
-use crate::solver::Convergence;
 
 /// The heavy ridge and the light one, in units of `ln p / n`. They offset what selection adds to the coefficients.
-const RIDGES: [f64; 2] = [0.5, 0.1];
-/// The fits to all rows are reported as they are, so they are solved tightly.
-const TOL: f64 = 1e-7;
+const HEAVY_RIDGE: f64 = 0.5;
+const LIGHT_RIDGE: f64 = 0.1;
 
 pub(super) fn fit(
     settings: &Glm,
@@ -34,29 +32,37 @@ pub(super) fn fit(
     let is_centred = settings.intercept || response.family == Family::Cox;
     let factors = context.factors(&settings.shrinkage.factors, is_centred)?;
     budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
-    let forward = Forward {
-        design: &context.design,
-        budget: &budget,
-        factors: &factors,
+    let constants = Constants {
         offset,
         has_intercept,
-        control: &context.control,
     };
-    let choice = subset::tune(context, &forward, scoring, |request| {
+    let forward = Forward::new(
+        &context.design,
+        &budget,
+        &factors,
+        constants,
+        &context.control,
+    );
+    let choice = subset::tune(context, &forward, scoring, 0, |request| {
         let unit = request.log_markers / request.rows_in(request.weights);
         let new_loss = || response.loss(request.weights);
-        let routes = RIDGES.map(|ridge| Route {
+        let route = |ridge: Ridge| Route {
             new_loss: &new_loss,
-            ridge: ridge * unit,
-        });
-        let convergence = match request.fold {
-            None => Convergence {
-                tol: settings.tuning.tol.unwrap_or(TOL),
-                ..context.convergence
-            },
-            fold => context.convergence_for(fold),
+            ridge: unit
+                * if ridge == Ridge::Heavy {
+                    HEAVY_RIDGE
+                } else {
+                    LIGHT_RIDGE
+                },
+            convergence: context.convergence_for(request.fold),
+            chosen: request.chosen,
         };
-        forward.panels(routes, request.most, convergence)
+        let pool = forward.pool(route(Ridge::Heavy), request.most)?;
+        let mut panels = Vec::new();
+        for &ridge in request.ridges {
+            panels.extend(pool.select(route(ridge), request.most)?.panels);
+        }
+        Ok(panels)
     })?;
     let weights = &context.data.weights;
     let null = context.null_loss(

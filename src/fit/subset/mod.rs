@@ -3,24 +3,29 @@
 //! A choice among many cells by a few small folds is mostly noise. So the heavy ridge and the
 //! largest panel stand, unless the folds clearly prefer the light ridge or a smaller panel.
 
+mod curvature;
 mod forward;
+mod pool;
+pub(super) mod screening;
 
 use std::ops::Range;
 
-pub(super) use self::forward::{Forward, Route};
+pub(super) use self::forward::Forward;
+pub(super) use self::pool::{Constants, Route};
 use super::choice::{Choice, Variant};
 use super::context::FitContext;
 use super::shrinkage::Shrinkage;
 use crate::data::Design;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::numeric::vector::{add_scaled, gather, mean_and_sd, norm, sum};
 use crate::penalty::Penalty;
+use crate::resampling::Folds;
 use crate::scoring::{Curve, Scoring};
 use crate::solver::Solution;
-use crate::tuning::{Candidates, Fitter, Lambda};
+use crate::tuning::{Candidates, Fitter, Lambda, Tuning};
 
 /// The largest panel when there is no cap. A limit of 30 did no better on real tables.
-const LARGEST: usize = 24;
+pub(super) const LARGEST: usize = 24;
 /// By how many paired standard errors the light ridge must win.
 const LIGHTER_BY: f64 = 2.0;
 /// By how many a smaller panel must beat the user's cap, and the largest when there is none.
@@ -67,7 +72,7 @@ impl Fitter for Panels<'_> {
     }
 
     fn assemble(&self, rows: &[usize], mut eta: Vec<f64>) -> Vec<f64> {
-        if let Some(offset) = self.forward.offset {
+        if let Some(offset) = self.forward.constants.offset {
             let runs = offset.chunks(self.forward.design.rows());
             let own: Vec<f64> = runs.flat_map(|run| gather(run, rows)).collect();
             add_scaled(&mut eta, 1.0, &own);
@@ -76,11 +81,20 @@ impl Fitter for Panels<'_> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ridge {
+    Heavy,
+    Light,
+}
+
 /// What a method is asked for on one set of training rows.
 pub(super) struct Request<'r> {
     pub weights: &'r [f64],
     pub fold: Option<usize>,
     pub most: usize,
+    pub ridges: &'r [Ridge],
+    /// The size that the folds chose, once they have.
+    pub chosen: Option<usize>,
     /// The log of the number of markers, which is how the best of many noise markers grows.
     pub log_markers: f64,
     counts_copies: bool,
@@ -101,34 +115,36 @@ impl Request<'_> {
 /// Whether the subset search runs. Unless that was set, the method must prefer it.
 pub(super) fn is_wanted(
     shrinkage: &Shrinkage,
-    context: &FitContext,
+    tuning: &Tuning,
     is_preferred: bool,
 ) -> Result<bool> {
-    let is_tuned = context.tuning.lam == Lambda::Auto;
+    let is_tuned = tuning.lam == Lambda::Auto;
     if let Some(subset) = shrinkage.subset {
         require(
             is_tuned || !subset,
             "lam",
             "left out of the subset search",
-            &context.tuning.lam,
+            &tuning.lam,
         )?;
         return Ok(subset);
     }
     let is_plain = shrinkage.penalty == Penalty::Lasso
         && shrinkage.l1_ratios.is_empty()
         && shrinkage.standardize;
-    let has_grid = context.tuning.n_lam.is_some() || context.tuning.lam_min_ratio.is_some();
-    Ok(is_preferred && is_plain && is_tuned && !has_grid && !context.splits.is_empty())
+    let has_grid = tuning.n_lam.is_some() || tuning.lam_min_ratio.is_some();
+    Ok(is_preferred && is_plain && is_tuned && !has_grid && tuning.folds != Folds::None)
 }
 
-/// Chooses a ridge and a size. `propose` gives [`Forward::panels`] as the method wants them scored.
+/// Chooses a ridge and a size. `propose` gives the panels by rising size under each ridge that is asked.
 pub(super) fn tune<'a>(
     context: &FitContext,
     forward: &'a Forward<'a>,
     scoring: &Scoring,
+    passed_over: usize,
     propose: impl Fn(&Request) -> Result<Vec<Solution>> + Sync,
 ) -> Result<Choice<Panels<'a>>> {
-    let (free, forced) = forward.counts();
+    let free = forward.free() + passed_over;
+    let forced = forward.forced();
     let most = forward
         .budget
         .most
@@ -142,34 +158,39 @@ pub(super) fn tune<'a>(
         .all(|weight| weight.fract() == 0.0);
     let least = forced.clamp(1, most);
     let log_markers = (free.max(2) as f64).ln();
-    let start = |weights: &[f64], fold| {
-        let fits = propose(&Request {
-            weights,
-            fold,
-            most,
-            log_markers,
-            counts_copies,
-        })?;
-        Ok(Panels {
-            forward,
-            outputs: context.response.outputs(),
-            fits,
-        })
+    let request = |weights, fold| Request {
+        weights,
+        fold,
+        most,
+        ridges: &[Ridge::Heavy, Ridge::Light],
+        chosen: None,
+        log_markers,
+        counts_copies,
     };
-    let search = context.search(scoring);
-    let mut run = search.run(start(search.weights, None)?, &Sizes(most), &start)?;
+    let panels = |fits| Panels {
+        forward,
+        outputs: context.response.outputs(),
+        fits,
+    };
+    let start = |weights: &[f64], fold| {
+        Ok(panels(propose(&Request {
+            weights,
+            ..request(&[], fold)
+        })?))
+    };
+    // All rows are fitted last, under the one ridge that the folds prefer.
+    let unfitted = panels(vec![Solution::default(); 2 * most]);
+    let mut run = context
+        .search(scoring)
+        .run(unfitted, &Sizes(most), &start)?;
 
     // The ridges differ most among the larger panels.
     let larger = |first: usize| first + most / 2..first + most;
     let prefers_light = |curve: &Curve| wins(curve, larger(most), larger(0), LIGHTER_BY);
-    let first = if run.results.curves.first().is_some_and(prefers_light) {
-        most
-    } else {
-        0
-    };
+    let is_light = run.results.curves.first().is_some_and(prefers_light);
+    let first = if is_light { most } else { 0 };
     let cells: Vec<usize> = (first + least - 1..first + most).collect();
     let last = cells.len() - 1;
-    run.path = cells.iter().map(|&cell| run.path[cell].clone()).collect();
     run.results.keep(&cells);
     run.is_exhausted = false;
 
@@ -186,7 +207,24 @@ pub(super) fn tune<'a>(
         let is_clear = wins(curve, best..best + 1, last..last + 1, smaller_by);
         Some(if is_clear { best } else { last })
     };
-    let mut choice = context.choose_by(vec![(Variant::default(), run)], size)?;
+    let at = match run.results.curves.first() {
+        Some(curve) => {
+            size(curve).ok_or_else(|| Error::UndefinedMeasure(curve.measure.to_string()))?
+        }
+        None => last,
+    };
+    let fits = propose(&Request {
+        ridges: &[if is_light { Ridge::Light } else { Ridge::Heavy }],
+        chosen: Some(least + at),
+        ..request(&context.data.weights, None)
+    })?;
+    run.path = fits[least - 1..].to_vec();
+    run.short += run
+        .path
+        .iter()
+        .filter(|fit| fit.evidence.stop.is_short())
+        .count();
+    let mut choice = context.choose_by(vec![(Variant::default(), run)], |_| Some(at))?;
     let limits = (least..=most).map(|size| size as f64).collect();
     choice.cv.cells.insert(0, ("max_markers", limits));
     Ok(choice)

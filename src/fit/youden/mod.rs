@@ -16,7 +16,7 @@ pub use smoothing::{Smoothed, Smoothing};
 
 use self::penalised::Paths;
 use crate::control::Control;
-use crate::data::{Coded, Coding, Dataset, Scaling};
+use crate::data::{Coding, Dataset, Plan, Scaling};
 use crate::error::Result;
 use crate::fit::choice::Choice;
 use crate::fit::context::{Defaults, FitContext};
@@ -24,7 +24,7 @@ use crate::fit::details::Details;
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
 use crate::fit::result::Fit;
-use crate::fit::subset::{self, Forward, Request};
+use crate::fit::subset::{self, Constants, Forward, Request};
 use crate::loss::Response;
 use crate::scoring::{Cut, MarginScorer, Measure};
 use crate::tuning::Fitter;
@@ -68,7 +68,7 @@ impl Method for Youden {
             covariates: &self.covariates,
             ..self.shrinkage.coding(&self.transform)
         };
-        let coded = Coded::new(data, &coding, control)?;
+        let plan = Plan::new(data, &coding, control)?;
         let response = Response::binary(&data.outcome)?;
         let penalties = self.shrinkage.penalties()?;
         let rule = Rule {
@@ -85,6 +85,20 @@ impl Method for Youden {
             folds: FOLDS,
             tol: TOL,
             has_variants: penalties.len() > 1 || tunes_tau,
+        };
+        // Without a cap, covariates are selected too, which takes their own penalty.
+        let is_small = self.covariates.is_empty() && data.rows() <= MOST_UNCAPPED_SUBSET_ROWS;
+        let prefers_subset =
+            (self.shrinkage.max_markers.is_some() || is_small) && !self.asks_for_path();
+        let is_subset = subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)?;
+        let screened = if is_subset {
+            sizes::screen(self, &plan, &defaults, control)?
+        } else {
+            None
+        };
+        let coded = match &screened {
+            Some(screened) => plan.code(&screened.kept, control)?,
+            None => plan.code_all(control)?,
         };
         let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
@@ -105,28 +119,26 @@ impl Method for Youden {
         let budget = context.budget.with_most(self.shrinkage.max_markers);
         let factors = context.factors(&self.shrinkage.factors, self.has_intercept())?;
         budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
-        // Without a cap, covariates are selected too, which takes their own penalty.
-        let is_small = self.covariates.is_empty() && data.rows() <= MOST_UNCAPPED_SUBSET_ROWS;
-        let prefers_subset = budget.most.is_some() || is_small;
-        if subset::is_wanted(
-            &self.shrinkage,
-            &context,
-            prefers_subset && !self.asks_for_path(),
-        )? {
-            let forward = Forward {
-                design: &context.design,
-                budget: &budget,
-                factors: &factors,
+        if is_subset {
+            let constants = Constants {
                 offset: None,
                 has_intercept: self.has_intercept(),
-                control: &context.control,
             };
-            let propose = |request: &Request| sizes::propose(self, &context, &forward, request);
-            return self.report(
-                &context,
-                subset::tune(&context, &forward, &scoring, propose)?,
-                rule,
+            let forward = Forward::new(
+                &context.design,
+                &budget,
+                &factors,
+                constants,
+                &context.control,
             );
+            let propose = |request: &Request| sizes::propose(self, &context, &forward, request);
+            let passed_over = screened.as_ref().map_or(0, |screened| screened.passed_over);
+            let choice = subset::tune(&context, &forward, &scoring, passed_over, propose)?;
+            let fit = self.report(&context, choice, rule)?;
+            return Ok(match screened {
+                Some(screened) => fit.among_terms(&plan.sources, &screened.kept),
+                None => fit,
+            });
         }
         let paths = Paths {
             settings: self,

@@ -2,13 +2,17 @@
 
 use super::convex::{class_weights, signs_and_shares};
 use super::settings::Youden;
+use crate::control::Control;
+use crate::data::Plan;
 use crate::error::Result;
-use crate::fit::context::FitContext;
-use crate::fit::subset::{Forward, Request, Route};
+use crate::fit::context::{Defaults, FitContext};
+use crate::fit::shrinkage::rescaled_factors;
+use crate::fit::subset::screening::{self, Screened};
+use crate::fit::subset::{Forward, LARGEST, Request, Ridge, Route};
 use crate::loss::{Gaussian, Loss, Widths, YoudenLoss};
 use crate::numeric::vector::{largest_magnitude, mean_and_sd};
 use crate::scoring::Cut;
-use crate::solver::{Convergence, Solution};
+use crate::solver::Solution;
 
 /// Ridges are in units of `ln p / m`, where `m = n₁n₀ / n`. Least squares on the classes is a shrunken
 /// linear discriminant, which picks markers more steadily than the index does on small tables.
@@ -17,9 +21,6 @@ const DISCRIMINANT_RIDGE: f64 = 4.0;
 const HEAVY_RIDGE: f64 = 1.75;
 /// That under which the index picks markers itself. It finds those that work only together, and forgives wild rows.
 const LIGHT_RIDGE: f64 = 0.6;
-/// The fits to all rows are reported as they are; those of a fold only steer the choice.
-const TOL: f64 = 1e-8;
-const FOLD_TOL: f64 = 2e-3;
 /// The bandwidth in standard deviations within classes. The empirical cut-off does worse on new rows.
 const WIDTH_IN_SDS: f64 = std::f64::consts::FRAC_1_SQRT_2;
 /// The spread within separated classes counts as at least this share of the whole.
@@ -63,14 +64,6 @@ pub(super) fn propose(
         0.5,
         Widths::Fixed([settings.smoothing.bandwidth.least(); 2]),
     );
-    let convergence = Convergence {
-        tol: settings.tuning.tol.unwrap_or(if request.fold.is_some() {
-            FOLD_TOL
-        } else {
-            TOL
-        }),
-        ..context.convergence
-    };
     let (signs, balanced) = signs_and_shares(&is_case, weights);
     let new_squares = || -> Box<dyn Loss> {
         Box::new(Gaussian {
@@ -82,25 +75,27 @@ pub(super) fn propose(
     let discriminant = Route {
         new_loss: &new_squares,
         ridge: DISCRIMINANT_RIDGE * unit,
+        convergence: context.convergence,
+        chosen: None,
     };
     let heavy = Route {
         new_loss: &new_index,
         ridge: HEAVY_RIDGE * index_unit,
+        convergence: context.convergence,
+        chosen: request.chosen,
     };
     let light = Route {
         ridge: LIGHT_RIDGE * index_unit,
         ..heavy
     };
-    let mut panels = forward.panels([discriminant, light], request.most, convergence)?;
-    let mut last = Solution::default();
-    for panel in &mut panels[..request.most] {
-        last = forward.refit(
-            heavy,
-            &panel.support(forward.design.columns(), 1),
-            &last,
-            convergence,
-        )?;
-        panel.clone_from(&last);
+    let pool = forward.pool(discriminant, request.most)?;
+    let mut panels = Vec::new();
+    for ridge in request.ridges {
+        let growth = match ridge {
+            Ridge::Heavy => pool.refit(heavy, &pool.select(discriminant, request.most)?)?,
+            Ridge::Light => pool.select(light, request.most)?,
+        };
+        panels.extend(growth.panels);
     }
     for panel in &mut panels {
         classes.place_cutoff(forward, &even, panel);
@@ -118,6 +113,33 @@ pub(super) fn propose(
         }
     }
     Ok(panels)
+}
+
+/// The columns of a wide table that the search could use, unless all are needed.
+pub(super) fn screen(
+    settings: &Youden,
+    plan: &Plan,
+    defaults: &Defaults,
+    control: &Control,
+) -> Result<Option<Screened>> {
+    let data = plan.data;
+    let most = settings.shrinkage.max_markers.unwrap_or(LARGEST);
+    let factors = rescaled_factors(&settings.shrinkage.factors, data.table.columns())?;
+    let has_given = !settings.covariates.is_empty() || factors.contains(&0.0);
+    if has_given || !screening::is_worthwhile(plan, most) {
+        return Ok(None);
+    }
+    let is_case = data.outcome.cases()?;
+    let (splits, _) = defaults.splits(&settings.tuning, data)?;
+    let folds = splits
+        .iter()
+        .map(|split| split.training_weights(&data.weights));
+    let mut slopes = Vec::new();
+    for weights in folds.chain([data.weights.clone()]) {
+        let (signs, shares) = signs_and_shares(&is_case, &weights);
+        slopes.extend(signs.iter().zip(shares).map(|(sign, share)| sign * share));
+    }
+    screening::screen(plan, &factors, &slopes, most, control).map(Some)
 }
 
 impl Classes<'_> {
@@ -147,7 +169,7 @@ impl Classes<'_> {
         let scale = self.settings.smoothing.least_sd() / (WIDTH_IN_SDS * within);
         panel.terms.iter_mut().for_each(|term| term.1 *= scale);
         margins.iter_mut().for_each(|margin| *margin *= scale);
-        if !forward.has_intercept {
+        if !forward.constants.has_intercept {
             return;
         }
         let weight = self.settings.smoothing.weight;
