@@ -60,9 +60,8 @@ def main():
             by_work[row["work"].partition(",")[0], row["mean_target"]].append(row["ratio"])
     for (work, target), ratios in by_work.items():
         mean = statistics.geometric_mean(ratios)
-        print(
-            f"{work}, {len(ratios)} tables: {min(ratios):.2f} to {max(ratios):.1f}, geometric mean {mean:.2f} (target {target})"
-        )
+        spread = f"{min(ratios):.2f} to {max(ratios):.1f}"
+        print(f"{work}, {len(ratios)} tables: {spread}, geometric mean {mean:.2f} (target {target})")
 
 
 if __name__ == "__main__":

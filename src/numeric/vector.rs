@@ -83,7 +83,10 @@ pub(crate) fn map_and_sum(
         vectorised(
             #[inline(always)]
             || {
-                // On a copy, the compiler can see that no store changes what `row` captured.
+                #[expect(
+                    clippy::redundant_locals,
+                    reason = "on a copy, the compiler sees that no store changes what `row` captured, and uses SIMD"
+                )]
                 let row = row;
                 for ((((term, out), &a), &b), &c) in terms.iter_mut().zip(out).zip(a).zip(b).zip(c)
                 {
