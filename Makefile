@@ -66,6 +66,7 @@ chart: build
 
 accuracy: needs-data build
 	$(BIN)/python benches/accuracy.py "$(DATA)"
+	$(BIN)/python benches/floors.py "$(DATA)"
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready

@@ -58,5 +58,5 @@ pub use resampling::{Folds, Split};
 pub use scoring::{Curve, CvResults, Measure};
 pub use smoothing::{Bandwidth, Kernel};
 pub use solver::{Apg, Evidence, Minimum, Stop};
-pub use tuning::{Lambda, Tuning};
-pub use validation::validate;
+pub use tuning::{Floors, Lambda, Tuning};
+pub use validation::{evaluate, validate};

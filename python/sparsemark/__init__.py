@@ -25,14 +25,14 @@ if TYPE_CHECKING:
     from sparsemark.estimators.trimmed import TrimmedClassifier, TrimmedRegressor
     from sparsemark.estimators.youden import YoudenClassifier
     from sparsemark.files import read_table
-    from sparsemark.validation import Comparison, Validation, compare, validate
+    from sparsemark.validation import Comparison, Evaluation, Validation, compare, evaluate, sample_size, validate
 
 _MODULES = ("expr", "metrics", "optimize", "penalties", "plot", "simulate")
 _HOMES = {
     "_grouped": ("fit_by",),
     "_report": ("report",),
     "files": ("read_table",),
-    "validation": ("Comparison", "Validation", "compare", "validate"),
+    "validation": ("Comparison", "Evaluation", "Validation", "compare", "evaluate", "sample_size", "validate"),
     "estimators.cosso": ("CossoClassifier", "CossoCox", "CossoRegressor"),
     "estimators.pliable": ("PliableClassifier", "PliableCox", "PliableRegressor"),
     "estimators.screening": ("HuberScreen", "huber_correlation"),
@@ -56,6 +56,7 @@ __all__ = [
     "CossoRegressor",
     "CoxRegressor",
     "DataNotice",
+    "Evaluation",
     "GLMClassifier",
     "GLMRegressor",
     "HuberScreen",
@@ -72,6 +73,7 @@ __all__ = [
     "YoudenClassifier",
     "__version__",
     "compare",
+    "evaluate",
     "expr",
     "fit_by",
     "huber_correlation",
@@ -82,6 +84,7 @@ __all__ = [
     "plot",
     "read_table",
     "report",
+    "sample_size",
     "simulate",
     "smoothed_youden",
     "validate",

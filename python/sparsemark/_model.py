@@ -12,6 +12,7 @@ import polars as pl
 
 from sparsemark import _core
 from sparsemark._bridge import _expressions
+from sparsemark._bridge._expressions import ZONES
 from sparsemark._bridge._settings import pick
 from sparsemark._inputs import _frames
 from sparsemark._inputs._frames import Matrix
@@ -25,6 +26,8 @@ class Predictions(NamedTuple):
     means: list[Floats]
     cutoffs: Floats
     classes: Codes
+    #: Positions in `ZONES`; empty for a rule with one cut-off.
+    zones: Codes
     imputed: Codes | None
 
     def is_given(self) -> Flags:
@@ -82,8 +85,14 @@ class Model:
         """A classifier's labels. Of two, the second is the case."""
         return list(self._content["output"].get("labels", []))
 
+    @property
+    def prevalence(self) -> float | None:
+        """The share of cases in the population that a binary rule's `probability` is for."""
+        share: float | None = self._content["output"].get("prevalence")
+        return share
+
     def predict(self, table: Table, *, prefix: str = "", unseen: str = "error") -> pl.DataFrame:
-        """`score` and `prediction` for each row, and `probability`, `cutoff` or `n_imputed` where they apply.
+        """`score` and `prediction` for each row, and `probability`, `zone`, `cutoff` or `n_imputed` where they apply.
 
         A row gets nulls if it lacks a column that the model does not impute, or over half of the markers. A level
         that the model has not seen is an error, or gives nulls with `unseen="null"`.
@@ -96,6 +105,8 @@ class Model:
         outputs = _expressions.Outputs([*map(column, found.scores)], [*map(column, found.means)], column(found.cutoffs))
         if self.labels:
             outputs.calls = pl.Series(self.labels).gather(pl.Series(found.classes).replace(-1, None))
+        if self._content["output"].get("rule_out") is not None:
+            outputs.zones = pl.Series(ZONES).gather(pl.Series(found.zones).replace(-1, None))
         if found.imputed is not None:
             outputs.imputed = pl.Series(found.imputed)
         return pl.DataFrame({prefix + name: values for name, values in outputs.named(self._content).items()})
@@ -125,11 +136,31 @@ class Model:
         self._core.save(path)
 
     def with_cutoff(self, cutoff: float) -> Self:
-        """The same binary rule with another cut-off on its score."""
+        """The same binary rule with one other cut-off on its score."""
         return type(self)(self._core.with_cutoff(cutoff), self._earlier_steps)
+
+    def with_prevalence(self, prevalence: float) -> Self:
+        """The same binary rule, with its `probability` for a population in which cases make up this share."""
+        return type(self)(self._core.with_prevalence(prevalence), self._earlier_steps)
+
+    def rounded(self, table: Table) -> Self:
+        """The same model in the fewest digits that keep every call on these rows, and every risk within 0.005."""
+        return type(self)(self._core.rounded(self._read(table)), self._earlier_steps)
+
+    def _is_same_rule(self, other: "Model") -> bool:
+        """Whether both give the same scores and calls, whatever population their risks are for."""
+
+        def rule(content: dict[str, Any]) -> tuple[Any, ...]:
+            return content["inputs"], content["predictors"], content["output"].get("cutoff")
+
+        return rule(self._content) == rule(other._content)
 
     def _source(self) -> str:
         return f"the output of a pipeline's earlier steps ({', '.join(self._earlier_steps)})"
+
+    @property
+    def _has_cutoff(self) -> bool:
+        return self._core.has_cutoff()
 
     @property
     def _sign(self) -> float:
@@ -200,6 +231,12 @@ class Panel(Model):
     def cutoff(self) -> float:
         """The cut-off on the score, or its constant if it depends on covariates."""
         return float(self._content["output"]["cutoff"]["intercept"])
+
+    @property
+    def rule_out_cutoff(self) -> float | None:
+        """With a grey zone: the second cut-off, short of which a row is ruled out."""
+        cutoff: float | None = self._content["output"]["rule_out"]
+        return cutoff
 
 
 def wrap(core: _core.Model, earlier_steps: Sequence[str] = ()) -> Model:

@@ -10,14 +10,15 @@ A measure that is undefined is null, never 0. With `sample_weight`, intervals ar
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sparsemark import _core
 from sparsemark._bridge import _settings
-from sparsemark._inputs import _frames, _outcome, _pandas, _spelling, _survival, _text
+from sparsemark._inputs import _frames, _outcome, _pandas, _spelling, _survival
+from sparsemark._inputs._scores import cases_of, name_of, ranks_of, scores_of, sign_of, weights_of
 from sparsemark._types import Column, Flags, Floats, Label, Table
 
 __all__ = [
@@ -26,81 +27,19 @@ __all__ = [
     "adjusted_roc_curve",
     "auc",
     "best_cutoff",
+    "calibration",
     "compare_auc",
     "concordance",
     "confusion",
     "evaluate",
+    "net_benefit",
+    "partial_auc",
     "recovery",
     "roc_curve",
 ]
 
 _ESTIMATES = {"measure": pl.String, "estimate": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
 _COUNTS = ("true_positives", "false_positives", "true_negatives", "false_negatives")
-
-
-def _name(values: Column, default: str) -> str:
-    return str(getattr(values, "name", None) or default)
-
-
-def _cases(y: Column, positive: Label | None) -> tuple[Flags, Label]:
-    """Which rows are cases, and their label. One class alone is left for the measure to refuse."""
-    values = _outcome.to_values(y)
-    if values.ndim != 1 or not len(values):
-        raise ValueError(f"y must hold one label for each row, and has the shape {values.shape}")
-    classes = _outcome.Classes.of(_name(y, "y"), values)
-    if len(classes.labels) == 1 and (positive is not None or classes.labels[0] in (0, 1)):
-        positive = 1 if positive is None else positive
-        is_case = _spelling.position(positive, classes.labels.tolist()) is not None
-        return np.full(len(values), is_case), positive
-    case = classes.case(positive, must_be_clear=True)
-    return classes.codes == case, classes.labels.tolist()[case]
-
-
-def _sign(direction: str) -> float:
-    return _settings.pick("direction", direction, {"higher": 1.0, "lower": -1.0})
-
-
-def _ranks(score: Column) -> dict[str, float]:
-    """The number that each level of an ordered category counts as. Any other score has none."""
-    dtype = getattr(score, "dtype", None)
-    if not (isinstance(dtype, pl.Enum) or getattr(dtype, "ordered", False)):
-        return {}
-    levels = cast(pl.Enum, _frames.to_series(score).dtype).categories
-    numbers = levels.cast(pl.Float64, strict=False).to_numpy()
-    are_rising = np.isfinite(numbers).all() and (np.diff(numbers) > 0).all()
-    return dict(zip(levels, map(float, numbers if are_rising else range(len(levels))), strict=True))
-
-
-def _numbers(name: str, score: Column) -> Floats:
-    if ranks := _ranks(score):
-        return _frames.to_series(score).alias("").replace_strict(ranks, return_dtype=pl.Float64).to_numpy()
-    values = _outcome.to_values(score)
-    if values.dtype.kind in "OU" and not _text.looks_numeric(_frames.to_series(values).cast(pl.String)):
-        raise ValueError(
-            f"{name} holds text in no declared order. If its levels are grades, cast it to a pl.Enum or an ordered "
-            "pandas category that lists them from the lowest"
-        )
-    return _outcome.to_floats(name, values)
-
-
-def _scores(score: Column, direction: str = "higher") -> Floats:
-    name = _name(score, "score")
-    values = _numbers(name, score)
-    if values.ndim != 1:
-        raise ValueError(f"{name} must hold one number for each row, and has the shape {values.shape}")
-    _outcome.require_complete(name, np.isnan(values))
-    return values if _sign(direction) > 0 else -values
-
-
-def _weights(sample_weight: Column, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = _outcome.to_floats("sample_weight", _outcome.to_values(sample_weight))
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight must hold one number for each of {rows} rows, not the shape {weights.shape}")
-    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError(f"sample_weight must be finite and at least 0, and is not in row {is_valid.argmin() + 1}")
-    return weights
 
 
 def auc(
@@ -112,8 +51,78 @@ def auc(
     0.875
     """
     _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
-    is_case = _cases(y, positive)[0]
-    return _core.auc(is_case, _scores(score, direction), _weights(sample_weight, len(is_case)))
+    is_case = cases_of(y, positive)[0]
+    return _core.auc(is_case, scores_of(score, direction), weights_of(sample_weight, len(is_case)))
+
+
+def partial_auc(
+    y: Column,
+    score: Column,
+    *,
+    min_specificity: float,
+    sample_weight: Column = None,
+    positive: Label | None = None,
+    direction: str = "higher",
+) -> float:
+    """The area under the ROC curve where specificity is at least this. It is not standardised, so at most 1 less that.
+
+    >>> partial_auc([0, 0, 1, 1], [0.1, 0.7, 0.6, 0.9], min_specificity=0.5)
+    0.25
+    """
+    _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
+    is_case = cases_of(y, positive)[0]
+    weights = weights_of(sample_weight, len(is_case))
+    return _core.partial_auc(is_case, scores_of(score, direction), min_specificity, weights)
+
+
+def _risks(
+    y: Column, risk: Column, sample_weight: Column, positive: Label | None
+) -> tuple[Flags, Floats, Floats | None]:
+    _pandas.require_same_order({"y": y, "risk": risk, "sample_weight": sample_weight})
+    is_case = cases_of(y, positive)[0]
+    return is_case, scores_of(risk), weights_of(sample_weight, len(is_case))
+
+
+def calibration(
+    y: Column,
+    risk: Column,
+    *,
+    sample_weight: Column = None,
+    prevalence: float | None = None,
+    level: float = 0.95,
+    positive: Label | None = None,
+) -> pl.DataFrame:
+    """The calibration `slope`, the `intercept` with the slope held at 1, and the `brier` score, with Wald limits.
+
+    A slope under 1 says that the risks are too extreme, and an intercept over 0 that they are too low. With
+    `prevalence`, the rows are weighted to stand for the population that the risks are for.
+
+    >>> calibration([0, 0, 1, 0, 1, 1], [1 / 3] * 3 + [2 / 3] * 3)["estimate"].round(3).abs().to_list()
+    [1.0, 0.0, 0.222]
+    """
+    found = _core.calibration(*_risks(y, risk, sample_weight, positive), prevalence, level)
+    return pl.DataFrame(json.loads(found), schema=_ESTIMATES)
+
+
+def net_benefit(
+    y: Column,
+    risk: Column,
+    thresholds: float | Sequence[float] | None = None,
+    *,
+    sample_weight: Column = None,
+    prevalence: float | None = None,
+    positive: Label | None = None,
+) -> pl.DataFrame:
+    """The decision curve: the `net_benefit` of treating rows whose risk reaches each `threshold`, and `treat_all`.
+
+    Both are in true positives for each row, and treating nobody scores 0. The default thresholds are 0.01 to 0.99.
+
+    >>> net_benefit([0, 0, 1, 1], [0.1, 0.6, 0.7, 0.9], 0.5).row(0)
+    (0.5, 0.25, 0.0)
+    """
+    grid = np.arange(1, 100) / 100 if thresholds is None else np.ravel(_settings.numbers("thresholds", thresholds))
+    found = _core.net_benefit(*_risks(y, risk, sample_weight, positive), prevalence, grid.tolist())
+    return pl.DataFrame(json.loads(found), schema=dict.fromkeys(("threshold", "net_benefit", "treat_all"), pl.Float64))
 
 
 @dataclass(frozen=True)
@@ -163,9 +172,9 @@ def best_cutoff(
     goal = {name: floor for name, floor in floors.items() if floor is not None} or {"youden": weight}
     if len(goal) > 1:
         raise ValueError("give min_sensitivity or min_specificity, not both")
-    (is_case, label), sign = _cases(y, positive), _sign(direction)
-    weights = _weights(sample_weight, len(is_case))
-    chosen, indices, ties = _core.best_cutoff(is_case, _scores(score, direction), _settings.to_json(goal), weights)
+    (is_case, label), sign = cases_of(y, positive), sign_of(direction)
+    weights = weights_of(sample_weight, len(is_case))
+    chosen, indices, ties = _core.best_cutoff(is_case, scores_of(score, direction), _settings.to_json(goal), weights)
     rule = ">=" if sign > 0 else "<="
     return BestCutoff(sign * chosen[0], *indices, chosen[2], chosen[3], _points(ties, sign), label, rule)
 
@@ -182,22 +191,22 @@ def _by_subgroup(
 ) -> list[tuple[dict[str, Any], list[float], str]]:
     """For each subgroup: its key, its 2 × 2 table and its measures. `settings` are weight, prevalence and level."""
     _pandas.require_same_order({"y": y, "score": score, "cutoff": cutoff, "by": by, "sample_weight": sample_weight})
-    if isinstance(cutoff, str) and (ranks := _ranks(score)):
+    if isinstance(cutoff, str) and (ranks := ranks_of(score)):
         place = _spelling.position(cutoff, list(ranks))
         if place is None:
             raise ValueError(f"cutoff is {cutoff!r}, but the score has the levels {', '.join(map(repr, ranks))}")
         cutoff = list(ranks.values())[place]
     if isinstance(by, str) or isinstance(cutoff, str):
         raise TypeError("cutoff and by take values, not names: pass table[name], or best_cutoff(y, score).cutoff")
-    is_case, scores = _cases(y, positive)[0], _scores(score, direction)
-    cutoffs = _scores(cutoff if np.ndim(cutoff) else pl.Series("cutoff", [float(cutoff)]), direction)
-    keys = None if by is None else _frames.to_series(by).alias(_name(by, "group"))
+    is_case, scores = cases_of(y, positive)[0], scores_of(score, direction)
+    cutoffs = scores_of(cutoff if np.ndim(cutoff) else pl.Series("cutoff", [float(cutoff)]), direction)
+    keys = None if by is None else _frames.to_series(by).alias(name_of(by, "group"))
     for name, length in {"score": len(scores), "cutoff": len(cutoffs), "by": 1 if keys is None else len(keys)}.items():
         if length != len(is_case) and (length != 1 or name == "score" or (name == "by" and keys is not None)):
             raise ValueError(f"{name} has {length} rows and y has {len(is_case)}")
     margins = np.clip(scores - cutoffs, -1e100, 1e100)
     ranked = margins if len(cutoffs) > 1 else scores
-    weights = _weights(sample_weight, len(is_case))
+    weights = weights_of(sample_weight, len(is_case))
 
     def measured(rows: Any) -> tuple[list[float], str]:
         own_weights = None if weights is None else weights[rows]
@@ -274,13 +283,13 @@ def roc_curve(
 ) -> pl.DataFrame:
     """`false_positive_rate` and `sensitivity` at every cut-off, or at the rates of `grid`."""
     _pandas.require_same_order({"y": y, "score": score, "sample_weight": sample_weight})
-    is_case, scores = _cases(y, positive)[0], _scores(score, direction)
-    weights = _weights(sample_weight, len(is_case))
+    is_case, scores = cases_of(y, positive)[0], scores_of(score, direction)
+    weights = weights_of(sample_weight, len(is_case))
     if grid is not None:
         rates = _rates(grid)
         sensitivities = _core.sensitivities(is_case, scores, rates, weights)
         return pl.DataFrame({"false_positive_rate": rates, "sensitivity": sensitivities})
-    points = _points(_core.roc_points(is_case, scores, weights), _sign(direction)).reverse()
+    points = _points(_core.roc_points(is_case, scores, weights), sign_of(direction)).reverse()
     return points.select(
         "cutoff", (1 - pl.col("specificity")).alias("false_positive_rate"), "sensitivity", "specificity"
     )
@@ -297,8 +306,8 @@ def compare_auc(
 ) -> pl.DataFrame:
     """DeLong's paired test, in one row: both AUCs, their `difference` with its limits, `z` and `p_value`."""
     _pandas.require_same_order({"y": y, "score": score, "other": other})
-    scores = _scores(score, direction), _scores(other, direction)
-    found = json.loads(_core.compare_auc(_cases(y, positive)[0], *scores, level))
+    scores = scores_of(score, direction), scores_of(other, direction)
+    found = json.loads(_core.compare_auc(cases_of(y, positive)[0], *scores, level))
     return pl.DataFrame([found], schema=dict.fromkeys(found, pl.Float64))
 
 
@@ -334,7 +343,7 @@ def adjusted_auc(
     """
     _pandas.require_same_order({"y": y, "score": score, "covariates": covariates})
     bootstrap = level, _settings.count("draws", draws, least=0), _settings.seed(random_state)
-    data = _cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)
+    data = cases_of(y, positive)[0], scores_of(score, direction), _covariate_columns(covariates)
     return pl.DataFrame(json.loads(_core.adjusted(*data, json.dumps(placement), bootstrap, [])[0]), schema=_ESTIMATES)
 
 
@@ -350,7 +359,7 @@ def adjusted_roc_curve(
 ) -> pl.DataFrame:
     """The curve of `adjusted_auc`, at the false-positive rates of `grid`."""
     _pandas.require_same_order({"y": y, "score": score, "covariates": covariates})
-    data, rates = (_cases(y, positive)[0], _scores(score, direction), _covariate_columns(covariates)), _rates(grid)
+    data, rates = (cases_of(y, positive)[0], scores_of(score, direction), _covariate_columns(covariates)), _rates(grid)
     curve = _core.adjusted(*data, json.dumps(placement), (0.95, 0, 0), rates)[1]
     return pl.DataFrame({"false_positive_rate": rates, "sensitivity": pl.Series(curve, dtype=pl.Float64)})
 
@@ -365,7 +374,7 @@ def concordance(
     _pandas.require_same_order({"time": time, "status": status, "risk": risk, "sample_weight": sample_weight})
     columns = {"time": _outcome.to_values(time), "status": _outcome.to_values(status)}
     times, events = _survival.times_and_events(columns, positive)
-    return _core.concordance(times, events, _scores(risk), _weights(sample_weight, len(times)))
+    return _core.concordance(times, events, scores_of(risk), weights_of(sample_weight, len(times)))
 
 
 def recovery(estimate: Column, truth: Column) -> dict[str, int]:

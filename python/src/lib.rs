@@ -24,15 +24,17 @@ mod _core {
     use super::fit::{coded_modifiers, fit, huber_correlations, refuse_leaks, smoothed_youden};
     #[pymodule_export]
     use super::measure::{
-        adjusted, adjusted_for_cutoffs, auc, best_cutoff, compare_auc, concordance, estimates,
-        roc_points, sensitivities,
+        adjusted, adjusted_for_cutoffs, at_prevalence, auc, best_cutoff, calibration, compare_auc,
+        concordance, estimates, net_benefit, partial_auc, roc_points, sample_size, sensitivities,
     };
     #[pymodule_export]
     use super::model::{Blueprint, Model};
     #[pymodule_export]
     use super::optimise::{apg, penalty_prox, penalty_value};
     #[pymodule_export]
-    use super::validation::{folds, mean_of_splits, mean_roc, measures, plan, summary};
+    use super::validation::{
+        folds, mean_of_splits, mean_roc, measures, plan, pooled, pooled_net_benefit, summary,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

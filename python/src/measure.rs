@@ -3,7 +3,7 @@
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use sparsemark::measure::{
-    self, AdjustedRoc, Confusion, OperatingPoint, Placement, Roc, WeightedConfusion,
+    self, AdjustedRoc, Aim, Confusion, OperatingPoint, Placement, Risks, Roc, WeightedConfusion,
 };
 
 use crate::convert::{Checked, Flags, Floats, parse, to_json};
@@ -32,6 +32,70 @@ fn fields(point: OperatingPoint) -> [f64; 4] {
 #[pyo3(signature = (is_case, scores, weights=None))]
 pub fn auc(is_case: Flags, scores: Floats, weights: Option<Floats>) -> Checked<f64> {
     Ok(roc(&is_case, &scores, weights.as_ref())?.auc())
+}
+
+#[pyfunction]
+pub fn partial_auc(
+    is_case: Flags,
+    scores: Floats,
+    min_specificity: f64,
+    weights: Option<Floats>,
+) -> Checked<f64> {
+    Ok(roc(&is_case, &scores, weights.as_ref())?.partial_auc(min_specificity)?)
+}
+
+fn risks(
+    is_case: &Flags,
+    risks: &Floats,
+    weights: Option<&Floats>,
+    prevalence: Option<f64>,
+) -> Checked<Risks> {
+    let weights = weights.map(|weights| weights.as_slice()).transpose()?;
+    let found = Risks::new(is_case.as_slice()?, risks.as_slice()?, weights)?;
+    Ok(match prevalence {
+        Some(prevalence) => found.at_prevalence(prevalence)?,
+        None => found,
+    })
+}
+
+/// The three estimates, as JSON.
+#[pyfunction]
+pub fn calibration(
+    is_case: Flags,
+    values: Floats,
+    weights: Option<Floats>,
+    prevalence: Option<f64>,
+    level: f64,
+) -> Checked<String> {
+    to_json(&risks(&is_case, &values, weights.as_ref(), prevalence)?.calibration(level)?)
+}
+
+/// The decision curve, as JSON.
+#[pyfunction]
+pub fn net_benefit(
+    is_case: Flags,
+    values: Floats,
+    weights: Option<Floats>,
+    prevalence: Option<f64>,
+    thresholds: Vec<f64>,
+) -> Checked<String> {
+    to_json(&risks(&is_case, &values, weights.as_ref(), prevalence)?.net_benefit(&thresholds)?)
+}
+
+#[pyfunction]
+pub fn at_prevalence<'py>(
+    py: Python<'py>,
+    risks: Floats,
+    own: f64,
+    wanted: f64,
+) -> Checked<Bound<'py, PyArray1<f64>>> {
+    let moved = measure::risks_at_prevalence(&risks.as_array().to_vec(), own, wanted)?;
+    Ok(PyArray1::from_vec(py, moved))
+}
+
+#[pyfunction]
+pub fn sample_size(aim: &str, expected: f64, level: f64) -> Checked<u64> {
+    Ok(parse::<Aim>(aim)?.rows(expected, level)?)
 }
 
 /// The plain Youden index, the weighted one, and the weighted one of the trivial rule.

@@ -23,6 +23,8 @@ pub struct Predictions<'py> {
     cutoffs: Bound<'py, PyArray1<f64>>,
     /// −1 where there is no class.
     classes: Bound<'py, PyArray1<i64>>,
+    /// For a rule with two cut-offs: 0 to rule out, 1 for grey, 2 to rule in, and −1 where there is no zone.
+    zones: Bound<'py, PyArray1<i64>>,
     imputed: Option<Bound<'py, PyArray1<i64>>>,
 }
 
@@ -113,6 +115,24 @@ impl Model {
         Ok(Self(self.0.clone().with_cutoff_of(&other.0)?))
     }
 
+    fn has_cutoff(&self) -> bool {
+        matches!(self.0.output(), Output::Binary { .. })
+    }
+
+    fn with_prevalence(&self, share: f64) -> Checked<Self> {
+        Ok(Self(self.0.clone().with_prevalence(share)?))
+    }
+
+    fn rounded(&self, py: Python, mut matrix: Matrix) -> Checked<Self> {
+        let table = matrix.table()?;
+        Ok(Self(py.detach(|| self.0.rounded(&table))?))
+    }
+
+    /// As JSON.
+    fn shifts(&self, mut matrix: Matrix) -> Checked<String> {
+        to_json(&self.0.shifts(&matrix.table()?)?)
+    }
+
     fn blended(&self, other: &Self, share: f64) -> Checked<Self> {
         Ok(Self(self.0.blended(&other.0, share)?))
     }
@@ -140,6 +160,13 @@ impl Model {
                     .classes
                     .iter()
                     .map(|class| class.map_or(-1, |class| class as i64)),
+            ),
+            zones: PyArray1::from_iter(
+                py,
+                found
+                    .zones
+                    .iter()
+                    .map(|zone| zone.map_or(-1, |zone| zone as i64)),
             ),
             imputed: found
                 .imputed

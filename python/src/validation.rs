@@ -1,11 +1,13 @@
 //! Splits, held-out measures and intervals.
 
+use std::collections::BTreeMap;
+
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use sparsemark::validation::{Assessor, HeldOut, Overlap, Population, Resampling};
 use sparsemark::{Folds, Split};
 
-use crate::convert::{Checked, Codes, Floats, Target, parse, positions, to_json};
+use crate::convert::{Checked, Codes, Flags, Floats, Target, parse, positions, to_json};
 
 /// The fields of `Sample` and of `Task` that describe their rows.
 #[derive(FromPyObject)]
@@ -38,6 +40,8 @@ pub struct Said<'py> {
     scores: Floats<'py>,
     calls: Codes<'py>,
     means: Vec<Floats<'py>>,
+    is_ruled_out: Flags<'py>,
+    apparent: BTreeMap<String, f64>,
 }
 
 impl Said<'_> {
@@ -51,6 +55,8 @@ impl Said<'_> {
                 .iter()
                 .map(|means| means.as_array().to_vec())
                 .collect(),
+            is_ruled_out: self.is_ruled_out.as_array().to_vec(),
+            apparent: self.apparent.clone(),
         }
     }
 }
@@ -147,6 +153,41 @@ pub fn summary(
         Assessor::new(population, assessment)?.summary(&held_out(&splits), test_ratio)
     })?;
     Ok((to_json(&summary.estimates)?, summary.by_split))
+}
+
+/// For each set of rows: the estimates of all that the splits said of them, as JSON.
+#[pyfunction]
+pub fn pooled(
+    rows: Rows,
+    assessment: &str,
+    splits: Vec<Said>,
+    subgroups: Vec<Codes>,
+) -> Checked<String> {
+    let assessment = parse(assessment)?;
+    let splits: Vec<HeldOut> = splits.iter().map(Said::held_out).collect();
+    to_json(&rows.with(|population| {
+        let assessor = Assessor::new(population, assessment)?;
+        let estimates = |own: &Codes| assessor.pooled(&splits, &positions(own));
+        subgroups
+            .iter()
+            .map(estimates)
+            .collect::<sparsemark::Result<Vec<_>>>()
+    })?)
+}
+
+/// The decision curve, as JSON.
+#[pyfunction]
+pub fn pooled_net_benefit(
+    rows: Rows,
+    assessment: &str,
+    splits: Vec<Said>,
+    thresholds: Vec<f64>,
+) -> Checked<String> {
+    let assessment = parse(assessment)?;
+    let splits: Vec<HeldOut> = splits.iter().map(Said::held_out).collect();
+    to_json(&rows.with(|population| {
+        Assessor::new(population, assessment)?.net_benefit(&splits, &thresholds)
+    })?)
 }
 
 /// The sensitivity at each rate, as JSON.

@@ -171,6 +171,10 @@ impl Outcome {
         }
     }
 
+    pub(crate) fn is_binary(&self) -> bool {
+        matches!(self, Self::Classes { labels, .. } if labels.len() == 2)
+    }
+
     /// Which rows are cases, for a method that needs exactly two classes.
     pub(crate) fn cases(&self) -> Result<Vec<bool>> {
         match self {

@@ -191,6 +191,35 @@ pub enum Error {
         "a class has one row or group only, so it cannot be on both sides of a split. Add more"
     )]
     TooFewForSplit,
+    /// A class has too few held-out units for any cut-off to hold its floor.
+    #[error(
+        "{name}={floor}{} takes at least {needed} {class}, and these rows count as {found}. Add {class}, or ask for less",
+        confidence.map_or(String::new(), |confidence| format!(" with confidence={confidence}"))
+    )]
+    TooFewForFloor {
+        /// The setting.
+        name: &'static str,
+        /// Its value.
+        floor: f64,
+        /// The confidence that was asked.
+        confidence: Option<f64>,
+        /// "cases" or "controls".
+        class: &'static str,
+        /// How many it takes.
+        needed: usize,
+        /// How many there are: groups count once, and weighted rows by their effective number.
+        found: usize,
+    },
+    /// A floor was asked of a fit that makes no call between two classes.
+    #[error(
+        "min_specificity and min_sensitivity need a rule for two classes. Leave them out, or merge classes"
+    )]
+    FloorWithoutCutoff,
+    /// A floor was asked of a fit whose settings run no folds.
+    #[error(
+        "min_specificity and min_sensitivity need held-out scores, and these settings run no folds. Tune by cross-validation"
+    )]
+    FloorWithoutFolds,
     /// A split trains on a row that it holds out, or on its group.
     #[error("a split holds out row {} and also trains on it or on its group. Give splits that keep them apart", row + 1)]
     LeakingSplit {
@@ -239,6 +268,14 @@ pub enum Error {
     /// A cut-off was asked of a model that has none.
     #[error("only a model of two classes has a cut-off")]
     NoCutoff,
+    /// A risk was asked of a rule that has none.
+    #[error(
+        "this rule gives no risk, since no folds were run to calibrate one. Fit it again with folds, such as cv=5"
+    )]
+    NoRisk,
+    /// A model of an earlier format was asked for risks at another prevalence.
+    #[error("this model does not record the prevalence that its risks are for. Fit it again")]
+    NoPrevalence,
     /// Survival curves were asked of another kind of model.
     #[error("only a Cox model has survival curves")]
     NoSurvivalCurves,

@@ -21,6 +21,8 @@ pub struct Blueprint {
     /// The function of an input that each term is.
     pub(super) factors: BTreeMap<usize, Factor>,
     pub(super) layout: Layout,
+    /// The place of the chosen step, and its model, which has more than its coefficients give.
+    pub(super) chosen: Option<(usize, Model)>,
 }
 
 /// What a method's coefficients mean.
@@ -43,8 +45,11 @@ fn unknown(what: &str) -> Error {
 impl Blueprint {
     /// The model at `step`, which is the one at position `at` of the path.
     ///
-    /// A Cox model from here has no baseline hazard, and so no survival curves.
+    /// Only the chosen step's has floors, calibrated risks or survival curves.
     pub fn model(&self, at: usize, step: &Step) -> Result<Model> {
+        if let Some((_, model)) = self.chosen.as_ref().filter(|(place, _)| *place == at) {
+            return Ok(model.clone());
+        }
         let mut cutoff = Formula::constant(step.cutoff.unwrap_or_default());
         let predictors = match &self.layout {
             Layout::Listed(models) => {
@@ -78,6 +83,14 @@ impl Blueprint {
         self.assemble(predictors, self.blank.output.with_cutoff(cutoff))
     }
 
+    /// Gives a step another constant in its cut-off.
+    pub(super) fn move_cutoff(&self, step: &mut Step, constant: f64) {
+        step.cutoff = Some(constant);
+        if let Layout::Cutoff { .. } = self.layout {
+            step.intercepts[0] = constant;
+        }
+    }
+
     /// For a pliable lasso: a model with one predictor for each term that `step` has, which gives its slope.
     pub fn slopes(&self, step: &Step) -> Result<Model> {
         let Layout::Modified { modifiers } = &self.layout else {
@@ -103,7 +116,10 @@ impl Blueprint {
     /// For a pliable lasso: the same path, with each coded modifier read from a numeric column of the
     /// matching name. That is how predicted modifiers, which may be fractions of a level, are scored.
     pub fn with_coded_modifiers(&self, names: &[String]) -> Self {
-        let mut coded = self.clone();
+        let mut coded = Self {
+            chosen: None,
+            ..self.clone()
+        };
         if let Layout::Modified { modifiers } = &self.layout {
             let first_free = self
                 .inputs

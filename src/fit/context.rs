@@ -3,11 +3,11 @@
 use super::shrinkage::{Shrinkage, rescaled_factors};
 use crate::control::Control;
 use crate::data::{Budget, Coded, Dataset, Design, Scaling};
-use crate::error::{Notice, Result, require};
+use crate::error::{Error, Notice, Result, require};
 use crate::loss::{Family, Response};
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::resampling::{Folds, Population, Split};
-use crate::scoring::{Scorer, Scoring};
+use crate::scoring::{Measure, Scorer, Scoring};
 use crate::solver::{Convergence, Rows, Solution, Solver};
 use crate::tuning::{Fitter, Grid, Lambda, PathSearch, Search, Tuning};
 
@@ -28,12 +28,20 @@ pub(super) struct Defaults {
     pub has_variants: bool,
 }
 
+/// The weights that each part is fitted with, where those are not simply its rows' own.
+pub(super) struct Reweighted {
+    pub all: Vec<f64>,
+    pub by_fold: Vec<Vec<f64>>,
+}
+
 impl Defaults {
     /// The folds, and a notice if there are fewer than were asked.
     pub fn splits(&self, tuning: &Tuning, data: &Dataset) -> Result<(Vec<Split>, Option<Notice>)> {
         tuning.check()?;
+        let is_binary = data.outcome.is_binary();
+        let needs_margins = is_binary && (tuning.floors.is_set() || tuning.folds != Folds::Auto);
         let folds = match (&tuning.lam, &tuning.folds) {
-            (Lambda::Fixed(_), _) if !self.has_variants => &Folds::None,
+            (Lambda::Fixed(_), _) if !self.has_variants && !needs_margins => &Folds::None,
             (_, Folds::Auto) => &Folds::Count(self.folds),
             (_, folds) => folds,
         };
@@ -63,6 +71,7 @@ pub(super) struct FitContext<'a> {
     /// Each coded column that repeats an earlier one, with that one.
     pub copies: Vec<(usize, usize)>,
     pub notices: Vec<Notice>,
+    pub reweighted: Option<Reweighted>,
 }
 
 impl<'a> FitContext<'a> {
@@ -74,6 +83,9 @@ impl<'a> FitContext<'a> {
         control: &Control,
     ) -> Result<Self> {
         tuning.check()?;
+        if tuning.floors.is_set() && response.family != Family::Binomial {
+            return Err(Error::FloorWithoutCutoff);
+        }
         let data = coded.data;
         let control = control.parallel_if(data.rows() * coded.columns() > LEAST_PARALLEL_CELLS);
         let design = coded.design(&data.weights, defaults.scaling, &control)?;
@@ -97,6 +109,7 @@ impl<'a> FitContext<'a> {
             budget: coded.budget(),
             scaling: defaults.scaling,
             notices: notice.into_iter().collect(),
+            reweighted: None,
         })
     }
 
@@ -119,11 +132,28 @@ impl<'a> FitContext<'a> {
         }
     }
 
+    /// The weights that all rows are fitted with.
+    pub fn fitting_weights(&self) -> &[f64] {
+        self.reweighted
+            .as_ref()
+            .map_or(&self.data.weights, |own| &own.all)
+    }
+
     /// The weights of all rows, and then those of each fold's training rows.
     pub fn weights_by_part(&self) -> Vec<Vec<f64>> {
-        let all = &self.data.weights;
-        let folds = self.splits.iter().map(|split| split.training_weights(all));
-        [all.clone()].into_iter().chain(folds).collect()
+        [vec![self.fitting_weights().to_vec()], self.fold_weights()].concat()
+    }
+
+    /// The weights that each fold is fitted with.
+    pub fn fold_weights(&self) -> Vec<Vec<f64>> {
+        match &self.reweighted {
+            Some(own) => own.by_fold.clone(),
+            None => self
+                .splits
+                .iter()
+                .map(|split| split.training_weights(&self.data.weights))
+                .collect(),
+        }
     }
 
     pub fn is_path_only(&self) -> bool {
@@ -209,7 +239,7 @@ impl<'a> FitContext<'a> {
 
     /// The measures that the user asked for, as `scorer` takes them on all rows.
     pub fn scoring<'s>(&'s self, scorer: &'s dyn Scorer) -> Result<Scoring<'s>> {
-        self.scoring_on(scorer, &self.data.weights)
+        self.scoring_on(scorer, self.fitting_weights())
     }
 
     pub fn scoring_on<'s>(
@@ -220,6 +250,13 @@ impl<'a> FitContext<'a> {
         let mut scoring = Scoring::new(scorer, self.response, weights, &self.tuning.scoring)?;
         scoring.train_scores = self.tuning.train_scores;
         scoring.keep_predictions = self.tuning.keep_predictions;
+        // A score that is a log-odds has its own risks.
+        let has_own_risks = scorer.defines(Measure::Deviance);
+        if self.response.family == Family::Binomial
+            && (self.tuning.floors.is_set() || !has_own_risks)
+        {
+            scoring.margin_weights = Some(&self.data.weights);
+        }
         Ok(scoring)
     }
 
@@ -227,7 +264,8 @@ impl<'a> FitContext<'a> {
         Search {
             scoring,
             splits: &self.splits,
-            weights: &self.data.weights,
+            weights: self.fitting_weights(),
+            fold_weights: self.reweighted.as_ref().map(|own| own.by_fold.as_slice()),
             patience: None,
             keeps_fold_fits: false,
             control: &self.control,

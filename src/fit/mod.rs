@@ -7,6 +7,7 @@ mod context;
 mod cosso;
 mod details;
 mod glm;
+mod held_out;
 mod method;
 mod notices;
 mod penalised_path;

@@ -7,18 +7,20 @@ use super::blueprint::{Blueprint, Layout};
 use super::choice::Choice;
 use super::context::FitContext;
 use super::details::Details;
+use super::held_out::{HeldOutScores, prevalence};
 use super::notices::about_columns;
 use super::result::Fit;
 use super::shrinkage::Cutoff;
 use super::step::{Coefficient, Step};
 use crate::data::{Outcome, Role};
-use crate::error::{Notice, Result};
+use crate::error::{Error, Notice, Result};
 use crate::loss::Family;
-use crate::model::{Factor, Formula, Input, Model, Output};
-use crate::numeric::vector::add_scaled;
-use crate::scoring::Cut;
+use crate::model::{Factor, Formula, Input, Model, Output, Range};
+use crate::numeric::vector::{add_scaled, gather};
+use crate::resampling::Population;
+use crate::scoring::{Cut, Margins};
 use crate::solver::Solution;
-use crate::tuning::{Fitter, GridEnd};
+use crate::tuning::{Fitter, GridEnd, Lambda};
 
 /// A fit that explains this share of the deviance has separated the classes.
 const SEPARATED: f64 = 0.9999;
@@ -105,7 +107,7 @@ impl FitContext<'_> {
             Cut::Youden => rule.cut.find(
                 &self.data.outcome.cases().ok()?,
                 &scores(),
-                &self.data.weights,
+                self.fitting_weights(),
                 rule.weight,
             ),
         })
@@ -136,6 +138,14 @@ impl FitContext<'_> {
                 log_odds: rule.log_odds,
                 low_is_positive: rule.low_is_positive,
                 is_case_assumed: self.data.is_case_assumed,
+                rule_out: None,
+                calibration: None,
+                prevalence: self
+                    .data
+                    .outcome
+                    .cases()
+                    .ok()
+                    .map(|is_case| prevalence(&is_case, &self.data.weights)),
             },
             (_, Outcome::Classes { labels, .. }) => Output::Classes {
                 labels: labels.clone(),
@@ -156,6 +166,7 @@ impl FitContext<'_> {
             limits_imputation: self.data.impute,
             predictors: vec![Formula::constant(0.0); self.response.outputs()],
             output,
+            ranges: BTreeMap::new(),
         }
     }
 
@@ -195,6 +206,7 @@ impl FitContext<'_> {
             inputs,
             factors,
             layout,
+            chosen: None,
         }
     }
 
@@ -222,25 +234,39 @@ impl FitContext<'_> {
         self.report(blueprint, path, choice, |_, step| Ok(self.scores(step)))
     }
 
-    /// `scores` gives a step's predictor on all rows, from which a Cox model takes its baseline hazard.
+    /// `scores` gives a step's predictor on all rows. A binary rule's includes what covariates take off its cut-off.
     pub fn report<F: Fitter>(
         &self,
-        blueprint: Blueprint,
+        mut blueprint: Blueprint,
         mut path: Vec<Step>,
-        choice: Choice<F>,
+        mut choice: Choice<F>,
         scores: impl FnOnce(&Blueprint, &Step) -> Result<Vec<f64>>,
     ) -> Result<Fit> {
         for (step, solution) in path.iter_mut().zip(&choice.run.path) {
             step.markers = self.markers(&choice.run.fitter, solution);
         }
-        let chosen = path[choice.at].clone();
-        let mut model = blueprint.model(choice.at, &chosen)?;
+        let by_cell = std::mem::take(&mut choice.cv.margins);
+        let mut model = blueprint.model(choice.at, &path[choice.at])?;
         if let Outcome::Survival { time, .. } = &self.data.outcome {
             let cox = self.response.cox(self.data.weights.clone());
             model.output = Output::Risk {
-                baseline: cox.baseline(time, &scores(&blueprint, &chosen)?),
+                baseline: cox.baseline(time, &scores(&blueprint, &path[choice.at])?),
             };
+        } else if let Some(folds) = by_cell.get(choice.cv.chosen) {
+            let scores = scores(&blueprint, &path[choice.at])?;
+            self.apply_held_out(&mut model, scores, folds)?;
+        } else if self.tuning.floors.is_set() {
+            return Err(Error::FloorWithoutFolds);
         }
+        if let (true, Output::Binary { cutoff, .. }) = (self.tuning.floors.is_set(), &model.output)
+        {
+            blueprint.move_cutoff(&mut path[choice.at], cutoff.intercept);
+        }
+        if !self.is_path_only() {
+            model.ranges = self.ranges(&blueprint, &model);
+        }
+        blueprint.chosen = Some((choice.at, model.clone()));
+        let chosen = path[choice.at].clone();
         Ok(Fit {
             notices: self.notices_on(&model, &chosen, &choice),
             model,
@@ -254,6 +280,57 @@ impl FitContext<'_> {
         })
     }
 
+    /// Gives a binary rule the cut-offs of any floors, and risks unless its score is a log-odds.
+    fn apply_held_out(
+        &self,
+        model: &mut Model,
+        mut scores: Vec<f64>,
+        folds: &[Margins],
+    ) -> Result<()> {
+        let Output::Binary {
+            cutoff,
+            log_odds,
+            low_is_positive,
+            rule_out,
+            calibration,
+            ..
+        } = &mut model.output
+        else {
+            return Ok(());
+        };
+        let sign = if *low_is_positive { -1.0 } else { 1.0 };
+        scores.iter_mut().for_each(|score| *score *= sign);
+        let held_out = HeldOutScores::new(Population::of(self.data), &scores, folds)?;
+        if let Some(found) = held_out.cutoffs(&self.tuning.floors)? {
+            cutoff.intercept = sign * found.cutoff;
+            *rule_out = found.rule_out.map(|value| sign * value);
+        }
+        if !*log_odds {
+            let mut found = held_out.calibration();
+            found.slope *= sign;
+            *calibration = Some(found);
+        }
+        Ok(())
+    }
+
+    fn ranges(&self, blueprint: &Blueprint, model: &Model) -> BTreeMap<String, Range> {
+        let table = &self.data.table;
+        let used: BTreeSet<&str> = model
+            .inputs
+            .iter()
+            .map(|input| input.name.as_str())
+            .collect();
+        let rows = Range::sample(self.data.used_rows(), used.len());
+        let mut ranges = BTreeMap::new();
+        for (&column, input) in blueprint.inputs.range(..table.columns()) {
+            if input.levels.is_none() && used.contains(input.name.as_str()) {
+                let range = Range::of(gather(table.column(column), &rows));
+                ranges.extend(range.map(|range| (input.name.clone(), range)));
+            }
+        }
+        ranges
+    }
+
     fn notices_on<F>(&self, model: &Model, chosen: &Step, choice: &Choice<F>) -> Vec<Notice> {
         let mut notices = self.notices.clone();
         let used = chosen
@@ -262,7 +339,10 @@ impl FitContext<'_> {
             .map(|c| self.terms[c.term].0)
             .collect();
         notices.extend(about_columns(self.coded, &self.design, &self.copies, &used));
-        if model.inputs().is_empty() && !choice.cv.curves.is_empty() {
+        if model.inputs().is_empty()
+            && !choice.cv.curves.is_empty()
+            && !matches!(self.tuning.lam, Lambda::Fixed(_))
+        {
             notices.push(Notice::Empty);
         }
         let is_classes = matches!(self.data.outcome, Outcome::Classes { .. });

@@ -48,7 +48,7 @@ impl Fit {
         self
     }
 
-    /// The model at a step of the path. Only the chosen Cox model, `model`, has survival curves.
+    /// The model at a step of the path. Only the chosen one has floors, calibrated risks or survival curves.
     pub fn model_at(&self, at: usize) -> Result<Model> {
         require(
             at < self.path.len(),

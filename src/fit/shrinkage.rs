@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Budget, Coding, Design, Transforms};
 use crate::error::{Result, require, require_length};
 use crate::numeric::order::distinct;
+use crate::numeric::special::logit;
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::scoring::Cut;
 
@@ -145,7 +146,7 @@ impl Cutoff {
                     "a probability",
                     probability,
                 )?;
-                Cut::At((probability / (1.0 - probability)).ln())
+                Cut::At(logit(probability))
             }
             (Some(Self::Value(score)), false) => {
                 require(score.is_finite(), "cutoff", "finite", score)?;

@@ -46,7 +46,7 @@ impl Estimate {
 }
 
 /// Clopper and Pearson's exact interval.
-fn proportion(hits: f64, misses: f64, level: f64) -> Option<Band> {
+pub(super) fn proportion(hits: f64, misses: f64, level: f64) -> Option<Band> {
     let value = ratio(hits, hits + misses)?;
     let tail = (1.0 - level) / 2.0;
     let lower = if hits > 0.0 {
@@ -81,6 +81,36 @@ fn complement([value, lower, upper]: Band) -> Band {
 
 fn quotient(top: Band, [value, lower, upper]: Band) -> Band {
     add(top.map(f64::ln), [-value.ln(), -upper.ln(), -lower.ln()]).map(f64::exp)
+}
+
+fn predictive_estimates(ppv: Option<Band>, npv: Option<Band>) -> [Estimate; 3] {
+    [
+        Estimate::new("fdr", ppv.map(complement)),
+        Estimate::new("ppv", ppv),
+        Estimate::new("npv", npv),
+    ]
+}
+
+/// What follows from a sensitivity and a specificity: the predictive values at any `prevalence`, and the likelihood ratios.
+pub(crate) fn ratio_estimates(
+    both: Option<(Band, Band)>,
+    prevalence: Option<f64>,
+) -> Vec<Estimate> {
+    let positive_ratio = both.map(|(se, sp)| quotient(se, complement(sp)));
+    let negative_ratio = both.map(|(se, sp)| quotient(complement(se), sp));
+    let mut estimates = Vec::new();
+    if let Some(prevalence) = prevalence {
+        let posterior = |ratios: Band| {
+            ratios.map(|ratio| 1.0 / (1.0 + (1.0 - prevalence) / (prevalence * ratio)))
+        };
+        estimates.extend(predictive_estimates(
+            positive_ratio.map(posterior),
+            negative_ratio.map(posterior).map(complement),
+        ));
+    }
+    estimates.push(Estimate::new("positive_likelihood_ratio", positive_ratio));
+    estimates.push(Estimate::new("negative_likelihood_ratio", negative_ratio));
+    estimates
 }
 
 impl Confusion {
@@ -141,23 +171,6 @@ impl Confusion {
         };
         let geometric_mean =
             both.map(|(se, sp)| add(se.map(f64::ln), sp.map(f64::ln)).map(|v| (v / 2.0).exp()));
-        let positive_ratio = both.map(|(se, sp)| quotient(se, complement(sp)));
-        let negative_ratio = both.map(|(se, sp)| quotient(complement(se), sp));
-        let (ppv, npv) = match prevalence {
-            None => (
-                share(tp, fp, squares.true_positives + squares.false_positives),
-                share(tn, missed, squares.true_negatives + squares.false_negatives),
-            ),
-            Some(prevalence) => {
-                let posterior = |ratios: Band| {
-                    ratios.map(|ratio| 1.0 / (1.0 + (1.0 - prevalence) / (prevalence * ratio)))
-                };
-                (
-                    positive_ratio.map(posterior),
-                    negative_ratio.map(posterior).map(complement),
-                )
-            }
-        };
         let mut estimates = vec![Estimate::new("youden", youden(0.5))];
         if weight != 0.5 {
             let trivial = Some(trivial_weighted_youden(weight));
@@ -175,12 +188,14 @@ impl Confusion {
             Estimate::new("geometric_mean", geometric_mean),
             Estimate::new("accuracy", share(tp + tn, fp + missed, all_squares)),
             Estimate::new("mcc", self.mcc().map(|mcc| effective.mcc_band(mcc, level))),
-            Estimate::new("fdr", ppv.map(complement)),
-            Estimate::new("ppv", ppv),
-            Estimate::new("npv", npv),
-            Estimate::new("positive_likelihood_ratio", positive_ratio),
-            Estimate::new("negative_likelihood_ratio", negative_ratio),
         ]);
+        if prevalence.is_none() {
+            estimates.extend(predictive_estimates(
+                share(tp, fp, squares.true_positives + squares.false_positives),
+                share(tn, missed, squares.true_negatives + squares.false_negatives),
+            ));
+        }
+        estimates.extend(ratio_estimates(both, prevalence));
         Ok(estimates)
     }
 

@@ -1,4 +1,4 @@
-use crate::error::{Error, Result, require_length};
+use crate::error::{Error, Result, require, require_length};
 
 /// Keeps a rate such as 0.15, which no float holds, on its own point of the curve.
 const RATE_MARGIN: f64 = 1e-9;
@@ -123,6 +123,28 @@ impl Roc {
             .map(|(below, mass)| mass[1] * (below[0] + mass[0] / 2.0))
             .sum();
         pairs / (self.totals[0] * self.totals[1])
+    }
+
+    /// The area under the part of the curve whose specificity is at least this. It is not standardised.
+    pub fn partial_auc(&self, min_specificity: f64) -> Result<f64> {
+        require(
+            (0.0..=1.0).contains(&min_specificity),
+            "min_specificity",
+            "from 0 to 1",
+            min_specificity,
+        )?;
+        let [controls, cases] = self.totals;
+        let skipped = min_specificity * controls;
+        let pairs = |(below, mass): ([f64; 2], &[f64; 2])| {
+            let counted = (below[0] + mass[0] - skipped).min(mass[0]);
+            if counted <= 0.0 {
+                return 0.0;
+            }
+            // Along a tie the curve is a straight line, of which this is the mean height.
+            let above = cases - below[1] - mass[1];
+            counted * (above + mass[1] * counted / (2.0 * mass[0]))
+        };
+        Ok(self.below().zip(&self.masses).map(pairs).sum::<f64>() / (controls * cases))
     }
 
     /// DeLong's variance of the AUC. It needs two rows of each class.

@@ -58,6 +58,8 @@ impl Model {
             .any(|formula| formula.intercept.is_infinite())
         {
             Some("an intercept is infinite")
+        } else if !self.ranges.values().all(super::Range::is_valid) {
+            Some("a training range is not finite")
         } else {
             self.output.fault()
         }
@@ -77,6 +79,12 @@ impl Model {
         }
         self.factors_mut()
             .for_each(|factor| *factor.input_mut() = places[factor.input()]);
+        let names: HashSet<&str> = self
+            .inputs
+            .iter()
+            .map(|input| input.name.as_str())
+            .collect();
+        self.ranges.retain(|name, _| names.contains(name.as_str()));
         self
     }
 }
@@ -84,7 +92,25 @@ impl Model {
 impl Output {
     fn fault(&self) -> Option<&'static str> {
         match self {
-            Self::Binary { labels, .. } => labels_fault(labels),
+            Self::Binary {
+                labels,
+                cutoff,
+                low_is_positive,
+                rule_out,
+                calibration,
+                prevalence,
+                ..
+            } => {
+                let sign = if *low_is_positive { -1.0 } else { 1.0 };
+                let is_short =
+                    |value: f64| value.is_finite() && sign * value <= sign * cutoff.intercept;
+                let is_sound = rule_out.is_none_or(is_short)
+                    && calibration
+                        .is_none_or(|line| line.intercept.is_finite() && line.slope.is_finite())
+                    && prevalence.is_none_or(|share| (0.0..=1.0).contains(&share));
+                labels_fault(labels)
+                    .or((!is_sound).then_some("its grey zone or its risks are out of range"))
+            }
             Self::Classes { labels } => labels_fault(labels),
             Self::Numbers { .. } => None,
             Self::Risk { baseline } => {

@@ -52,6 +52,69 @@ impl Model {
         writeln!(f)
     }
 
+    /// What a binary rule makes of its score.
+    fn write_rule(&self, f: &mut Formatter) -> fmt::Result {
+        let Output::Binary {
+            labels: [control, case],
+            cutoff,
+            log_odds,
+            low_is_positive,
+            rule_out,
+            calibration,
+            prevalence,
+            ..
+        } = &self.output
+        else {
+            return Ok(());
+        };
+        let is_moving = !cutoff.terms.is_empty();
+        // A cut-off whose constant is `constant`.
+        let shifted = |constant: f64| match constant - cutoff.intercept {
+            _ if !is_moving => format!("{constant:?}"),
+            0.0 => "cutoff".to_owned(),
+            _ => format!("cutoff{}{}", signed(-cutoff.intercept), signed(constant)),
+        };
+        if *log_odds && calibration.is_none() {
+            writeln!(f, "probability of '{case}' = 1 / (1 + exp(-score))")?;
+        }
+        if is_moving {
+            self.write_formula(f, "cutoff", cutoff)?;
+        }
+        let (past, short) = if *low_is_positive {
+            ("<=", ">")
+        } else {
+            (">=", "<")
+        };
+        write!(
+            f,
+            "call '{case}' when score {past} {}, otherwise '{control}'",
+            shifted(cutoff.intercept)
+        )?;
+        if let Some(rule_out) = *rule_out {
+            let limit = shifted(rule_out);
+            write!(
+                f,
+                "\nzone: rule in when called '{case}', rule out when score {short} {limit}, otherwise grey"
+            )?;
+        }
+        if let Some(line) = calibration {
+            let margin = if is_moving && !log_odds {
+                format!("(score - cutoff{})", signed(cutoff.intercept))
+            } else {
+                "score".to_owned()
+            };
+            let log_odds = format!("{:?}{} * {margin}", line.intercept, signed(line.slope));
+            write!(
+                f,
+                "\nprobability of '{case}' = 1 / (1 + exp(-({log_odds})))"
+            )?;
+            if let Some(share) = prevalence {
+                write!(f, ", at a prevalence of {}", percent(*share))?;
+            }
+        }
+        Ok(())
+    }
+
     /// How cells are read and filled, before the formulas take them.
     fn write_steps(&self, f: &mut Formatter) -> fmt::Result {
         for Input {
@@ -86,6 +149,17 @@ impl Model {
             }),
         }
     }
+}
+
+/// A number that is added to what precedes it.
+fn signed(value: f64) -> String {
+    format!(" {} {:?}", if value < 0.0 { '-' } else { '+' }, value.abs())
+}
+
+/// In three significant digits.
+fn percent(share: f64) -> String {
+    let rounded: f64 = format!("{:.2e}", 100.0 * share).parse().unwrap_or_default();
+    format!("{rounded}%")
 }
 
 fn write_reading(f: &mut Formatter, place: &str, reading: &Reading) -> fmt::Result {
@@ -124,30 +198,7 @@ impl Display for Model {
         }
         self.write_steps(f)?;
         match &self.output {
-            Output::Binary {
-                labels: [control, case],
-                cutoff,
-                log_odds,
-                low_is_positive,
-                ..
-            } => {
-                let sign = if *low_is_positive { "<=" } else { ">=" };
-                if *log_odds {
-                    writeln!(f, "probability of '{case}' = 1 / (1 + exp(-score))")?;
-                }
-                if cutoff.terms.is_empty() {
-                    return write!(
-                        f,
-                        "call '{case}' when score {sign} {:?}, otherwise '{control}'",
-                        cutoff.intercept
-                    );
-                }
-                self.write_formula(f, "cutoff", cutoff)?;
-                write!(
-                    f,
-                    "call '{case}' when score {sign} cutoff, otherwise '{control}'"
-                )
-            }
+            Output::Binary { .. } => self.write_rule(f),
             Output::Classes { .. } => write!(f, "call the class with the largest score"),
             Output::Numbers { log } => write!(
                 f,

@@ -1,12 +1,13 @@
 //! A model, and the ways to make another from it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Factor, Formula, Input, Term};
+use super::{Calibration, Factor, Formula, Input, Range, Term};
 use crate::data::{Label, Role};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_share};
+use crate::numeric::special::logit;
 
 /// The portable part of a fit. It needs only its own inputs, which it finds by name.
 #[derive(Debug, Clone, PartialEq)]
@@ -22,6 +23,8 @@ pub struct Model {
     pub(crate) limits_imputation: bool,
     pub(crate) predictors: Vec<Formula>,
     pub(crate) output: Output,
+    /// By name: where each numeric input lay in the training rows, if that is known.
+    pub(crate) ranges: BTreeMap<String, Range>,
 }
 
 /// Reads a model's fields without any check, and so stays private.
@@ -36,6 +39,7 @@ pub(super) struct Fields {
     limits_imputation: bool,
     predictors: Vec<Formula>,
     output: Output,
+    ranges: BTreeMap<String, Range>,
 }
 
 /// What a model makes of its linear predictors.
@@ -55,6 +59,12 @@ pub enum Output {
         low_is_positive: bool,
         /// Whether nobody said which class is the case.
         is_case_assumed: bool,
+        /// With a grey zone: the constant of a second cut-off, short of which a row is ruled out.
+        rule_out: Option<f64>,
+        /// What gives the risk of a case. A log-odds needs none at its own prevalence.
+        calibration: Option<Calibration>,
+        /// The share of cases in the population that the risks are for.
+        prevalence: Option<f64>,
     },
     /// The class with the largest predictor; their softmax gives probabilities.
     Classes {
@@ -74,6 +84,18 @@ pub enum Output {
 }
 
 impl Output {
+    /// What turns a binary rule's margin into a risk, if it gives one.
+    pub(super) fn calibration(&self) -> Option<Calibration> {
+        match *self {
+            Self::Binary {
+                calibration,
+                log_odds,
+                ..
+            } => calibration.or(log_odds.then_some(Calibration::IDENTITY)),
+            _ => None,
+        }
+    }
+
     /// The same, with this cut-off if it has one.
     pub(crate) fn with_cutoff(&self, new: Formula) -> Self {
         let mut output = self.clone();
@@ -139,9 +161,50 @@ impl Model {
         }
     }
 
-    /// The same binary rule with another cut-off, on the scale of its score.
+    /// The same binary rule with one other cut-off, on the scale of its score. It has no grey zone,
+    /// and no risk that depended on covariates.
     pub fn with_cutoff(mut self, value: f64) -> Result<Self> {
-        *self.cutoff_mut()? = Formula::constant(value);
+        let Output::Binary {
+            cutoff,
+            log_odds,
+            rule_out,
+            calibration,
+            ..
+        } = &mut self.output
+        else {
+            return Err(Error::NoCutoff);
+        };
+        if !cutoff.terms.is_empty() && !*log_odds {
+            *calibration = None;
+        }
+        *cutoff = Formula::constant(value);
+        *rule_out = None;
+        self.checked()
+    }
+
+    /// Whether it is a binary rule that gives the probability of a case.
+    pub fn has_risks(&self) -> bool {
+        self.output.calibration().is_some()
+    }
+
+    /// The same binary rule, with its risks for a population in which cases make up this share.
+    pub fn with_prevalence(mut self, share: f64) -> Result<Self> {
+        require_share("prevalence", share)?;
+        let own = self.output.calibration();
+        let Output::Binary {
+            calibration,
+            prevalence,
+            ..
+        } = &mut self.output
+        else {
+            return Err(Error::OutcomeKind(
+                "a rule for two classes, to give risks at a prevalence",
+            ));
+        };
+        let mut own = own.ok_or(Error::NoRisk)?;
+        own.intercept += logit(share) - logit(prevalence.ok_or(Error::NoPrevalence)?);
+        *calibration = Some(own);
+        *prevalence = Some(share);
         self.checked()
     }
 
@@ -151,7 +214,30 @@ impl Model {
         other.predictors = vec![Formula::constant(0.0)];
         other = other.checked()?;
         self.adopt_inputs(&mut other)?;
-        *self.cutoff_mut()? = other.cutoff_mut()?.clone();
+        let (
+            Output::Binary {
+                cutoff,
+                log_odds,
+                rule_out,
+                calibration,
+                ..
+            },
+            Output::Binary {
+                cutoff: their_cutoff,
+                rule_out: their_rule_out,
+                calibration: their_calibration,
+                ..
+            },
+        ) = (&mut self.output, other.output)
+        else {
+            return Err(Error::NoCutoff);
+        };
+        *cutoff = their_cutoff;
+        *rule_out = their_rule_out;
+        if !*log_odds {
+            *calibration = their_calibration;
+        }
+        self.ranges.extend(other.ranges);
         self.limits_imputation |= other.limits_imputation;
         self.checked()
     }
@@ -161,6 +247,16 @@ impl Model {
         let mut blend = self.clone();
         let mut other = other.clone();
         blend.adopt_inputs(&mut other)?;
+        blend.ranges.clear();
+        if let Output::Binary {
+            rule_out,
+            calibration,
+            ..
+        } = &mut blend.output
+        {
+            *rule_out = None;
+            *calibration = None;
+        }
         for (own, theirs) in blend.formulas_mut().zip(other.formulas()) {
             own.intercept = (1.0 - share) * own.intercept + share * theirs.intercept;
             own.terms
@@ -227,13 +323,6 @@ impl Model {
         match &self.output {
             Output::Binary { cutoff, .. } if cutoff.terms.is_empty() => Some(cutoff.intercept),
             _ => None,
-        }
-    }
-
-    fn cutoff_mut(&mut self) -> Result<&mut Formula> {
-        match &mut self.output {
-            Output::Binary { cutoff, .. } => Ok(cutoff),
-            _ => Err(Error::NoCutoff),
         }
     }
 

@@ -5,13 +5,24 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 /// The version that is written.
-pub(super) const FORMAT_VERSION: u64 = 2;
+pub(super) const FORMAT_VERSION: u64 = 3;
 
 /// Rewrites the `model` of a file of this `version`. What is malformed is left for the reader to refuse.
 pub(super) fn migrate(model: &mut Value, version: u64) {
     if version < 2 {
         to_version_2(model);
     }
+    if version < 3 {
+        to_version_3(model);
+    }
+}
+
+/// Version 2 had no training ranges. A binary rule's new fields may be absent.
+fn to_version_3(model: &mut Value) -> Option<()> {
+    model
+        .as_object_mut()?
+        .insert("ranges".to_owned(), json!({}));
+    Some(())
 }
 
 /// Version 1 had one rule for detection limits, no scales or roles, and no limit on imputation.

@@ -12,6 +12,10 @@ mod input;
 mod migrate;
 mod panel;
 mod predict;
+mod range;
+mod risk;
+mod rounding;
+mod shift;
 pub(crate) mod spelling;
 mod spline;
 
@@ -21,4 +25,7 @@ pub use formula::{Factor, Formula, Term};
 pub use input::{Input, Unseen};
 pub use panel::Panel;
 pub use predict::Predictions;
+pub use range::Range;
+pub use risk::{Calibration, Zone};
+pub use shift::Shift;
 pub use spline::Spline;

@@ -2,10 +2,11 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::input::Cells;
-use super::{Formula, Model, Output, Term, Unseen};
+use super::{Formula, Model, Output, Term, Unseen, Zone};
 use crate::data::{Role, Table};
 use crate::error::{Error, Result};
 use crate::loss::Family;
+use crate::numeric::vector::add_scaled;
 
 /// A model's results for some rows. A row gets NaN, and no class, if it lacks an input that is
 /// not imputed, or over half of the markers.
@@ -21,6 +22,8 @@ pub struct Predictions {
     pub cutoffs: Vec<f64>,
     /// The position of each row's class among the labels, for a classifier.
     pub classes: Vec<Option<usize>>,
+    /// Each row's zone, for a rule with two cut-offs.
+    pub zones: Vec<Option<Zone>>,
     /// How many of each row's inputs were imputed, for a model that imputes.
     pub imputed: Option<Vec<usize>>,
 }
@@ -44,11 +47,16 @@ impl Prepared<'_> {
 }
 
 impl Model {
-    fn prepare<'t>(&self, table: &'t Table, unseen: Unseen) -> Result<Prepared<'t>> {
+    /// Where each input is in `table`.
+    pub(super) fn positions(&self, table: &Table) -> Result<Vec<usize>> {
         if !table.has_names() {
             self.require_width(table.columns())?;
         }
-        let positions = table.positions(self.inputs.iter().map(|input| input.name.as_str()))?;
+        table.positions(self.inputs.iter().map(|input| input.name.as_str()))
+    }
+
+    fn prepare<'t>(&self, table: &'t Table, unseen: Unseen) -> Result<Prepared<'t>> {
+        let positions = self.positions(table)?;
         let counted_rows = if self.limits_imputation {
             table.rows()
         } else {
@@ -119,28 +127,7 @@ impl Model {
         };
         let mut out = Predictions::default();
         match &self.output {
-            Output::Binary {
-                cutoff,
-                log_odds,
-                low_is_positive,
-                ..
-            } => {
-                out.cutoffs = cutoff.evaluate(&prepared.columns, rows);
-                let is_case = if *low_is_positive {
-                    Ordering::is_le
-                } else {
-                    Ordering::is_ge
-                };
-                let call = |(score, cutoff): (&f64, &f64)| {
-                    score.partial_cmp(cutoff).map(is_case).map(usize::from)
-                };
-                out.classes = scores[0].iter().zip(&out.cutoffs).map(call).collect();
-                out.means = if *log_odds {
-                    means(Family::Binomial)
-                } else {
-                    Vec::new()
-                };
-            }
+            Output::Binary { .. } => out = self.calls(&scores[0], &prepared),
             Output::Classes { .. } => {
                 let likeliest = |row: usize| {
                     (0..scores.len())
@@ -164,6 +151,64 @@ impl Model {
             imputed: prepared.imputed,
             ..out
         })
+    }
+
+    /// All that a binary rule makes of its scores.
+    fn calls(&self, scores: &[f64], prepared: &Prepared) -> Predictions {
+        let mut out = Predictions::default();
+        let Output::Binary {
+            cutoff,
+            log_odds,
+            low_is_positive,
+            rule_out,
+            ..
+        } = &self.output
+        else {
+            return out;
+        };
+        let cutoffs_at = |intercept: f64| {
+            let formula = Formula {
+                intercept,
+                terms: cutoff.terms.clone(),
+            };
+            formula.evaluate(&prepared.columns, scores.len())
+        };
+        let is_past = if *low_is_positive {
+            Ordering::is_le
+        } else {
+            Ordering::is_ge
+        };
+        let reaches = |(score, cutoff): (&f64, &f64)| score.partial_cmp(cutoff).map(is_past);
+        out.cutoffs = cutoffs_at(cutoff.intercept);
+        let calls = || scores.iter().zip(&out.cutoffs).map(reaches);
+        out.classes = calls().map(|call| call.map(usize::from)).collect();
+        if let Some(rule_out) = *rule_out {
+            let zone = |(is_in, is_not_out): (Option<bool>, Option<bool>)| {
+                Some(match (is_in?, is_not_out?) {
+                    (true, _) => Zone::RuleIn,
+                    (false, true) => Zone::Grey,
+                    (false, false) => Zone::RuleOut,
+                })
+            };
+            let lower = cutoffs_at(rule_out);
+            out.zones = calls()
+                .zip(scores.iter().zip(&lower).map(reaches))
+                .map(zone)
+                .collect();
+        }
+        if let Some(calibration) = self.output.calibration() {
+            let mut margins = scores.to_vec();
+            if !log_odds && !cutoff.terms.is_empty() {
+                add_scaled(&mut margins, -1.0, &cutoffs_at(0.0));
+            }
+            out.means = vec![
+                margins
+                    .into_iter()
+                    .map(|margin| calibration.risk(margin))
+                    .collect(),
+            ];
+        }
+        out
     }
 
     /// The value of each term of the first predictor on each row.

@@ -54,6 +54,24 @@ pub(crate) fn beta_quantile(probability: f64, a: f64, b: f64) -> f64 {
     bisect(0.0, 1.0, |x| beta_cdf(x, a, b) >= probability)
 }
 
+/// The chance of at least `count` successes in `trials`, each with this `chance`. `count` is from 1 to `trials`.
+pub(crate) fn binomial_tail(count: f64, trials: f64, chance: f64) -> f64 {
+    beta_cdf(chance, count, trials - count + 1.0)
+}
+
+/// The least whole number in `low..high` at which `is_past` is true, or else `high`.
+pub(crate) fn first_past(mut low: u64, mut high: u64, is_past: impl Fn(f64) -> bool) -> u64 {
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if is_past(middle as f64) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    high
+}
+
 /// The chance that Student's t exceeds `t`, which is at least zero.
 pub(crate) fn student_tail(t: f64, freedom: f64) -> f64 {
     0.5 * beta_cdf(freedom / (freedom + t * t), freedom / 2.0, 0.5)

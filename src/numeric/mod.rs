@@ -4,6 +4,7 @@ pub(crate) mod cholesky;
 pub(crate) mod columns;
 pub(crate) mod dense;
 pub(crate) mod distribution;
+pub(crate) mod logistic_line;
 pub(crate) mod order;
 pub(crate) mod panels;
 pub(crate) mod random;

@@ -143,6 +143,11 @@ pub(crate) fn normal(x: f64) -> (f64, f64) {
     )
 }
 
+/// The log-odds of a probability.
+pub(crate) fn logit(probability: f64) -> f64 {
+    (probability / (1.0 - probability)).ln()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

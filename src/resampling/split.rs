@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Dataset, Outcome};
 use crate::error::{Result, require, require_length};
+use crate::numeric::vector::{dot, sum};
 
 /// The rows that one fit learns from, and those that judge it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,6 +70,29 @@ impl<'a> Population<'a> {
         (0..self.weights.len())
             .filter(|&row| self.weights[row] > 0.0)
             .collect()
+    }
+
+    /// Kish's effective number of these rows, or of their groups, each of which has its rows' mean weight.
+    pub(crate) fn effective_units(&self, mut rows: Vec<usize>) -> f64 {
+        let largest = self.weights.iter().copied().fold(0.0, f64::max);
+        rows.retain(|&row| self.weights[row] > 0.0);
+        rows.sort_unstable_by_key(|&row| (self.unit(row), row));
+        rows.dedup();
+        let mean = |own: &[usize]| {
+            own.iter()
+                .map(|&row| self.weights[row] / largest)
+                .sum::<f64>()
+                / own.len() as f64
+        };
+        let means: Vec<f64> = rows
+            .chunk_by(|&a, &b| self.unit(a) == self.unit(b))
+            .map(mean)
+            .collect();
+        if means.is_empty() {
+            0.0
+        } else {
+            sum(&means).powi(2) / dot(&means, &means)
+        }
     }
 
     /// What is sampled: a row's group, or else the row.

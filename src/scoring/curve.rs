@@ -1,3 +1,4 @@
+use super::margins::Margins;
 use super::measure::Measure;
 use crate::numeric::vector::gather;
 
@@ -36,6 +37,8 @@ pub struct CvResults {
     pub chosen: usize,
     /// On request, for each cell: each linear predictor of each row when it was held out.
     pub predictions: Vec<Vec<f64>>,
+    /// For a binary rule, until its cut-off and risks are set: by cell, and then by fold.
+    pub(crate) margins: Vec<Vec<Margins>>,
 }
 
 impl Curve {
@@ -102,6 +105,10 @@ impl CvResults {
             .iter()
             .filter_map(|&cell| self.predictions.get(cell).cloned())
             .collect();
+        self.margins = cells
+            .iter()
+            .filter_map(|&cell| self.margins.get(cell).cloned())
+            .collect();
     }
 
     /// Adds the cells of another search over the same settings and measures.
@@ -119,5 +126,6 @@ impl CvResults {
             own.by_fold.extend(other.by_fold);
         }
         self.predictions.extend(other.predictions);
+        self.margins.extend(other.margins);
     }
 }

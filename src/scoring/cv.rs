@@ -25,6 +25,15 @@ impl CvScorer<'_> {
         for (at, (side, measure)) in self.scoring.curves().enumerate() {
             results.curves.push(self.curve(at, side, measure, count));
         }
+        if self.scoring.margin_weights.is_some() {
+            let of = |candidate: usize| {
+                self.folds
+                    .iter()
+                    .map(|fold| fold.margins[candidate].clone())
+                    .collect()
+            };
+            results.margins = (0..count).map(of).collect();
+        }
         if self.scoring.keep_predictions {
             results.predictions = (0..count)
                 .map(|candidate| self.predictions(candidate))

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::margins::{MarginRows, Margins};
 use super::measure::{Measure, Sums};
 use super::plan::{Scoring, Side};
 use super::rows::{FoldRows, FoldValue, Trained};
 use crate::loss::{Cox, Family, Loss};
-use crate::numeric::vector::{mean_and_sd, sum};
+use crate::numeric::vector::{gather, mean_and_sd, sum};
 use crate::resampling::Split;
 
 pub(crate) struct FoldScores<'a> {
@@ -16,10 +17,13 @@ pub(crate) struct FoldScores<'a> {
     held_out: FoldRows,
     training: FoldRows,
     likelihoods: Option<PartialLikelihoods>,
+    margin_rows: Option<MarginRows>,
     /// By candidate, and then by curve.
     pub(super) values: Vec<Vec<FoldValue>>,
     /// By candidate: a run of the held-out rows for each linear predictor.
     pub(super) predictions: Vec<Vec<f64>>,
+    /// By candidate.
+    pub(super) margins: Vec<Margins>,
 }
 
 /// A held-out fold alone has too few rows at risk, so it is charged what it adds to the whole.
@@ -63,21 +67,28 @@ impl<'a> FoldScores<'a> {
                 whole: PartialLikelihood::new(response.cox(whole)),
             });
         }
-        let needs_training =
-            scoring.train_scores || likelihoods.is_some() || scoring.needs_cutoff();
+        let needs_training = scoring.train_scores
+            || scoring.margin_weights.is_some()
+            || likelihoods.is_some()
+            || scoring.needs_cutoff();
         let train = if needs_training {
             split.train.as_slice()
         } else {
             &[]
         };
+        let training = FoldRows::new(response, weights, train);
+        let margin_rows =
+            |weights| MarginRows::new(&split.test, &training.is_case, gather(weights, train));
         Self {
             scoring,
+            margin_rows: scoring.margin_weights.map(margin_rows),
             rows: [&split.test, train].concat(),
             held_out: FoldRows::new(response, weights, &split.test),
-            training: FoldRows::new(response, weights, train),
+            training,
             likelihoods,
             values: Vec::new(),
             predictions: Vec::new(),
+            margins: Vec::new(),
         }
     }
 
@@ -98,6 +109,7 @@ impl<'a> FoldScores<'a> {
         self.rows.truncate(self.held_out.len());
         self.rows.shrink_to_fit();
         self.likelihoods = None;
+        self.margin_rows = None;
         if !self.scoring.train_scores {
             self.training = FoldRows::new(self.scoring.response, &[], &[]);
         }
@@ -108,6 +120,7 @@ impl<'a> FoldScores<'a> {
         for _ in self.values.len()..count {
             self.values.extend(self.values.last().cloned());
             self.predictions.extend(self.predictions.last().cloned());
+            self.margins.extend(self.margins.last().cloned());
         }
     }
 
@@ -154,6 +167,9 @@ impl<'a> FoldScores<'a> {
         };
         let values = scoring.curves().map(value).collect();
         self.values.push(values);
+        if let Some(rows) = &self.margin_rows {
+            self.margins.push(rows.margins(&held_out, &training));
+        }
         if scoring.keep_predictions {
             self.predictions
                 .push(held_out[..self.held_out.y.len()].to_vec());

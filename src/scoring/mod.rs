@@ -6,6 +6,7 @@
 mod curve;
 mod cv;
 mod fold;
+mod margins;
 mod measure;
 mod plan;
 mod rows;
@@ -14,6 +15,7 @@ mod scorer;
 pub use curve::{Curve, CvResults};
 pub(crate) use cv::CvScorer;
 pub(crate) use fold::FoldScores;
+pub(crate) use margins::{Margins, Spread, weights_by_class};
 pub use measure::Measure;
 pub(crate) use measure::Sums;
 pub(crate) use plan::Scoring;

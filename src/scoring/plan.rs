@@ -16,6 +16,8 @@ pub(crate) struct Scoring<'a> {
     pub train_scores: bool,
     /// Whether held-out linear predictors are kept.
     pub keep_predictions: bool,
+    /// If a binary rule's held-out margins are kept: the weights of the population that they stand for.
+    pub margin_weights: Option<&'a [f64]>,
 }
 
 impl<'a> Scoring<'a> {
@@ -54,6 +56,7 @@ impl<'a> Scoring<'a> {
             measures,
             train_scores: false,
             keep_predictions: false,
+            margin_weights: None,
         })
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct Search<'s> {
     pub scoring: &'s Scoring<'s>,
     pub splits: &'s [Split],
     pub weights: &'s [f64],
+    /// What each fold is fitted with, in place of its training rows' `weights`.
+    pub fold_weights: Option<&'s [Vec<f64>]>,
     /// Ends the search once the curve has been clearly worse than its best for this many candidates.
     pub patience: Option<usize>,
     pub keeps_fold_fits: bool,
@@ -174,7 +176,10 @@ impl<'s> Search<'s> {
         let split = &self.splits[fold.index];
         let mut fitter = match fold.fitter.take() {
             Some(fitter) => fitter,
-            None => (round.start)(&split.training_weights(self.weights), Some(fold.index))?,
+            None => match self.fold_weights {
+                Some(by_fold) => (round.start)(&by_fold[fold.index], Some(fold.index))?,
+                None => (round.start)(&split.training_weights(self.weights), Some(fold.index))?,
+            },
         };
         let has_ended = fold.fits.len() < round.which.start;
         let first_new = fold.fits.len();

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::floors::Floors;
 use crate::error::{Result, require, require_non_negative, require_share};
 use crate::resampling::Folds;
 use crate::scoring::Measure;
@@ -11,7 +12,7 @@ pub enum Lambda {
     /// A geometric grid down from the λ that empties the model. It ends early once the fit saturates.
     #[default]
     Auto,
-    /// That fit, without cross-validation.
+    /// That fit. Only a binary rule is then cross-validated, and only if it has a floor or its folds are given.
     Fixed(f64),
     /// These values, in any order.
     Grid(Vec<f64>),
@@ -35,6 +36,8 @@ pub struct Tuning {
     pub scoring: Vec<Measure>,
     /// The sparsest fit within this many standard errors of the best is chosen.
     pub select: Option<f64>,
+    /// For two classes: what the cut-off must reach on held-out rows.
+    pub floors: Floors,
     /// Also measures each fold's training rows.
     pub train_scores: bool,
     /// Keeps the held-out linear predictors of every fit.
@@ -67,6 +70,7 @@ impl Tuning {
 
     pub(crate) fn check(&self) -> Result<()> {
         const LONGEST: usize = 10_000;
+        self.floors.check()?;
         self.tol.map_or(Ok(()), |tol| require_share("tol", tol))?;
         require(self.max_iter != Some(0), "max_iter", "at least 1", 0)?;
         self.lam_min_ratio

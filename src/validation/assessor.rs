@@ -1,11 +1,13 @@
 //! The measures of what one fit said of some rows.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::data::Outcome;
 use crate::error::{Result, require, require_length, require_share};
 use crate::loss::Family;
-use crate::measure::{Confusion, Roc, concordance, trivial_weighted_youden};
+use crate::measure::concordance;
 use crate::numeric::vector::{dot, gather, sum};
 use crate::resampling::Population;
 
@@ -24,6 +26,12 @@ pub struct Assessment {
     pub is_count: bool,
     /// Adds `pinball_loss` and `share_below` for a fit of this quantile.
     pub quantile: Option<f64>,
+    /// For two classes: the share of cases for predictive values, risks and zones, in place of these rows' own.
+    pub prevalence: Option<f64>,
+    /// For two classes: adds the `partial_auc` over specificities of at least this.
+    pub min_specificity: Option<f64>,
+    /// Whether a split counts by its rows, as sites of unequal size do. Otherwise all count alike.
+    pub counts_rows: bool,
 }
 
 impl Default for Assessment {
@@ -33,6 +41,9 @@ impl Default for Assessment {
             weight: 0.5,
             is_count: false,
             quantile: None,
+            prevalence: None,
+            min_specificity: None,
+            counts_rows: false,
         }
     }
 }
@@ -46,8 +57,56 @@ pub struct HeldOut {
     pub scores: Vec<f64>,
     /// For classes: the position of each call among the labels.
     pub calls: Vec<usize>,
-    /// Each numeric response; or for more than two classes, perhaps each one's probability.
+    /// Each numeric response; or perhaps the risk of a case, or the probability of each of more classes.
     pub means: Vec<Vec<f64>>,
+    /// For a rule with two cut-offs: whether each row is ruled out.
+    pub is_ruled_out: Vec<bool>,
+    /// What the same fit measured on its own training rows, if that is known.
+    pub apparent: BTreeMap<String, f64>,
+}
+
+impl HeldOut {
+    /// What was said of some of the rows.
+    pub(super) fn among(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        fn some<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
+            places
+                .iter()
+                .filter_map(|&at| values.get(at).copied())
+                .collect()
+        }
+        let places: Vec<usize> = (0..self.rows.len())
+            .filter(|&at| is_kept(self.rows[at]))
+            .collect();
+        Self {
+            rows: some(&self.rows, &places),
+            scores: some(&self.scores, &places),
+            calls: some(&self.calls, &places),
+            means: self
+                .means
+                .iter()
+                .map(|means| some(means, &places))
+                .collect(),
+            is_ruled_out: some(&self.is_ruled_out, &places),
+            apparent: BTreeMap::new(),
+        }
+    }
+
+    /// What several fits said, as if one had.
+    pub(super) fn joined<'h>(parts: impl IntoIterator<Item = &'h Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.rows.extend(&part.rows);
+            all.scores.extend(&part.scores);
+            all.calls.extend(&part.calls);
+            all.is_ruled_out.extend(&part.is_ruled_out);
+            all.means
+                .resize(all.means.len().max(part.means.len()), Vec::new());
+            for (all, own) in all.means.iter_mut().zip(&part.means) {
+                all.extend(own);
+            }
+        }
+        all
+    }
 }
 
 /// Each measure by name. One that is undefined is `None`.
@@ -68,6 +127,15 @@ impl<'a> Assessor<'a> {
     /// Of two classes, the second is the case.
     pub fn new(population: Population<'a>, settings: Assessment) -> Result<Self> {
         require_share("level", settings.level)?;
+        if let Some(prevalence) = settings.prevalence {
+            require_share("prevalence", prevalence)?;
+            require(
+                population.outcome.is_binary(),
+                "prevalence",
+                "left out unless there are two classes",
+                prevalence,
+            )?;
+        }
         require(
             (0.0..=1.0).contains(&settings.weight),
             "weight",
@@ -81,7 +149,7 @@ impl<'a> Assessor<'a> {
     }
 
     pub(super) fn is_binary(&self) -> bool {
-        matches!(self.population.outcome, Outcome::Classes { labels, .. } if labels.len() == 2)
+        self.population.outcome.is_binary()
     }
 
     /// Which of these rows are cases, or had the event.
@@ -99,8 +167,8 @@ impl<'a> Assessor<'a> {
             .collect()
     }
 
-    /// Each measure by name, in the order of a summary. One that is undefined is `None`.
-    pub fn measures(&self, said: &HeldOut) -> Result<Vec<(&'static str, Option<f64>)>> {
+    /// Refuses rows that the study lacks, and lists of another length than the rows.
+    pub(super) fn check(&self, said: &HeldOut) -> Result<()> {
         for &row in &said.rows {
             require(
                 row < self.population.weights.len(),
@@ -112,6 +180,25 @@ impl<'a> Assessor<'a> {
         for means in &said.means {
             require_length("the predictions", said.rows.len(), means.len())?;
         }
+        if self.is_binary() {
+            require_length("the calls", said.rows.len(), said.calls.len())?;
+            require_length("the scores", said.rows.len(), said.scores.len())?;
+            require(
+                !said.scores.iter().any(|score| score.is_nan()),
+                "a score",
+                "a number",
+                f64::NAN,
+            )?;
+        }
+        if !said.is_ruled_out.is_empty() {
+            require_length("the zones", said.rows.len(), said.is_ruled_out.len())?;
+        }
+        Ok(())
+    }
+
+    /// Each measure by name, in the order of a summary. One that is undefined is `None`.
+    pub fn measures(&self, said: &HeldOut) -> Result<Vec<(&'static str, Option<f64>)>> {
+        self.check(said)?;
         let mut measures = match self.population.outcome {
             Outcome::Classes { .. } if self.is_binary() => self.of_two_classes(said)?,
             Outcome::Classes { codes, labels } => {
@@ -132,60 +219,8 @@ impl<'a> Assessor<'a> {
             }
         };
         for (_, value) in &mut measures {
-            value.take_if(|value| value.is_nan());
+            value.take_if(|value| !value.is_finite());
         }
-        Ok(measures)
-    }
-
-    pub(super) fn table(&self, said: &HeldOut) -> Confusion {
-        let rows = self
-            .cases(&said.rows)
-            .into_iter()
-            .zip(&said.calls)
-            .zip(self.weights(&said.rows));
-        Confusion::tally(
-            rows.map(|((is_case, &call), weight)| (is_case, f64::from(call == 1), weight)),
-        )
-    }
-
-    /// `None` for rows of one class.
-    pub(super) fn roc(&self, said: &HeldOut) -> Option<Roc> {
-        Roc::weighted(
-            &self.cases(&said.rows),
-            &said.scores,
-            &self.weights(&said.rows),
-        )
-    }
-
-    fn of_two_classes(&self, said: &HeldOut) -> Result<Measures> {
-        require_length("the calls", said.rows.len(), said.calls.len())?;
-        require_length("the scores", said.rows.len(), said.scores.len())?;
-        require(
-            !said.scores.iter().any(|score| score.is_nan()),
-            "a score",
-            "a number",
-            f64::NAN,
-        )?;
-        let table = self.table(said);
-        let weight = self.settings.weight;
-        let mut measures = vec![
-            ("youden", table.youden(0.5)),
-            ("auc", self.roc(said).map(|roc| roc.auc())),
-        ];
-        if weight != 0.5 {
-            measures.push(("weighted_youden", table.youden(weight)));
-            measures.push((
-                "trivial_weighted_youden",
-                Some(trivial_weighted_youden(weight)),
-            ));
-        }
-        measures.extend([
-            ("sensitivity", table.sensitivity()),
-            ("specificity", table.specificity()),
-            ("geometric_mean", table.geometric_mean()),
-            ("accuracy", table.accuracy()),
-        ]);
-        measures.extend(pooled_measures(table));
         Ok(measures)
     }
 
@@ -272,16 +307,6 @@ impl<'a> Assessor<'a> {
         }
         Ok(measures)
     }
-}
-
-/// These are undefined for a split that calls no case or no control, so a summary takes them from all calls together.
-pub(super) fn pooled_measures(table: Confusion) -> Measures {
-    vec![
-        ("ppv", table.ppv()),
-        ("npv", table.npv()),
-        ("fdr", table.fdr()),
-        ("mcc", table.mcc()),
-    ]
 }
 
 /// Taken from the first row, a constant has no spread even after rounding.

@@ -1,5 +1,6 @@
 //! Limits for the mean of overlapping splits.
 
+use crate::measure::Estimate;
 use crate::numeric::distribution::{bisect, normal_quantile, student_quantile, student_tail};
 use crate::numeric::vector::sum;
 
@@ -57,6 +58,13 @@ impl Overlap {
         }
     }
 
+    /// How much better the fit to all rows may do than those of the splits, given what they gain on their own rows.
+    ///
+    /// With `n` rows a fit falls short of the best by about `c / n`, and flatters itself by as much again.
+    pub(super) fn learning_gain(&self, optimism: f64) -> f64 {
+        optimism / 2.0 * self.test_ratio / (1.0 + self.test_ratio)
+    }
+
     /// The test rows that would give a fixed rule the error that `mean` expects for these `units`.
     pub(super) fn effective(&self, units: f64, splits: usize) -> f64 {
         let held_out = units * self.test_ratio / (1.0 + self.test_ratio);
@@ -70,6 +78,8 @@ pub(super) fn possible(measure: &str) -> Limits {
         "youden" | "weighted_youden" | "mcc" => [-1.0, 1.0],
         "r2" => [f64::NEG_INFINITY, 1.0],
         "rmse" | "mae" | "log_loss" | "poisson_deviance" | "pinball_loss" => [0.0, f64::INFINITY],
+        "positive_likelihood_ratio" | "negative_likelihood_ratio" => [0.0, f64::INFINITY],
+        "calibration_slope" | "calibration_intercept" => [f64::NEG_INFINITY, f64::INFINITY],
         _ => [0.0, 1.0],
     }
 }
@@ -77,21 +87,49 @@ pub(super) fn possible(measure: &str) -> Limits {
 /// Values whose plain mean is the mean of `values` weighted by `masses`, and whose spread gives its error.
 ///
 /// A split that happens to hold heavy rows must count for more, or small splits would all but ignore the weights.
+/// One on which the measure is undefined counts for nothing.
 pub(super) fn linearised(values: &[f64], masses: &[f64]) -> Vec<f64> {
     let known: Vec<usize> = (0..values.len())
         .filter(|&at| !values[at].is_nan())
         .collect();
-    if known.iter().all(|&at| masses[at] == masses[known[0]]) {
+    if known.len() == values.len() && masses.iter().all(|&mass| mass == masses[0]) {
         return values.to_vec();
     }
     let total: f64 = known.iter().map(|&at| masses[at]).sum();
     let mean = known.iter().map(|&at| masses[at] * values[at]).sum::<f64>() / total;
-    let mean_mass = total / known.len() as f64;
-    values
-        .iter()
-        .zip(masses)
-        .map(|(value, mass)| mean + mass / mean_mass * (value - mean))
-        .collect()
+    let mean_mass = total / values.len() as f64;
+    let linear = |(value, mass): (&f64, &f64)| {
+        if value.is_nan() {
+            mean
+        } else {
+            mean + mass / mean_mass * (value - mean)
+        }
+    };
+    values.iter().zip(masses).map(linear).collect()
+}
+
+/// An estimate whose limits are the widest of several, within what the measure can be. NaN is unknown.
+pub(super) fn widest_estimate(
+    measure: &'static str,
+    value: f64,
+    limits: impl IntoIterator<Item = Limits>,
+) -> Estimate {
+    let mut lower = value;
+    let mut upper = value;
+    for [low, high] in limits {
+        lower = lower.min(low);
+        upper = upper.max(high);
+    }
+    let [least, most] = possible(measure);
+    let [lower, upper] = [lower, upper].map(|limit| limit.clamp(least, most));
+    let known =
+        |limit: f64| (!value.is_nan() && lower < upper && limit.is_finite()).then_some(limit);
+    Estimate {
+        measure,
+        estimate: (!value.is_nan()).then_some(value),
+        lower: known(lower),
+        upper: known(upper),
+    }
 }
 
 /// The true values that are within `z` standard errors of `estimate`, by their own `variance`.

@@ -1,15 +1,16 @@
 //! Fits a method on every split.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::assessor::{Assessment, Assessor, HeldOut};
 use crate::control::Control;
-use crate::data::Dataset;
-use crate::error::Result;
+use crate::data::{Dataset, Outcome};
+use crate::error::{Error, Result};
 use crate::fit::{Fit, Method};
 use crate::measure::Estimate;
-use crate::model::{Model, Output, Unseen};
-use crate::numeric::vector::gather;
+use crate::model::{Model, Output, Unseen, Zone};
+use crate::numeric::vector::{difference, gather};
 use crate::resampling::{NumberedSplit, Plan, Population, Resampling};
 
 /// How a method did on held-out rows.
@@ -41,7 +42,7 @@ impl fmt::Display for Validation {
         write!(f, "Validated by {}", self.plan.scheme)?;
         for each in &self.summary {
             if let Some(value) = each.estimate {
-                write!(f, "\n{:<24} {value:.3}", each.measure)?;
+                write!(f, "\n{:<26} {value:.3}", each.measure)?;
             }
             if let Some((lower, upper)) = each.lower.zip(each.upper) {
                 write!(f, " ({lower:.3} to {upper:.3})")?;
@@ -95,7 +96,13 @@ pub fn validate_with(
             let model = method
                 .fit_with(&data.take(&split.train), &control.parallel_if(false))?
                 .model;
-            predict(&model, data, &split.test)
+            let on_training =
+                assessor.measures(&predict(&model, data, &split.train, assessment)?)?;
+            let known = |(name, value): (&str, Option<f64>)| Some((name.to_owned(), value?));
+            Ok(HeldOut {
+                apparent: on_training.into_iter().filter_map(known).collect(),
+                ..predict(&model, data, &split.test, assessment)?
+            })
         },
     )?;
     let splits: Vec<Option<HeldOut>> = held_out.into_iter().map(Some).collect();
@@ -108,14 +115,51 @@ pub fn validate_with(
     })
 }
 
+/// Measures a locked model on new rows, without fitting anything. Rows that it cannot score are left out.
+///
+/// The outcome's labels must be the model's, in its order.
+pub fn evaluate(model: &Model, data: &Dataset, assessment: Assessment) -> Result<Vec<Estimate>> {
+    let suits = match (model.output(), &data.outcome) {
+        (Output::Binary { labels, .. }, Outcome::Classes { labels: given, .. }) => {
+            labels == &given[..]
+        }
+        (Output::Classes { labels }, Outcome::Classes { labels: given, .. }) => labels == given,
+        (Output::Numbers { .. }, Outcome::Numbers(_))
+        | (Output::Risk { .. }, Outcome::Survival { .. }) => true,
+        _ => false,
+    };
+    if !suits {
+        return Err(Error::OutcomeKind(
+            "the kind of outcome that the model was fitted to, with the same labels",
+        ));
+    }
+    let rows = data.used_rows();
+    let said = predict(model, data, &rows, assessment)?;
+    Assessor::new(Population::of(data), assessment)?.pooled(&[said], &rows)
+}
+
 /// What `model` says of those of `rows` that it can score.
-fn predict(model: &Model, data: &Dataset, rows: &[usize]) -> Result<HeldOut> {
+fn predict(
+    model: &Model,
+    data: &Dataset,
+    rows: &[usize],
+    assessment: Assessment,
+) -> Result<HeldOut> {
     let mut table = data.table.take(rows);
     for (name, offset) in &data.offsets {
         table = table.with_column(name, &gather(offset, rows));
     }
-    let found = model.predict_with(&table, Unseen::Null)?;
-    let mut scores = found.scores[0].clone();
+    let found = match assessment.prevalence {
+        Some(share) if model.has_risks() => model
+            .clone()
+            .with_prevalence(share)?
+            .predict_with(&table, Unseen::Null)?,
+        _ => model.predict_with(&table, Unseen::Null)?,
+    };
+    let mut scores = match (model.output(), found.scores.as_slice()) {
+        (Output::Classes { .. }, [control, case]) => difference(case, control),
+        _ => found.scores[0].clone(),
+    };
     if let Output::Binary {
         low_is_positive, ..
     } = *model.output()
@@ -138,10 +182,20 @@ fn predict(model: &Model, data: &Dataset, rows: &[usize]) -> Result<HeldOut> {
             .iter()
             .filter_map(|&at| *found.classes.get(at)?)
             .collect(),
-        means: found
-            .means
+        means: match model.output() {
+            Output::Classes { labels } if labels.len() == 2 => {
+                vec![gather(&found.means[1], &scored)]
+            }
+            _ => found
+                .means
+                .iter()
+                .map(|means| gather(means, &scored))
+                .collect(),
+        },
+        is_ruled_out: scored
             .iter()
-            .map(|means| gather(means, &scored))
+            .filter_map(|&at| Some(*found.zones.get(at)? == Some(Zone::RuleOut)))
             .collect(),
+        apparent: BTreeMap::new(),
     })
 }

@@ -1,12 +1,11 @@
 //! From what each split's fit said, to an estimate and an interval for each measure.
 
-use std::collections::BTreeMap;
-
-use super::assessor::{Assessor, HeldOut, Measures, pooled_measures};
-use super::intervals::{Limits, Overlap, auc_limits, linearised, possible, share_limits};
-use crate::data::Outcome;
+use super::assessor::{Assessor, HeldOut, Measures};
+use super::binary::POOLED;
+use super::counts::Values;
+use super::intervals::{Limits, Overlap, linearised, widest_estimate};
 use crate::error::{Result, require};
-use crate::measure::{Confusion, Estimate};
+use crate::measure::{Estimate, ratio_estimates};
 use crate::numeric::vector::{dot, sum};
 
 /// The held-out measures of all splits together.
@@ -16,7 +15,7 @@ pub struct Summary {
     /// Each measure with its limits. If any split failed, all are `None`.
     pub estimates: Vec<Estimate>,
     /// For each of those, a value for each split, whose plain mean and spread allow for the rows'
-    /// weights. It is NaN where the measure is undefined, or the fit failed.
+    /// weights. It is NaN where the fit failed.
     pub by_split: Vec<Vec<f64>>,
 }
 
@@ -58,47 +57,83 @@ impl Assessor<'_> {
             .map(|name| self.with_weights(name, &values_of, splits))
             .collect();
 
-        let mut means = BTreeMap::new();
-        for (&name, values) in names.iter().zip(&by_split) {
-            means.insert(name, sum(values) / values.len() as f64);
-        }
+        let fitted: Option<Vec<&HeldOut>> = splits.iter().map(Option::as_ref).collect();
+        let Some(fitted) = fitted else {
+            let unknown = |&name: &&'static str| widest_estimate(name, f64::NAN, None);
+            return Ok(Summary {
+                estimates: names.iter().map(unknown).collect(),
+                by_split,
+            });
+        };
+
+        let mean = |values: &Vec<f64>| sum(values) / values.len() as f64;
+        let mut means: Values = names
+            .iter()
+            .copied()
+            .zip(by_split.iter().map(mean))
+            .collect();
         if let Some(rmse) = means.get_mut("rmse") {
             // A mean of roots would flatter it, the more so the fewer rows a split holds out.
             let squares: Vec<f64> = values_of("rmse").iter().map(|root| root * root).collect();
             let masses = self.masses("rmse", splits);
             *rmse = (dot(&squares, &masses) / sum(&masses)).sqrt();
         }
-        let mut floors = BTreeMap::new();
-        if !means[names[0]].is_nan() {
-            if self.is_binary() {
-                let pooled = pooled_measures(self.pooled_table(splits));
-                means.extend(
-                    pooled
-                        .into_iter()
-                        .map(|(name, value)| (name, value.unwrap_or(f64::NAN))),
-                );
-            }
-            floors = self.fixed_rule_limits(&means, overlap, splits.len())?;
+        let all = HeldOut::joined(fitted.iter().copied());
+        if self.is_binary() {
+            let pooled = self
+                .measures(&all)?
+                .into_iter()
+                .filter(|(name, _)| POOLED.contains(name));
+            means.extend(pooled.map(|(name, value)| (name, value.unwrap_or(f64::NAN))));
         }
+        let effective = |units: f64| overlap.effective(units, splits.len());
+        let mut floors = self.count_limits(&means, &self.population.rows(), effective)?;
+        floors.extend(self.risk_limits(&all)?);
 
         let estimate = |(&name, values): (&&'static str, &Vec<f64>)| {
-            let known: Vec<f64> = values
+            let mean = means[name];
+            if splits.len() == 1 || name == "trivial_weighted_youden" {
+                return widest_estimate(name, mean, None);
+            }
+            let floor = floors.get(name).copied();
+            if name.starts_with("calibration") {
+                return widest_estimate(name, mean, floor);
+            }
+            let reach = overlap.mean(values).reach;
+            let apparent = fitted
                 .iter()
-                .copied()
-                .filter(|value| !value.is_nan())
-                .collect();
-            let has_limits = splits.len() > 1 && name != "trivial_weighted_youden";
-            let reach = if has_limits {
-                Some(overlap.mean(&known).reach)
-            } else {
-                None
-            };
-            widest_estimate(name, means[name], reach, floors.get(name).copied())
+                .map(|said| said.apparent.get(name).copied().unwrap_or(mean));
+            let gain = overlap.learning_gain(apparent.sum::<f64>() / fitted.len() as f64 - mean);
+            let limits: Limits = [mean - reach + gain.min(0.0), mean + reach + gain.max(0.0)];
+            widest_estimate(name, mean, [limits].into_iter().chain(floor))
         };
+        let mut estimates: Vec<Estimate> = names.iter().zip(&by_split).map(estimate).collect();
+        self.derive_ratios(&mut estimates);
         Ok(Summary {
-            estimates: names.iter().zip(&by_split).map(estimate).collect(),
+            estimates,
             by_split,
         })
+    }
+
+    /// Likelihood ratios, and predictive values at a prevalence, follow from the sensitivity and specificity with their limits.
+    fn derive_ratios(&self, estimates: &mut [Estimate]) {
+        let band = |name: &str| {
+            let found = estimates.iter().find(|each| each.measure == name)?;
+            Some([
+                found.estimate?,
+                found.lower.unwrap_or(f64::NAN),
+                found.upper.unwrap_or(f64::NAN),
+            ])
+        };
+        let both = band("sensitivity").zip(band("specificity"));
+        for derived in ratio_estimates(both, self.settings.prevalence) {
+            if let Some(own) = estimates
+                .iter_mut()
+                .find(|own| own.measure == derived.measure)
+            {
+                *own = derived;
+            }
+        }
     }
 
     /// For two classes: the mean held-out sensitivity at each false-positive rate, with pointwise limits.
@@ -114,7 +149,7 @@ impl Assessor<'_> {
         };
         self.population.outcome.cases()?;
         for said in splits.iter().flatten() {
-            self.measures(said)?;
+            self.check(said)?;
         }
         let curve = |said: &Option<HeldOut>| Some(self.roc(said.as_ref()?)?.sensitivities(rates));
         let curves: Vec<Option<Vec<f64>>> = splits.iter().map(curve).collect();
@@ -124,7 +159,7 @@ impl Assessor<'_> {
                 .iter()
                 .map(|curve| curve.as_ref().map_or(f64::NAN, |curve| curve[at]))
                 .collect();
-            let found = overlap.mean(&linearised(&values, &masses));
+            let found = overlap.mean(&unless_failed(linearised(&values, &masses), splits));
             let known = |value: f64| (!value.is_nan()).then(|| value.clamp(0.0, 1.0));
             Estimate {
                 measure: "sensitivity",
@@ -143,12 +178,19 @@ impl Assessor<'_> {
         values_of: &dyn Fn(&str) -> Vec<f64>,
         splits: &[Option<HeldOut>],
     ) -> Vec<f64> {
-        let of = |measure: &str| linearised(&values_of(measure), &self.masses(measure, splits));
+        let of = |measure: &str| {
+            unless_failed(
+                linearised(&values_of(measure), &self.masses(measure, splits)),
+                splits,
+            )
+        };
         let rows = self.population.rows();
-        let are_equal = self.weights(&rows).iter().all(|&weight| weight == 1.0);
+        let are_alike = self.weights(&rows).iter().all(|&weight| weight == 1.0)
+            && !self.settings.counts_rows
+            && !values_of(measure).iter().any(|value| value.is_nan());
         let weight = match measure {
-            "youden" if !are_equal => 0.5,
-            "weighted_youden" if !are_equal => self.settings.weight,
+            "youden" if !are_alike => 0.5,
+            "weighted_youden" if !are_alike => self.settings.weight,
             _ => return of(measure),
         };
         let index = |(sensitivity, specificity): (f64, f64)| {
@@ -161,161 +203,52 @@ impl Assessor<'_> {
             .collect()
     }
 
-    /// How much each split counts in the mean of a measure: the mean weight of the rows, or pairs, that it rests on.
+    /// How much each split counts in the mean of a measure.
     fn masses(&self, measure: &str, splits: &[Option<HeldOut>]) -> Vec<f64> {
-        let mass = |said: &HeldOut| {
-            let weights = self.weights(&said.rows);
-            let is_case = self.cases(&said.rows);
-            let mean = |counts: fn(bool) -> bool| {
-                let counted: Vec<f64> = (0..weights.len())
-                    .filter(|&at| counts(is_case[at]))
-                    .map(|at| weights[at])
-                    .collect();
-                if counted.is_empty() {
-                    1.0
-                } else {
-                    sum(&counted) / counted.len() as f64
-                }
-            };
-            let cases = || mean(|is_case| is_case);
-            let controls = || mean(|is_case| !is_case);
-            let all = || mean(|_| true);
-            match measure {
-                "sensitivity" => cases(),
-                "specificity" => controls(),
-                "auc" | "geometric_mean" => cases() * controls(),
-                // A pair is an event and any other row.
-                "concordance" => cases() * all(),
-                _ => all(),
-            }
-        };
+        let mass = |said: &HeldOut| self.mass(measure, said, self.settings.counts_rows);
         splits
             .iter()
             .map(|said| said.as_ref().map_or(1.0, mass))
             .collect()
     }
 
-    fn pooled_table(&self, splits: &[Option<HeldOut>]) -> Confusion {
-        splits
-            .iter()
-            .flatten()
-            .fold(Confusion::default(), |total, said| {
-                total.plus(1.0, self.table(said))
-            })
-    }
-
-    /// Kish's effective number of these rows, or of their groups, each of which has its rows' mean weight.
-    fn effective_units(&self, mut rows: Vec<usize>) -> f64 {
-        let unit = |&row: &usize| self.population.unit(row);
-        rows.sort_by_key(unit);
-        let weights = self.weights(&rows);
-        let mut first = 0;
-        let mut means = Vec::new();
-        for own in rows.chunk_by(|a, b| unit(a) == unit(b)) {
-            means.push(sum(&weights[first..][..own.len()]) / own.len() as f64);
-            first += own.len();
-        }
-        sum(&means).powi(2) / dot(&means, &means)
-    }
-
-    /// Limits from the counts of rows or groups alone, for when the splits happen to agree too well.
-    fn fixed_rule_limits(
-        &self,
-        means: &BTreeMap<&'static str, f64>,
-        overlap: Overlap,
-        splits: usize,
-    ) -> Result<BTreeMap<&'static str, Limits>> {
-        let level = self.settings.level;
-        let rows = self.population.rows();
-        let (cases, controls): (Vec<usize>, Vec<usize>) = rows
-            .iter()
-            .partition(|&&row| self.population.outcome.stratum(row) == 1);
-        if !self.is_binary() {
-            let counted = if let Outcome::Survival { .. } = self.population.outcome {
-                cases
+    /// The mean weight of the rows, or pairs, that a measure rests on; or if it `counts_rows`, their total.
+    pub(super) fn mass(&self, measure: &str, said: &HeldOut, counts_rows: bool) -> f64 {
+        let weights = self.weights(&said.rows);
+        let is_case = self.cases(&said.rows);
+        let of = |counts: fn(bool) -> bool| {
+            let counted: Vec<f64> = (0..weights.len())
+                .filter(|&at| counts(is_case[at]))
+                .map(|at| weights[at])
+                .collect();
+            if counts_rows {
+                sum(&counted)
             } else {
-                rows
-            };
-            let units = overlap.effective(self.effective_units(counted), splits);
-            let shares = means
-                .iter()
-                .filter(|&(name, _)| possible(name) == [0.0, 1.0]);
-            return Ok(shares
-                .map(|(&name, &share)| (name, share_limits(share, units, level)))
-                .collect());
-        }
-        let cases = self.class_counts(cases, means["sensitivity"]);
-        let controls = self.class_counts(controls, means["specificity"]);
-        let table = |power: i32| {
-            let case = cases.unit_weight.powi(power);
-            let control = controls.unit_weight.powi(power);
-            Confusion::from([
-                case * cases.right,
-                control * controls.wrong,
-                control * controls.right,
-                case * cases.wrong,
-            ])
+                sum(&counted) / counted.len().max(1) as f64
+            }
         };
-        let estimates =
-            table(1).effective_estimates(table(2), self.settings.weight, None, level)?;
-        let with_limits =
-            |each: Estimate| Some((each.measure, [each.lower?, each.upper.unwrap_or(f64::NAN)]));
-        let mut limits: BTreeMap<_, _> = estimates.into_iter().filter_map(with_limits).collect();
-        let effective = |class: &ClassCounts| overlap.effective(class.right + class.wrong, splits);
-        limits.insert(
-            "auc",
-            auc_limits(means["auc"], effective(&cases), effective(&controls), level),
-        );
-        Ok(limits)
-    }
-
-    fn class_counts(&self, rows: Vec<usize>, share_right: f64) -> ClassCounts {
-        let total = sum(&self.weights(&rows));
-        let units = self.effective_units(rows).round_ties_even();
-        let right = (share_right * units).round_ties_even();
-        ClassCounts {
-            right,
-            wrong: units - right,
-            unit_weight: total / units,
+        let cases = || of(|is_case| is_case);
+        let controls = || of(|is_case| !is_case);
+        let all = || of(|_| true);
+        match measure {
+            "sensitivity" | "rule_out_sensitivity" => cases(),
+            "specificity" => controls(),
+            "auc" | "partial_auc" | "geometric_mean" => cases() * controls(),
+            // A pair is an event and any other row.
+            "concordance" => cases() * all(),
+            _ => all(),
         }
     }
 }
 
-/// One class as a fixed rule would have called its effective units.
-struct ClassCounts {
-    right: f64,
-    wrong: f64,
-    /// It keeps the prevalence, on which accuracy and the predictive values depend.
-    unit_weight: f64,
-}
-
-/// The estimate with the wider of two intervals on each side: `reach` about it, and the `floor`.
-fn widest_estimate(
-    measure: &'static str,
-    mean: f64,
-    reach: Option<f64>,
-    floor: Option<Limits>,
-) -> Estimate {
-    let mut estimate = Estimate {
-        measure,
-        estimate: None,
-        lower: None,
-        upper: None,
-    };
-    if mean.is_nan() {
-        return estimate;
+/// With NaN for each split whose fit failed.
+fn unless_failed(mut values: Vec<f64>, splits: &[Option<HeldOut>]) -> Vec<f64> {
+    for (value, _) in values
+        .iter_mut()
+        .zip(splits)
+        .filter(|(_, said)| said.is_none())
+    {
+        *value = f64::NAN;
     }
-    estimate.estimate = Some(mean);
-    let Some(reach) = reach else {
-        return estimate;
-    };
-    let [least, most] = possible(measure);
-    let [floor_lower, floor_upper] = floor.unwrap_or([f64::NAN; 2]);
-    let lower = (mean - reach).min(floor_lower).clamp(least, most);
-    let upper = (mean + reach).max(floor_upper).clamp(least, most);
-    if lower < upper {
-        estimate.lower = Some(lower);
-        estimate.upper = Some(upper);
-    }
-    estimate
+    values
 }

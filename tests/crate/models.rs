@@ -32,7 +32,7 @@ fn saved_models_open_and_round_trip_bit_for_bit() {
 
 #[test]
 fn a_newer_format_asks_for_an_upgrade() {
-    let newer = saved()[0].replace("\"format_version\": 1", "\"format_version\": 3");
+    let newer = saved()[0].replace("\"format_version\": 1", "\"format_version\": 99");
     assert!(
         Model::from_json(newer)
             .unwrap_err()

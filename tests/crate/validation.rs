@@ -3,7 +3,9 @@
 use sparsemark::measure::Roc;
 use sparsemark::ndarray::{Array2, Axis};
 use sparsemark::validation::{Assessment, Overlap, Resampling, validate_with};
-use sparsemark::{Control, Dataset, Glm, Method, Outcome, Table, Tuning, validate};
+use sparsemark::{
+    Control, Dataset, Glm, Method, Outcome, Table, Tuning, Youden, evaluate, validate,
+};
 
 fn noise(seed: usize) -> f64 {
     ((seed as f64 * 12.9898).sin() * 43758.5453).fract()
@@ -102,4 +104,43 @@ fn overlapping_splits_get_nadeau_and_bengio_s_error() {
     }
     .mean(&[1.0, 2.0, 3.0]);
     assert!((found.reach - 4.302_653 * (7.0f64 / 12.0).sqrt()).abs() < 1e-6);
+}
+
+#[test]
+fn a_locked_rule_with_a_floor_is_measured_as_it_calls() {
+    let study = |first: usize| {
+        let x = Array2::from_shape_fn((300, 4), |(i, j)| noise(first + 4 * i + j));
+        let is_case: Vec<bool> = (0..300)
+            .map(|i| x[[i, 0]] + noise(first + 9999 + i) > 0.0)
+            .collect();
+        (x, is_case)
+    };
+    let (x, is_case) = study(1);
+    let mut method = Youden::default();
+    method.tuning.floors.min_specificity = Some(0.9);
+    let data = Dataset::new(Table::new(x.view()).unwrap(), Outcome::binary(is_case)).unwrap();
+    let panel = method.fit(&data).unwrap().panel().unwrap();
+
+    let (x, is_case) = study(50_000);
+    let table = Table::new(x.view()).unwrap();
+    let calls = panel.calls(&table).unwrap();
+    let controls: Vec<bool> = (0..300)
+        .filter(|&i| !is_case[i])
+        .map(|i| calls[i].unwrap())
+        .collect();
+    let specificity =
+        controls.iter().filter(|&&called| !called).count() as f64 / controls.len() as f64;
+    let cohort = Dataset::new(table, Outcome::binary(is_case)).unwrap();
+    let found = evaluate(&panel, &cohort, Assessment::default()).unwrap();
+    let value = |name: &str| {
+        found
+            .iter()
+            .find(|each| each.measure == name)
+            .unwrap()
+            .estimate
+            .unwrap()
+    };
+    assert!((value("specificity") - specificity).abs() < 1e-12);
+    assert!((0.85..0.97).contains(&specificity));
+    assert!((0.7..1.4).contains(&value("calibration_slope")));
 }

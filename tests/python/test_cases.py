@@ -136,7 +136,7 @@ def test_6_separation_ends_finite_and_its_interval_stays_open(tmp_path, method):
     assert np.isfinite(fit.decision_function(table)).all()
     assert rates(table["y"], fit.predict(table)) == (1, 1)
     summary = sm.validate(method.make(), table, "y", repeats=3, n_jobs=1).summary
-    assert summary["lower"].max() < 0.95
+    assert summary.filter(~pl.col("measure").str.ends_with("ratio"))["lower"].max() < 0.95
     assert summary.filter(measure="sensitivity")["lower"].item() <= 0.691503
 
 

@@ -158,4 +158,4 @@ assert not {"sklearn", "matplotlib", "scipy"} & set(sys.modules)
 """
     done = python(code, tmp_path / "model.json", CASES / "by_sex.csv")
     assert done.returncode == 0, done.stderr
-    assert "score,prediction,cutoff" in done.stdout
+    assert "score,prediction,probability,cutoff" in done.stdout

@@ -44,6 +44,6 @@ def test_the_reference_is_up_to_date():
 def test_links_lead_somewhere():
     for page in [TESTS.parent / "README.md", *(TESTS.parent / "docs").glob("*.md")]:
         for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
-            text = (page.parent / (file or page.name)).read_text(encoding="utf-8")
+            text = (page.parent / (file or page.name)).read_text(encoding="utf-8", errors="replace")
             headings = {re.sub(r"[^\w -]", "", line).strip().lower() for line in re.findall("^#.*", text, re.MULTILINE)}
             assert not anchor or anchor in {heading.replace(" ", "-") for heading in headings}, (page.name, anchor)

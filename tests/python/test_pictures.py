@@ -69,7 +69,7 @@ def test_figures_of_a_validation(result):
     assert drawn(sm.plot.comparison, result).lines[0].get_xdata().tolist() == list(check.summary.row(0)[2:])
     assert drawn(sm.plot.calibration, result["logistic"]).lines[1].get_ydata().mean() == pytest.approx(0.5)
     with pytest.raises(ValueError, match="probabilities"):
-        drawn(sm.plot.calibration, check)
+        drawn(sm.plot.calibration, sm.validate(sm.SVMClassifier(lam=0.1), case("base"), "y", repeats=2))
 
 
 def test_the_cut_off_of_each_level():

@@ -26,7 +26,7 @@ def test_a_saved_model_gives_the_results_that_it_gave(path):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text.replace('"m1"', '"m3"'), "edited"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "Upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "Upgrade"),
         (lambda text: "[1, 2]", "format"),
     ],
 )

@@ -14,6 +14,9 @@ from sparsemark._inputs import _spelling, _text
 T = TypeVar("T")
 Content = dict[str, Any]
 
+#: In the order of the crate's `Zone`.
+ZONES = ("rule_out", "grey", "rule_in")
+
 #: A chain of sums runs fastest, but planning a longer one takes quadratic time.
 _LONGEST_CHAIN = 24
 #: How a limit starts. Only a positive one may be multiplied.
@@ -31,6 +34,7 @@ class Outputs(Generic[T]):
     means: list[T]
     cutoff: T | None = None
     calls: T | None = None
+    zones: T | None = None
     imputed: T | None = None
 
     def named(self, model: Content) -> dict[str, T]:
@@ -49,6 +53,8 @@ class Outputs(Generic[T]):
         else:
             probability = f"probability_{output['labels'][1]}" if output.get("is_case_assumed") else "probability"
             columns |= {"prediction": self.calls} | each(probability, self.means)
+        if self.zones is not None:
+            columns["zone"] = self.zones
         if self.cutoff is not None and output.get("cutoff", {}).get("terms"):
             columns["cutoff"] = self.cutoff
         if self.imputed is not None:
@@ -79,11 +85,7 @@ def _outputs(model: Content, scores: list[pl.Expr], values: list[pl.Expr]) -> Ou
     output = model["output"]
     checked = [_refusing_infinity(total) for total in scores]
     if output["kind"] == "binary":
-        own = output["cutoff"]
-        cutoff = _refusing_infinity(_formula(own, values)) if own["terms"] else pl.lit(float(own["intercept"]))
-        is_case = checked[0] <= cutoff if output["low_is_positive"] else checked[0] >= cutoff
-        means = [1 / (1 + (-scores[0]).exp())] if output["log_odds"] else []
-        return Outputs(scores, means, cutoff, _call(is_case, *output["labels"]))
+        return _binary_outputs(output, scores[0], values)
     if output["kind"] == "classes":
         likeliest = pl.when(_total(checked).is_not_null()).then(pl.concat_list(scores).list.arg_max())
         calls = likeliest.replace_strict(
@@ -92,6 +94,33 @@ def _outputs(model: Content, scores: list[pl.Expr], values: list[pl.Expr]) -> Ou
         means = [1 / (1 + _total([(other - own).exp() for other in scores if other is not own])) for own in scores]
         return Outputs(scores, means, calls=calls)
     return Outputs(scores, [total.exp() if output.get("log", True) else total for total in checked])
+
+
+def _binary_outputs(output: Content, score: pl.Expr, values: list[pl.Expr]) -> Outputs[pl.Expr]:
+    own = output["cutoff"]
+
+    def cutoff_at(constant: float) -> pl.Expr:
+        if not own["terms"]:
+            return pl.lit(float(constant))
+        return _refusing_infinity(_formula(own | {"intercept": constant}, values))
+
+    def reaches(cutoff: pl.Expr) -> pl.Expr:
+        checked = _refusing_infinity(score)
+        return checked <= cutoff if output["low_is_positive"] else checked >= cutoff
+
+    cutoff = cutoff_at(own["intercept"])
+    is_case = reaches(cutoff)
+    found = Outputs([score], [], cutoff, _call(is_case, *output["labels"]))
+    if line := output["calibration"]:
+        margin = score - cutoff_at(0.0) if own["terms"] and not output["log_odds"] else score
+        found.means = [1 / (1 + (margin * -line["slope"] - line["intercept"]).exp())]
+    elif output["log_odds"]:
+        found.means = [1 / (1 + (-score).exp())]
+    if output["rule_out"] is not None:
+        is_kept = reaches(cutoff_at(output["rule_out"]))
+        rule_out, grey, rule_in = map(pl.lit, ZONES)
+        found.zones = pl.when(is_case).then(rule_in).when(is_kept).then(grey).when(~is_kept).then(rule_out)
+    return found
 
 
 def _refusing_infinity(value: pl.Expr) -> pl.Expr:

@@ -112,7 +112,7 @@ class Classes:
 
     def counts(self, case: int | None) -> str:
         """How many rows each class has, in words: as cases and controls, if one of two is the `case`."""
-        sizes, labels = np.bincount(self.codes).tolist(), self.labels.tolist()
+        sizes, labels = np.bincount(self.codes, minlength=len(self.labels)).tolist(), self.labels.tolist()
         if case is None:
             return ", ".join(f"{size} of class {label!r}" for size, label in zip(sizes, labels, strict=True))
         roles = {"case": case, "control": 1 - case}

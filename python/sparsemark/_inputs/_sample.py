@@ -41,24 +41,15 @@ class Arguments:
         named: list[str] = []
 
         def columns(given: Column, role: str) -> Named:
-            if given is None:
-                return {}
-            if _names_columns(given, markers):
-                if frame is None:
-                    raise ValueError(f"{role} names a column, but X has no column names. Pass a frame, or the values")
-                names = _frames.resolve(given, frame)
-                named.extend(names)
-                return {name: _values(X, frame, name) for name in names}
-            found = _split(given, role)
-            if any(len(values) != len(markers) for values in found.values()):
-                rows = len(next(iter(found.values())))
-                raise ValueError(f"{role} has {rows} rows and X has {len(markers)}: inconsistent numbers of samples")
+            found = columns_given(X, markers, given, role)
+            if names_columns(given, markers):
+                named.extend(found)
             return found
 
         parts = columns(y, "y"), columns(weights, "sample_weight"), columns(groups, "groups"), columns(offset, "offset")
         if len(parts[1]) > 1 or len(parts[2]) > 1:
             raise ValueError("sample_weight and groups are one column each")
-        if frame is not None and not _names_columns(y, frame):
+        if frame is not None and not names_columns(y, frame):
             # An outcome that was taken from the table would be a perfect marker.
             shared = [name for name in parts[0] if name in frame]
             named += [name for name in shared if _is_same(_values(X, frame, name), parts[0][name])]
@@ -112,6 +103,21 @@ class Arguments:
         return next(iter(self.y.items()))
 
 
+def columns_given(X: Table, markers: pl.DataFrame | Floats, given: Column, role: str) -> Named:
+    """An argument that names columns of `X`, or holds a value for each row. `markers` is `X` as a frame or an array."""
+    if given is None:
+        return {}
+    if names_columns(given, markers):
+        if not isinstance(markers, pl.DataFrame):
+            raise ValueError(f"{role} names a column, but X has no column names. Pass a frame, or the values")
+        return {name: _values(X, markers, name) for name in _frames.resolve(given, markers)}
+    found = _split(given, role)
+    if any(len(values) != len(markers) for values in found.values()):
+        rows = len(next(iter(found.values())))
+        raise ValueError(f"{role} has {rows} rows and X has {len(markers)}: inconsistent numbers of samples")
+    return found
+
+
 def _values(table: Table, frame: pl.DataFrame, name: str) -> NDArray[Any]:
     """A column of `table`. In its `frame`, the labels of a pandas category have become text."""
     if _pandas.is_frame(table):
@@ -123,7 +129,7 @@ def _is_same(column: NDArray[Any], values: NDArray[Any]) -> bool:
     return bool(((column == values) | _outcome.missing_rows(values)).all())
 
 
-def _names_columns(given: Column, table: pl.DataFrame | Floats) -> bool:
+def names_columns(given: Column, table: pl.DataFrame | Floats) -> bool:
     """A name, a selector, or a list of distinct names. Text with an item for each row is values, if it can be."""
     if isinstance(given, str | pl.Expr):
         return True

@@ -82,18 +82,30 @@ _reading = _together(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers do not show it."),
     click.option("--sheet", help="The sheet of a workbook."),
 )
-_fitting = _together(
-    click.argument("data", type=_FILE),
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+_judging = _together(
     _columns("--outcome", "The outcome's column, or TIME,STATUS for survival.", required=True),
     click.option("--positive", metavar="LABEL", help="The label of a case or an event, unless the labels are 0 and 1."),
     click.option("--negative", metavar="LABEL", help="The label of a control. Rows of other classes are left out."),
     click.option("--group", metavar="COLUMN", help="Rows with the same value, such as a patient's, stay together."),
+    _columns("--by", "Columns, such as a stage, within whose values it is measured too. They are not markers."),
+    click.option("--prevalence", type=_SHARE, help="The share of cases that predictive values and risks are for."),
+    click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
+    click.option("--report", type=_FILE, help="Writes an HTML report here."),
+)
+_fitting = _together(
+    click.argument("data", type=_FILE),
+    _judging,
     _columns("--markers", "The only markers to choose from. By default, every other column."),
     _columns("--exclude", "Columns to leave out."),
     _columns("--covariates", "Columns that move the cut-off."),
     _columns("--modifiers", "Columns that change the markers' effects, for the pliable lasso."),
     _columns("--categorical", "Columns of categories that look like numbers."),
     click.option("--max-markers", type=click.IntRange(1), help="The most markers that the panel may have."),
+    click.option("--min-specificity", type=_SHARE, help="A floor on the specificity in new patients, such as 0.99."),
+    click.option("--min-sensitivity", type=_SHARE, help="A floor on their sensitivity. Both floors give a grey zone."),
+    click.option("--confidence", type=_SHARE, help="The chance that each floor holds.  [default: on average]"),
+    click.option("--balance", is_flag=True, help="The cut-off follows the markers' drift, and not the prevalence."),
     click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
     click.option("--penalty", help="subset, lasso, elastic_net, scad, mcp or half."),
     click.option(
@@ -113,12 +125,13 @@ _fitting = _together(
     ),
     click.option("--above-limit", metavar="RULE", help="For results such as >1200: limit, or a multiple of it."),
     _columns("--trust", "True markers that look like the outcome or an identifier, or as if they held codes."),
-    click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
     _reading,
+    click.option(
+        "--cv", metavar="COLUMN|FOLDS", help="Validates by leaving out each site in turn, or by so many folds."
+    ),
     click.option("--repeats", type=click.IntRange(2), help="The number of validation splits.  [default: 25]"),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
     click.option("--jobs", type=click.IntRange(1), help="The number of threads.  [default: every core]"),
-    click.option("--report", type=_FILE, help="Writes an HTML report here."),
 )
 
 
@@ -144,11 +157,13 @@ def demo(model: Path | None, report: Path | None, jobs: int | None) -> None:
 @click.option("--method", type=click.Choice(METHODS), default="youden", show_default=True)
 @click.option("--model", type=_FILE, help="Saves the model here, as JSON.")
 @click.option("--validate/--no-validate", default=True, help="Whether to measure on held-out rows.  [default: yes]")
-def fit(method: str, model: Path | None, validate: bool, **options: Any) -> None:
+@_columns("--baseline", "Columns that are always in. The gain over them alone is measured.")
+@click.option("--external", type=_FILE, multiple=True, help="A second cohort, on which the locked model is evaluated.")
+def fit(method: str, model: Path | None, validate: bool, external: tuple[Path, ...], **options: Any) -> None:
     """Fits a model to DATA, and prints its formula and its validated performance."""
     from sparsemark.cli import fitting, request
 
-    fitting.fit(request.Request(**options), method, model, validate)
+    fitting.fit(request.Request(**options), method, model, validate, external)
 
 
 @main.command()
@@ -169,9 +184,25 @@ def compare(methods: list[str], **options: Any) -> None:
 @click.option("--output", type=_FILE, help="A .csv, .tsv or .parquet file. By default, CSV on standard output.")
 @click.option("--prefix", default="", help="Goes before the name of each result column.")
 @click.option("--unseen", type=click.Choice(["error", "null"]), default="error", help="For a level new to the model.")
+@click.option("--prevalence", type=_SHARE, help="The share of cases that the probability is for.")
 @_reading
-def predict(model: Path, data: Path, output: Path | None, prefix: str, unseen: str, **reading: Any) -> None:
+def predict(
+    model: Path, data: Path, output: Path | None, prefix: str, unseen: str, prevalence: float | None, **reading: Any
+) -> None:
     """Applies a saved MODEL to the rows of DATA."""
     from sparsemark.cli import scoring
 
-    scoring.predict(model, data, output, prefix, unseen, reading)
+    scoring.predict(model, data, output, prefix, unseen, prevalence, reading)
+
+
+@main.command()
+@click.argument("model", type=_FILE)
+@click.argument("data", type=_FILE)
+@_judging
+@click.option("--missing", type=click.Choice(["error", "drop"]), default="error", help="For a row without an outcome.")
+@_reading
+def evaluate(model: Path, data: Path, **options: Any) -> None:
+    """Measures a saved MODEL on the new rows of DATA, without fitting anything."""
+    from sparsemark.cli import cohort, evaluating
+
+    evaluating.evaluate(model, cohort.Cohort(data, **options))

@@ -1,35 +1,34 @@
 """What `demo`, `fit` and `compare` do."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 import sparsemark as sm
 from sparsemark._inputs._outcome import counted
+from sparsemark.cli.evaluating import evaluated, write_report
 from sparsemark.cli.request import Request
-from sparsemark.cli.terminal import inert
+from sparsemark.cli.terminal import say
 from sparsemark.files.writing import require_writable
 
 _STABLE_SHOWN = 15
 
 
-def _say(text: object) -> None:
-    click.echo(inert(text))
-
-
 def _show_model(fitted: Any, rows: int, dropped: int, remarks: Sequence[str]) -> None:
     for line in filter(None, [fitted._fitted.outcome.counts, *remarks]):
-        _say(line)
+        say(line)
     count = len(fitted.selected_)
     left_out = f" ({dropped} dropped for missing values)" if dropped else ""
-    _say(f"{count} marker{'s' * (count != 1)} chosen from {rows} rows{left_out}\n\n{fitted.model_}")
+    say(f"{count} marker{'s' * (count != 1)} chosen from {rows} rows{left_out}\n\n{fitted.model_}")
     if smaller := _much_smaller_size(fitted):
         markers = counted(smaller, "marker")
-        _say(f"\nOn the tuning folds {markers} came within a standard error of the best. Try --max-markers {smaller}")
+        say(f"\nOn the tuning folds {markers} came within a standard error of the best. Try --max-markers {smaller}")
 
 
 def _much_smaller_size(fitted: Any) -> int | None:
@@ -44,15 +43,13 @@ def _much_smaller_size(fitted: Any) -> int | None:
     return size if 2 * size <= len(fitted.selected_) else None
 
 
-def _conclude(check: Any, model: Path | None, report: Path | None, remarks: Sequence[str] = ()) -> None:
+def _show_validation(check: Any, remarks: Sequence[str] = ()) -> None:
     _show_model(check.fitted, check.n_rows, check.n_dropped, remarks)
-    _say(f"\n{check}")
+    say(f"\n{check}")
     chosen = check.selection.filter("in_model").select("marker", "frequency").rows()
     if chosen:
         shares = [f"{name} {share:.0%}" for name, share in chosen[:_STABLE_SHOWN]]
-        _say(f"\nShare of splits that chose each: {', '.join(shares)}{', …' * (len(chosen) > _STABLE_SHOWN)}")
-    _save(check.fitted, model)
-    _write_report(check, report)
+        say(f"\nShare of splits that chose each: {', '.join(shares)}{', …' * (len(chosen) > _STABLE_SHOWN)}")
 
 
 def _save(fitted: Any, path: Path | None) -> None:
@@ -61,10 +58,7 @@ def _save(fitted: Any, path: Path | None) -> None:
         click.echo(f"Saved the model to {path}", err=True)
 
 
-def _write_report(result: Any, path: Path | None) -> None:
-    if path:
-        sm.report(result, path)
-        click.echo(f"Wrote the report to {path}", err=True)
+def _require_no_failure(result: Any) -> None:
     if result.failures.height:
         raise ValueError(f"{result.failures.height} validation fits failed, such as with {result.failures['error'][0]}")
 
@@ -76,36 +70,67 @@ def demo(model: Path | None, report: Path | None, jobs: int | None) -> None:
     data = load_breast_cancer()
     table = pl.DataFrame(data.data, schema=data.feature_names.tolist(), orient="row")
     table = table.with_columns(diagnosis=pl.Series(data.target_names[data.target]))
-    _say("Wisconsin breast cancer table: which 4 of 30 measurements tell a malignant mass from a benign one?\n")
+    say("Wisconsin breast cancer table: which 4 of 30 measurements tell a malignant mass from a benign one?\n")
     panel = sm.YoudenClassifier(max_markers=4, positive="malignant")
-    _conclude(sm.validate(panel, table, "diagnosis", n_jobs=jobs), model, report)
+    check = sm.validate(panel, table, "diagnosis", n_jobs=jobs)
+    _show_validation(check)
+    _save(check.fitted, model)
+    write_report(check, report)
 
 
-def _splitting(request: Request) -> dict[str, Any]:
-    return {"groups": request.group, "repeats": request.repeats, "random_state": request.seed, "n_jobs": request.jobs}
+def _design(request: Request) -> dict[str, Any]:
+    return {
+        "by": request.by or None,
+        "prevalence": request.prevalence,
+        "groups": request.group,
+        "cv": request.folds(),
+        "repeats": request.repeats,
+        "random_state": request.seed,
+        "n_jobs": request.jobs,
+    }
 
 
-def fit(request: Request, method: str, model: Path | None, validate: bool) -> None:
-    require_writable([model, request.report], [request.data, request.outcome_file])
-    if request.report and not validate:
-        raise ValueError("a report holds validated figures. Leave out --no-validate or --report")
+def _evaluate_on(fitted: Any, request: Request, files: Sequence[Path]) -> dict[str, Any]:
+    """Each file is read with the options of the training file."""
+    results = {}
+    for file in files:
+        cohort = copy(request)
+        cohort.data, cohort.remarks = file, []
+        results[file.name] = evaluated(fitted.model_, cohort)
+        for text in (f"\n{file.name}", *cohort.remarks, results[file.name]):
+            say(text)
+    return results
+
+
+def fit(request: Request, method: str, model: Path | None, validate: bool, external: Sequence[Path]) -> None:
+    require_writable([model, request.report], [request.data, request.outcome_file, *external])
+    asked = {"--report": request.report, "--baseline": request.baseline, "--cv": request.cv}
+    if not validate and (needs := [option for option, value in asked.items() if value]):
+        raise ValueError(f"{needs[0]} needs validated figures. Leave out --no-validate or {needs[0]}")
+    as_given = copy(request)
     table = request.table()
     estimator = request.estimators([method], table)[method]
-    if validate:
-        check = sm.validate(estimator, table, request.outcome, **_splitting(request))
-        _conclude(check, model, request.report, request.remarks)
-    else:
-        estimator.fit(table, request.outcome, groups=request.group)
+    if not validate:
+        estimator.fit(table.drop(cs.by_name(request.labels())), request.outcome, groups=request.group)
         _show_model(estimator, estimator.n_rows_, estimator.n_dropped_, request.remarks)
         _save(estimator, model)
+        _evaluate_on(estimator, as_given, external)
+        return
+    check = sm.validate(estimator, table, request.outcome, baseline=request.baseline or None, **_design(request))
+    _show_validation(check, request.remarks)
+    _save(check.fitted, model)
+    cohorts = _evaluate_on(check.fitted, as_given, external)
+    write_report({"Internal validation": check} | cohorts, request.report)
+    _require_no_failure(check)
 
 
 def compare(request: Request, methods: list[str]) -> None:
     require_writable([request.report], [request.data, request.outcome_file])
     table = request.table()
     estimators = request.estimators(methods, table)
-    comparison = sm.compare(estimators, table, request.outcome, weight=request.weight, **_splitting(request))
-    _say(comparison)
+    comparison = sm.compare(estimators, table, request.outcome, weight=request.weight, **_design(request))
+    say(comparison)
     for remark in request.remarks:
-        _say(remark)
-    _write_report(comparison, request.report)
+        say(remark)
+    write_report(comparison, request.report)
+    _require_no_failure(comparison)

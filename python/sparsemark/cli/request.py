@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,8 +11,8 @@ from sparsemark._feedback._notices import notify
 from sparsemark._inputs._text import looks_numeric
 from sparsemark._types import Label
 from sparsemark.cli import rows
-from sparsemark.cli.options import missing_codes
-from sparsemark.files import read_table
+from sparsemark.cli.cohort import Cohort
+from sparsemark.estimators.kinds import FLOOR_KEYWORDS
 
 #: An outcome of whole numbers with more values than this is a quantity, unless --task says otherwise.
 _MOST_CLASSES = 10
@@ -51,18 +50,17 @@ def _notice_if_patients(name: str, text: pl.Series) -> None:
 
 
 @dataclass
-class Request:
-    data: Path
-    outcome: list[str]
-    positive: str | None
-    negative: str | None
-    group: str | None
+class Request(Cohort):
     markers: list[str]
     exclude: list[str]
     covariates: list[str]
     modifiers: list[str]
     categorical: list[str]
     max_markers: int | None
+    min_specificity: float | None
+    min_sensitivity: float | None
+    confidence: float | None
+    balance: bool
     lam: float | None
     penalty: str | None
     transform: list[str]
@@ -70,69 +68,41 @@ class Request:
     direction: str | None
     task: str | None
     settings: tuple[str, ...]
-    missing: str
     below_limit: str | None
     above_limit: str | None
-    missing_values: list[str] | None
     trust: list[str]
-    outcome_file: Path | None
-    id: list[str]
-    markers_in_rows: bool
-    long: list[str]
-    duplicates: str
-    encoding: str
-    separator: str | None
-    decimal: str | None
-    sheet: str | None
+    cv: str | None
     repeats: int | None
     seed: int
     jobs: int | None
-    report: Path | None
-    #: What `table` did to the rows, for the output to say.
-    remarks: list[str] = field(init=False, default_factory=list)
+    baseline: list[str] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.missing_values = missing_codes(self.missing_values or [])
+    def folds(self) -> int | str | None:
+        return int(self.cv) if self.cv and self.cv.isdecimal() else self.cv
+
+    def labels(self) -> list[str]:
+        """The columns that only name a row's subgroup or site."""
+        site = [folds] if isinstance(folds := self.folds(), str) else []
+        has_role = {*self.covariates, *self.modifiers, *self.baseline}
+        return [name for name in dict.fromkeys(self.by + site) if name not in has_role]
 
     def table(self) -> pl.DataFrame:
-        """The outcome, the group and the candidate columns. An identifier that repeats becomes the group."""
-        ids = self.id or (["sample"] if self.markers_in_rows and not self.outcome_file else [])
-        if both := set(self.outcome) & {*ids, self.group, *self.exclude, *self.covariates, *self.modifiers}:
+        """The outcome, the group, the labels and the candidate columns."""
+        labels = self.labels()
+        others = {*self.ids(), self.group, *self.exclude, *self.covariates, *self.modifiers, *self.baseline}
+        if both := set(self.outcome) & others:
             raise ValueError(f"{both.pop()!r} is the outcome, so it cannot have another role too")
-        table = read_table(
-            self.data,
-            outcome=self.outcome,
-            id=ids + ([self.group] if self.group else []),
+        table = self.read(
+            labels,
             categorical=self.categorical,
-            include=self.covariates + self.modifiers,
-            exclude=self.exclude,
+            include=self.covariates + self.modifiers + self.baseline,
+            exclude=[name for name in self.exclude if name not in labels],
             columns=self.markers or None,
-            markers_in_rows=self.markers_in_rows,
-            long=self.long or None,
-            duplicates=self.duplicates,
-            outcome_file=self.outcome_file,
-            encoding=self.encoding,
-            separator=self.separator,
-            decimal=self.decimal,
-            sheet=self.sheet,
             # Only the estimator knows which columns are trusted, so it is then left to look for codes.
             missing_values=(self.missing_values or []) if self.trust else self.missing_values,
         )
-        if self.negative is not None:
-            table, remark = rows.of_two_classes(table, self.outcome[-1], self.positive, self.negative)
-            self.remarks.append(remark)
-        if self.group is None and (repeated := rows.repeated_id(table, ids)):
-            self.group = repeated
-            groups = rows.as_groups(table[repeated])
-            table = table.with_columns(groups)
-            self.remarks.append(
-                f"The id {repeated!r} repeats, so its rows stay together in every split and fold: "
-                f"{table.height} rows in {groups.alias('').n_unique()} groups"
-            )
-        for name in set(ids) - {self.group}:
-            table.drop_in_place(name)
         for name, dtype in zip(table.columns, table.dtypes, strict=True):
-            if isinstance(dtype, pl.String) and name not in (*self.outcome, self.group):
+            if isinstance(dtype, pl.String) and name not in (*self.outcome, self.group, *labels):
                 _notice_if_patients(name, table[name].alias(""))
         return table
 
@@ -188,7 +158,8 @@ class Request:
             "modifiers": self.modifiers or None,
             "covariates": self.covariates or None,
         }
-        more |= {"transform": self._transform()}
+        more |= {"transform": self._transform(), "balance": self.balance or None}
+        more |= {name: getattr(self, name) for name in FLOOR_KEYWORDS}
         pairs = (setting.split("=", 1) for setting in self.settings)
         return {k: v for k, v in (named | more).items() if v is not None} | {k: _value(v) for k, v in pairs}
 
@@ -227,7 +198,8 @@ class Request:
         if method == "pliable" and not self.modifiers:
             notify("without --modifiers the pliable lasso is a plain lasso")
         if method == "cutoff":
-            markers = [name for name in table.columns if name not in (*self.outcome, self.group, *self.covariates)]
+            others = {*self.outcome, self.group, *self.covariates, *self.labels()}
+            markers = [name for name in table.columns if name not in others]
             if len(markers) != 1:
                 raise ValueError(
                     f"the method cutoff takes one marker, and there are {len(markers)}. Give --markers NAME"
@@ -237,6 +209,6 @@ class Request:
         estimator.set_params(**{name: value for name, value in keywords.items() if name in own})
         if form == "classes" and "covariates" not in own and (self.covariates or self.weight is not None):
             # The classifier gives the score, and the cut-off is then fitted for these covariates and this weight.
-            outer = {name: keywords[name] for name in ("covariates", "weight", "tau") if name in keywords}
+            outer = {name: keywords[name] for name in ("covariates", "weight", "tau", "balance") if name in keywords}
             return sm.AdjustedCutoff(estimator, **outer, **shared)
         return estimator

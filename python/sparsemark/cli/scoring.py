@@ -58,16 +58,24 @@ def _without_missing_words(name: str, levels: list[str]) -> pl.Expr:
     return pl.when(text.is_in(levels) | ~text.str.to_lowercase().is_in(MISSING_WORDS)).then(text)
 
 
+def with_known_levels(table: pl.DataFrame, model: Model, data: Path) -> pl.DataFrame:
+    if is_parquet(data):
+        return table
+    return table.with_columns(_without_missing_words(name, levels) for name, levels in model.levels.items())
+
+
+def codes_for(model: Model, declared: list[str] | None) -> list[str | float] | None:
+    """The model's own codes for missing, and any more of this file."""
+    return model.missing_values or None if declared is None else [*model.missing_values, *declared]
+
+
 def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict[str, Any]) -> tuple[pl.LazyFrame, int]:
     ids = reading["id"]
     # A model without markers still gives a result for each row.
-    declared = missing_codes(reading["missing_values"])
-    codes = model.missing_values or None if declared is None else [*model.missing_values, *declared]
+    codes = codes_for(model, missing_codes(reading["missing_values"]))
     options: dict[str, Any] = reading | {"missing_values": codes, "long": reading["long"] or None}
     table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **options)
-    if not is_parquet(data):
-        table = table.with_columns(_without_missing_words(name, levels) for name, levels in model.levels.items())
-    results = model.predict(table, prefix=prefix, unseen=unseen)
+    results = model.predict(with_known_levels(table, model, data), prefix=prefix, unseen=unseen)
     _require_apart(ids, results.columns)
     blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()
     return pl.DataFrame([*(table[name].cast(pl.String) for name in ids), *results]).lazy(), blank
@@ -81,9 +89,19 @@ def _print(results: pl.LazyFrame) -> None:
         raise BrokenPipeError(errno.EPIPE, str(error)) if f"os error {errno.EPIPE})" in str(error) else error from None
 
 
-def predict(saved: Path, data: Path, output: Path | None, prefix: str, unseen: str, reading: dict[str, Any]) -> None:
+def predict(
+    saved: Path,
+    data: Path,
+    output: Path | None,
+    prefix: str,
+    unseen: str,
+    prevalence: float | None,
+    reading: dict[str, Any],
+) -> None:
     require_writable([output], [saved, data])
     model, found = load(saved), None
+    if prevalence is not None:
+        model = model.with_prevalence(prevalence)
     reading["id"] = list(dict.fromkeys(reading["id"])) or ["sample"] * reading["markers_in_rows"]
     if is_parquet(data) and not (reading["markers_in_rows"] or reading["long"] or reading["missing_values"]):
         found = _streamed(model, data, reading["id"], prefix, unseen)

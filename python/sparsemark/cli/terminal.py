@@ -2,6 +2,8 @@
 
 import re
 
+import click
+
 
 def inert(text: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))
@@ -9,3 +11,7 @@ def inert(text: object) -> str:
 
 def one_line(text: object) -> str:
     return " ".join(inert(text).split())
+
+
+def say(text: object) -> None:
+    click.echo(inert(text))

@@ -106,6 +106,13 @@ class AdjustedCutoff(Smoothed):
     def _positive(self) -> Label | None:
         return getattr(self.estimator, "positive", None) if self.positive is None else self.positive
 
+    def _floors(self) -> dict[str, float | None]:
+        """This cut-off replaces the classifier's, so it must hold any floors that were asked of that."""
+        own = super()._floors()
+        if isinstance(self.estimator, Estimator) and not any(own.values()):
+            return own | self.estimator._floors()
+        return own
+
     def _is_wrapped(self) -> bool:
         return hasattr(self.estimator, "fit")
 
@@ -295,7 +302,7 @@ class AdjustedCutoff(Smoothed):
         seen = replace(data, arguments=arguments)
         settings = self._settings(data)
         candidates = self._candidates(arguments, roles, data.outcome)
-        is_tuned = not np.isscalar(self.tau) or len(candidates) > 1
+        is_tuned = not np.isscalar(self.tau) or len(candidates) > 1 or self._needs_folds()
         folds = fix_folds(settings, data.sample, default=_DEFAULT_FOLDS) if is_tuned else []
         results, fitted = [], []
         for candidate in candidates:

@@ -191,6 +191,13 @@ class Estimator(FittedAttributes, BaseEstimator):
             return _settings.pick("select", self.select, {"best": 0.0, "1se": 1.0})
         return self.select
 
+    def _floors(self) -> dict[str, float | None]:
+        return {}
+
+    def _needs_folds(self) -> bool:
+        """Whether the crate runs folds even at a fixed λ."""
+        return False
+
     def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
         if callable(self.scoring):
             raise TypeError("scoring must be the name of a measure. For a function, wrap the estimator in GridSearchCV")
@@ -202,6 +209,7 @@ class Estimator(FittedAttributes, BaseEstimator):
             "repeats": _settings.optional_count("cv_repeats", self.cv_repeats),
             "scoring": [self.scoring] if isinstance(self.scoring, str) else list(self.scoring or ()),
             "select": self._select(),
+            "floors": self._floors(),
             "train_scores": self.train_scores,
             "keep_predictions": self.keep_predictions,
             "seed": _settings.seed(self.random_state),
@@ -227,7 +235,10 @@ class Estimator(FittedAttributes, BaseEstimator):
         return self._assemble(self._run(data, self._settings(data)), data)
 
     def _fit_path(self, data: Prepared) -> Path:
-        result = self._run(data, self._settings(data, folds="none"))
+        settings = self._settings(data, folds="none")
+        if any(settings["tuning"].pop("floors").values()):
+            notify("a path has no folds, so its cut-offs hold no floor. Use fit for that")
+        result = self._run(data, settings)
         announce(result.notices)
         return self._path(result, data)
 

@@ -23,6 +23,11 @@ SHARED_KEYWORDS = {
         "keyword that depends on which class is the case."
     ),
     "cutoff": 'For two classes: a probability, or `"youden"` for the best on the training rows.',
+    "min_specificity": (
+        "A floor on the specificity of new rows, such as 0.99. The cut-off then comes from the folds' held-out scores."
+    ),
+    "min_sensitivity": "A floor on their sensitivity. With both floors, `model_` gives each row's `zone`.",
+    "confidence": "The chance that each floor holds, such as 0.95. With None they hold on average.",
     "ties": 'How tied event times enter the partial likelihood: `"efron"` or `"breslow"`.',
     "transform": (
         'Which markers enter as logarithms: `"auto"` for those that it makes less skewed, `"log"`, `"none"`, or a '

@@ -27,6 +27,7 @@ from sparsemark.estimators.results import (
 )
 from sparsemark.estimators.tables import present
 
+FLOOR_KEYWORDS = ("min_specificity", "min_sensitivity", "confidence")
 _ONE_SIDED_MEASURES = ("sensitivity", "specificity", "fdr", "adjusted_auc", "adjusted_youden")
 
 
@@ -159,6 +160,9 @@ class Classifier(ClassifierMixin, Estimator):
     """`coef_` and `decision_function` point to the last of `classes_`; `model_` and the tables to `positive`."""
 
     positive: Label | None = None
+    min_specificity: float | None = None
+    min_sensitivity: float | None = None
+    confidence: float | None = None
 
     _is_binary_only: ClassVar[bool] = True
 
@@ -175,7 +179,25 @@ class Classifier(ClassifierMixin, Estimator):
     def _needs_case(self) -> bool:
         """Whether any keyword would mean something else if the other class were the case."""
         measures = [self.scoring] if isinstance(self.scoring, str) or callable(self.scoring) else self.scoring or ()
-        return any(measure in _ONE_SIDED_MEASURES for measure in measures)
+        return self._has_floor() or any(measure in _ONE_SIDED_MEASURES for measure in measures)
+
+    def _floors(self) -> dict[str, float | None]:
+        return {name: self._keyword(name) for name in FLOOR_KEYWORDS}
+
+    def _has_floor(self) -> bool:
+        floors = self._floors()
+        return floors["min_specificity"] is not None or floors["min_sensitivity"] is not None
+
+    def _needs_folds(self) -> bool:
+        return self._has_floor() or self.cv is not None
+
+    def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
+        cutoff = getattr(self, "cutoff", None)
+        if self._has_floor() and cutoff != getattr(type(self), "cutoff", None):
+            raise ValueError(
+                f"min_specificity or min_sensitivity sets the cut-off, and so would cutoff={cutoff!r}. Give one"
+            )
+        return super()._settings(data, folds)
 
     def _quantities(self, arguments: Arguments) -> Named:
         return {}
@@ -243,6 +265,15 @@ class Classifier(ClassifierMixin, Estimator):
         """For two classes, the distance from the cut-off: above zero where `predict` gives the last class."""
         return self._decision(self._predictions(X))
 
+    def predict_risk(self, X: Table, *, prevalence: float | None = None, offset: Column = None) -> Floats:
+        """Each row's calibrated probability of being a case: among rows like the training ones, or at `prevalence`."""
+        if not self._has_cutoff():
+            raise ValueError("a risk is for two classes. For more, use predict_proba")
+        rule = self._rule()
+        # At its own prevalence a rule stays as it is, and one without risks is refused.
+        rule = rule.with_prevalence((rule.prevalence or 0.5) if prevalence is None else prevalence)
+        return rule._predict_all(self._read(X, rule, offset)).means[0]
+
     def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """The accuracy. `y` may name a column of `X`."""
         observed = Arguments.of(X, y, sample_weight).with_labels().single_outcome()[1]
@@ -269,7 +300,7 @@ class ProbabilityClassifier(Classifier):
         estimates = super()._estimates(result, data)
         if estimates.cutoff is None:
             return estimates
-        if isinstance(self.cutoff, float):
+        if isinstance(self.cutoff, float) and not self._has_floor():
             # The way back from log-odds would change its last digits.
             return replace(estimates, cutoff=self.cutoff)
         return replace(estimates, cutoff=float(1 / (1 + np.exp(-estimates.cutoff))))

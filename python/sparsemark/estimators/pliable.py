@@ -126,7 +126,8 @@ class Pliable(Linear):
             fit_with(fresh, markers[rows], y, {}, None if groups is None else groups[rows], 0)
             return fresh
 
-        folds = [] if np.isscalar(self.lam) else fix_folds(settings, data.sample, default=_DEFAULT_FOLDS)
+        has_folds = not np.isscalar(self.lam) or self._needs_folds()
+        folds = fix_folds(settings, data.sample, default=_DEFAULT_FOLDS) if has_folds else []
         by_fold = [np.ravel(predictor(train).predict(markers).T).astype(float) for train in folds]
         inner = Inner(predictor(np.arange(len(markers))), [names[j] for j in places])
         return replace(self._assemble(self._run(data, settings, by_fold), data), inner=inner)

@@ -41,6 +41,9 @@ class Smoothed(Classifier, Shrunk):
         The numeric or categorical columns that move the cut-off.
     tau
         The strength of the penalty on the covariates: None to tune it, a list to tune over, or a number, even 0.
+    balance
+        Weights the classes alike at every value of the covariates, so that the cut-off follows the markers' drift and
+        not the prevalence.
     full_grid
         Tunes every pair of `lam` and `tau`, and not `lam` first.
     kernel
@@ -61,6 +64,7 @@ class Smoothed(Classifier, Shrunk):
 
     covariates: Columns = None
     tau: Grid = None
+    balance: bool = False
     full_grid: bool = False
     weight: float = 0.5
     kernel: str = "gaussian"
@@ -75,9 +79,13 @@ class Smoothed(Classifier, Shrunk):
 
     def _run(self, data: Prepared, settings: dict[str, Any], by_fold: Sequence[Floats] = ()) -> Result:
         result = super()._run(data, settings, by_fold)
-        if self.weight == 0.5:
-            return result
-        return replace(result, search=result.search.renamed("youden", "weighted_youden"))
+        search = result.search
+        is_aimed = search.is_by_size and (self.min_specificity is None) != (self.min_sensitivity is None)
+        if is_aimed:
+            search = search.renamed("smoothed_youden", "smoothed_weighted_youden")
+        if is_aimed or self.weight != 0.5:
+            search = search.renamed("youden", "weighted_youden")
+        return replace(result, search=search)
 
     @property
     def selected_covariates_(self) -> list[str]:
@@ -90,9 +98,12 @@ class Smoothed(Classifier, Shrunk):
         return self._fitted.estimates.tau
 
     def _idle_keywords(self, data: Prepared) -> dict[str, str]:
-        return super()._idle_keywords(data) | (
-            {"solver_options": "with solver='newton'"} if self.solver == "newton" else {}
-        )
+        idle = super()._idle_keywords(data)
+        if self.solver == "newton":
+            idle["solver_options"] = "with solver='newton'"
+        if self.covariates is None:
+            idle["balance"] = "without covariates"
+        return idle
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         stops = {
@@ -109,6 +120,7 @@ class Smoothed(Classifier, Shrunk):
         starts = {name: name for name in ("path", "zero", "correlation")}
         return super()._method_settings(data) | {
             "smoothing": _settings.smoothing(self.weight, self.kernel, self.bandwidth, self.bandwidth_exponent),
+            "balance": self.balance,
             "solver": _settings.pick("solver", self.solver, solvers),
             "start": _settings.pick("start", self.start, starts)
             if isinstance(self.start, str)

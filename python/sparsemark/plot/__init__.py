@@ -1,7 +1,8 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the `Axes`. See `docs/plots.md`."""
 
 from sparsemark.plot.methods import component, diagnostic, norm_path, pliable_path, residuals
-from sparsemark.plot.performance import calibration, comparison, cutoff, roc, scores, selection
+from sparsemark.plot.performance import comparison, cutoff, roc, scores, selection
+from sparsemark.plot.risk import calibration, decision_curve, subgroups
 from sparsemark.plot.tuning import coefficients, cv, panel_size, path
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "component",
     "cutoff",
     "cv",
+    "decision_curve",
     "diagnostic",
     "norm_path",
     "panel_size",
@@ -20,4 +22,5 @@ __all__ = [
     "roc",
     "scores",
     "selection",
+    "subgroups",
 ]

@@ -14,6 +14,7 @@ _TITLES = {
     "youden": "Youden index",
     "smoothed_youden": "smoothed Youden index",
     "weighted_youden": "weighted Youden index",
+    "smoothed_weighted_youden": "smoothed weighted Youden index",
     "r2": "R²",
     "lam": "λ",
     "tau": "τ",

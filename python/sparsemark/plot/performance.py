@@ -15,7 +15,11 @@ from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Label, Table
 from sparsemark.plot import canvas
 from sparsemark.plot.canvas import BLUE, COLOURS, GREY, RED
-from sparsemark.validation import Comparison, Validation
+from sparsemark.validation import Comparison, Evaluation, Validation
+
+#: The axis of scores shows the cut-off and the rows between these quantiles, and this many such widths on each side.
+_BODY = (0.2, 0.8)
+_TAIL_WIDTHS = 3
 
 
 class _Scored:
@@ -23,12 +27,13 @@ class _Scored:
 
     def __init__(self, source: Any, X: Table, y: Column) -> None:
         self.weights: Floats | None = None
-        if isinstance(source, Validation):
+        if isinstance(source, Validation | Evaluation):
             self.labels: list[Label] = source._binary().labels
-            table = source.apparent_predictions
+            trial = source._apparent if isinstance(source, Validation) else source._trial
+            table = source._said([trial])
             observed, self.scores = table["observed"].to_numpy(), table["score"].to_numpy()
-            self.sign = source._apparent.sign
-            self.weights = source._task.weights_of(source._apparent.rows)
+            self.sign = trial.sign
+            self.weights = source._task.weights_of(trial.rows)
             self.cutoffs: Floats | None = table["cutoff"].to_numpy() if "cutoff" in table else None
         else:
             if X is None or y is None:
@@ -62,7 +67,7 @@ class _Scored:
 def _mean_curve(ax: Axes, check: Validation, colour: str, label: str, *, band: bool) -> None:
     curve, found = check.roc, dict(check.summary.select("measure", "estimate").iter_rows())
     if found["auc"] is None:
-        raise ValueError("a repeat failed, so there is no validated curve. See failures")
+        raise ValueError("a repeat failed, or none held both classes, so there is no validated curve. See failures")
     rates = curve["false_positive_rate"]
     ax.plot([0, *rates], [0, *curve["sensitivity"]], color=colour, label=f"{label} (AUC {found['auc']:.3f})")
     if band:
@@ -73,7 +78,7 @@ def _mean_curve(ax: Axes, check: Validation, colour: str, label: str, *, band: b
 
 
 def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = None) -> Axes:
-    """The ROC curve and its operating point: held-out for a `Validation` or `Comparison`, or of a fit on `X`."""
+    """The ROC curve and its operating point: of a `Validation`, `Comparison` or `Evaluation`, or of a fit on `X`."""
     ax = canvas.axes(ax, "1 − specificity", "sensitivity")
     if isinstance(source, Comparison):
         for at, (method, check) in enumerate(source.results.items()):
@@ -90,7 +95,10 @@ def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = Non
         if is_validated:
             _mean_curve(ax, source, BLUE, "held-out", band=True)
         elif cut is not None:
-            point = np.mean(values[~scored.is_case] >= cut), np.mean(values[scored.is_case] >= cut)
+            weights = np.ones(len(values)) if scored.weights is None else scored.weights
+            point = [
+                np.average(values[rows] >= cut, weights=weights[rows]) for rows in (~scored.is_case, scored.is_case)
+            ]
             ax.plot(*point, "o", color=RED, label="at the cut-off", clip_on=False)
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6, linestyle=":")
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
@@ -98,10 +106,22 @@ def roc(source: Any, X: Table = None, y: Column = None, *, ax: Axes | None = Non
     return ax
 
 
-def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool = False, ax: Axes | None = None) -> Axes:
-    """Each class's scores and the cut-off: of a fit on `X`, or of a `Validation`'s model on its training rows.
+def _readable_range(values: Floats, cut: float | None) -> tuple[float, float]:
+    """The range of the scores, without any tail that would squeeze the rest and the cut-off into a few bars."""
+    low, high = np.quantile(values, _BODY)
+    if cut is not None and np.isfinite(cut):
+        low, high = min(low, cut), max(high, cut)
+    if low == high:
+        return float(values.min()), float(values.max())
+    reach = _TAIL_WIDTHS * (high - low)
+    return float(max(values.min(), low - reach)), float(min(values.max(), high + reach))
 
-    With `cumulative`, their distribution functions, whose gap at the cut-off is the Youden index.
+
+def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool = False, ax: Axes | None = None) -> Axes:
+    """Each class's scores and the cut-off: of a fit on `X`, of an `Evaluation`, or of a `Validation`'s final fit.
+
+    Far tails are gathered into the end bars. With `cumulative`, it shows the distribution functions, whose gap at the
+    cut-off is the Youden index.
     """
     scored = _Scored(source, X, y)
     values, cut = scored.margins()
@@ -113,6 +133,10 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
         "score less the row's cut-off" if scored.is_moving else "score",
         "share at or below" if cumulative else heights,
     )
+    low, high = _readable_range(values, cut)
+    if not cumulative and (low > values.min() or high < values.max()):
+        ax.set_xlabel(f"{ax.get_xlabel()}; the end bars hold the far tails")
+        values = values.clip(low, high)
     edges = np.histogram_bin_edges(values, bins=int(np.clip(2 * np.sqrt(len(values)), 10, 60)))
     if cut is not None and edges[0] < cut < edges[-1]:
         # No bar lies on both sides of the cut-off.
@@ -123,6 +147,8 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
             ax.ecdf(values[rows], None if scored.weights is None else weights[rows], color=colour, label=label)
         else:
             ax.hist(values[rows], edges.tolist(), weights=weights[rows], color=colour, alpha=0.55, label=label)
+    if cumulative and (low > values.min() or high < values.max()):
+        ax.set_xlim(low, high)
     if cut is not None and np.isfinite(cut):
         ax.axvline(cut, color="black", linestyle="--", linewidth=1, label="cut-off")
     canvas.legend(ax)
@@ -169,29 +195,6 @@ def selection(check: Validation, *, top: int = 20, ax: Axes | None = None) -> Ax
     if not check._knows_markers:
         return canvas.note(ax, "which markers were chosen is unknown")
     return ax if names else canvas.note(ax, "no marker was chosen")
-
-
-def calibration(check: Validation, *, bins: int = 10, ax: Axes | None = None) -> Axes:
-    """The share of cases against the held-out probability, in bins of equal size, with any weights."""
-    if "probability" not in check.predictions:
-        raise ValueError("calibration needs a binary model that gives probabilities, such as GLMClassifier")
-    ax = canvas.axes(ax, "held-out probability", "share of cases")
-    by_row = check.predictions.group_by("row").agg(pl.col("probability").mean(), pl.col("observed").first())
-    by_row = by_row.sort("probability", "row")
-    parts = np.array_split(np.arange(by_row.height), max(1, min(bins, by_row.height // 5)))
-    chances, is_case = by_row["probability"].to_numpy(), by_row["observed"].to_numpy() == check.positive
-    weights = check._task.weights_of(np.searchsorted(check._kept, by_row["row"].to_numpy()))
-    weights = np.ones(by_row.height) if weights is None else weights
-    tables = [
-        metrics.evaluate(np.ones(len(rows), int), is_case[rows], 0.5, sample_weight=weights[rows]) for rows in parts
-    ]
-    shares = [table.filter(measure="sensitivity") for table in tables]
-    share, lower, upper = pl.concat(shares).select("estimate", "lower", "upper").to_numpy().T
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle=":")
-    means = [np.average(chances[rows], weights=weights[rows]) for rows in parts]
-    ax.errorbar(means, share, [share - lower, upper - share], fmt="o-", color=BLUE, elinewidth=0.8, clip_on=False)
-    ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
-    return ax
 
 
 def comparison(result: Comparison, measure: str | None = None, *, ax: Axes | None = None) -> Axes:

@@ -7,10 +7,9 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from sparsemark import _core
 from sparsemark.validation.results import Validation
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
-from sparsemark.validation.tasks import POOLED, TRIVIAL, WEIGHTED
+from sparsemark.validation.tasks import WEIGHTED
 
 
 @dataclass(repr=False, eq=False)
@@ -33,6 +32,11 @@ class Comparison(Printed):
     def summary(self) -> pl.DataFrame:
         """Each `method` and `measure` with its `estimate`, `lower` and `upper`."""
         return self._stacked("summary")
+
+    @property
+    def by_subgroup(self) -> pl.DataFrame:
+        """Each method's measures within each subgroup."""
+        return self._stacked("by_subgroup")
 
     @property
     def by_repeat(self) -> pl.DataFrame:
@@ -62,15 +66,12 @@ class Comparison(Printed):
     @cached_property
     def differences(self) -> pl.DataFrame:
         """`method` less `other`, split by split, with limits and a `p_value` that is not adjusted for their number."""
-        rows = []
-        for (name, first), (other, second) in combinations(self.results.items(), 2):
-            for measure in first.summary["measure"]:
-                if measure in second.summary["measure"] and measure not in (*POOLED, TRIVIAL):
-                    gaps = first._held_out[measure] - second._held_out[measure]
-                    mean, reach, p_value = _core.mean_of_splits(gaps.tolist(), first._test_ratio, first.level)
-                    limits = (mean - reach, mean + reach) if reach > 0 else (None, None)
-                    rows.append((name, other, measure, mean, *limits, p_value))
         names = dict.fromkeys(("method", "other", "measure"), pl.String)
+        rows = [
+            (name, other, *row)
+            for (name, first), (other, second) in combinations(self.results.items(), 2)
+            for row in first._less(second).rows()
+        ]
         return table_of(rows, names | ESTIMATES | {"p_value": pl.Float64})
 
     def _overview(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
@@ -92,4 +93,10 @@ class Comparison(Printed):
         first, (methods, pairs) = next(iter(self.results.values())), self._overview()
         failed = f"\n{self.failures.height} fits failed: see failures" if self.failures.height else ""
         paired = f"\n\n{aligned(pairs)}" if len(self.results) > 1 else ""
-        return f"{first._heading()}\nEach is an {title(first.level)}\n{aligned(methods)}{paired}{failed}"
+        lines = [first._heading(), f"Each is an {title(first.level)}", f"{aligned(methods)}{paired}{failed}"]
+        if idle := [name for name, result in self.results.items() if result.beats_chance is False]:
+            lines.append(f"No better than chance, as far as these rows can show: {', '.join(idle)}")
+        for name, result in self.results.items():
+            if result._subgroups and result.by_subgroup.height:
+                lines += ["", name, aligned(result._subgroup_columns())]
+        return "\n".join(lines)

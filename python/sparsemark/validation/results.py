@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,74 +11,60 @@ import numpy as np
 import polars as pl
 
 from sparsemark import _core
-from sparsemark._bridge._settings import to_json
-from sparsemark._types import Codes, Flags, Floats, Label
+from sparsemark._model import Model
+from sparsemark._types import Codes, Flags, Floats
+from sparsemark.validation.judged import Judged
 from sparsemark.validation.rule import Rule
 from sparsemark.validation.splits import Split
-from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, title, with_limits
-from sparsemark.validation.tasks import RATES, Binary, Said, Task
+from sparsemark.validation.tables import ESTIMATES, aligned, beside, number, table_of, title, with_limits
+from sparsemark.validation.tasks import POOLED, RATES, TRIVIAL, Said, Task
 from sparsemark.validation.trial import Trial
 
 _KEYS = {"repeat": pl.Int64, "fold": pl.Int64}
+#: The measures of a gain over a baseline that are printed, if the outcome has them.
+_GAINS = ("youden", "auc", "sensitivity", "specificity", "brier", "balanced_accuracy", "rmse", "r2", "concordance")
 _RECOVERY = ("true_selected", "false_selected", "true_missed", "true_zero")
 
 
-@dataclass(repr=False, eq=False)
-class Validation(Printed):
-    """How an estimator did on held-out rows. `docs/validation.md` describes each table."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class Validation(Judged):
+    """How a recipe did when it was fitted again on each split. `docs/validation.md` describes each table."""
 
     #: The estimator fitted to all rows: the model to use, whose performance `summary` estimates.
     fitted: Any
     #: How the rows were split, in words.
     scheme: str
-    level: float
     random_state: int
-    #: The rows that were left out for a missing value, and for a weight of zero.
-    n_dropped: int
-    n_weightless: int
-    #: What the fit to all rows, and the repeats, had to say.
-    notices: list[str]
-    _task: Task
+    #: Each `marker` that has missing values: `n_missing`, `n_imputed`, and whether it is `in_model`.
+    missing: pl.DataFrame
+    #: With `baseline`: those columns, and the same recipe's validation on them alone.
+    baseline_columns: list[str] = field(default_factory=list)
+    baseline: "Validation | None" = None
     _splits: list[Split]
     _test_ratio: float
     _trials: list[Trial]
     _apparent: Trial
-    _kept: Codes
     _truth: list[str] | None
     _columns: list[str]
+    #: The model in the fewest digits that keep its training calls, if it is one of sparsemark's.
+    _rounded: Model | None
 
-    @property
-    def n_rows(self) -> int:
-        """The rows that were used."""
-        return len(self._kept)
+    def _judged(self) -> list[Trial]:
+        return [trial for _, trial in self._done()]
 
-    @property
-    def n_uncalled(self) -> int:
-        """The rows to which `fitted` gives no result, since they lack over half of its markers."""
-        return self.n_rows - len(self._apparent.rows)
+    def _has_result(self) -> Flags:
+        return np.isin(np.arange(self.n_rows), self._apparent.rows)
 
-    @property
-    def n_groups(self) -> int | None:
-        """The groups that were kept whole, if any."""
-        return None if self._task.groups is None else len(np.unique(self._task.groups))
+    def _estimates(self) -> pl.DataFrame:
+        return self._summary("final")
 
-    @property
-    def positive(self) -> Label | None:
-        """The label of a case, if there are two classes."""
-        return self._task.labels[1] if isinstance(self._task, Binary) else None
-
-    @property
-    def weight(self) -> float | None:
-        """The weight of sensitivity in `weighted_youden`."""
-        return self._task.weight if isinstance(self._task, Binary) else None
+    def _pooled(self, subgroups: list[Codes]) -> list[list[dict[str, Any]]]:
+        """Nothing once a fit has failed, since the splits that work may be the easy ones."""
+        return [[] for _ in subgroups] if self.failures.height else super()._pooled(subgroups)
 
     def _done(self) -> Iterator[tuple[tuple[int, int], Trial]]:
         pairs = zip(self._splits, self._trials, strict=True)
         return (((split.repeat, split.fold), trial) for split, trial in pairs if trial.error is None)
-
-    @property
-    def _is_weighted(self) -> bool:
-        return self._task.weights is not None
 
     @property
     def _knows_markers(self) -> bool:
@@ -88,8 +74,7 @@ class Validation(Printed):
 
     def _assessed(self, stage: str) -> tuple[Task, str, list[Said | None], float]:
         """What the crate needs to summarise the splits."""
-        assessment = to_json(self._task.assessment() | {"level": self.level})
-        return self._task, assessment, [trial.said.get(stage) for trial in self._trials], self._test_ratio
+        return self._task, self._assessment(), [trial.said.get(stage) for trial in self._trials], self._test_ratio
 
     @cached_property
     def _held_out(self) -> dict[str, Floats]:
@@ -97,27 +82,28 @@ class Validation(Printed):
         by_split = _core.summary(*self._assessed("final"))[1]
         return dict(zip(self.summary["measure"], map(np.array, by_split), strict=True))
 
-    def _total_weight(self, is_counted: Flags) -> float:
-        return float(is_counted.sum() if self._task.weights is None else self._task.weights[is_counted].sum())
-
     def _summary(self, stage: str) -> pl.DataFrame:
         estimates = json.loads(_core.summary(*self._assessed(stage))[0])
         return pl.DataFrame(estimates, schema={"measure": pl.String} | ESTIMATES)
 
-    def _calls(self) -> tuple[Codes, Flags]:
-        """The row of every held-out call, and that call."""
-        said = [trial.said["final"] for _, trial in self._done()]
-        return np.concatenate([each.rows for each in said]), np.concatenate([each.calls for each in said]) == 1
-
-    def _binary(self) -> Binary:
-        if not isinstance(self._task, Binary):
-            raise ValueError("this needs an outcome of two classes")
-        return self._task
+    def _less(self, other: "Validation") -> pl.DataFrame:
+        """Each measure less that of another recipe on the same splits, with limits and a `p_value`."""
+        rows = []
+        for measure in self.summary["measure"]:
+            if measure in other.summary["measure"] and measure not in (*POOLED, TRIVIAL):
+                gaps = self._held_out[measure] - other._held_out[measure]
+                mean, reach, p_value = _core.mean_of_splits(gaps.tolist(), self._test_ratio, self.level)
+                limits = (mean - reach, mean + reach) if reach > 0 else (None, None)
+                rows.append((measure, mean, *limits, p_value))
+        return table_of(rows, {"measure": pl.String} | ESTIMATES | {"p_value": pl.Float64})
 
     @cached_property
-    def summary(self) -> pl.DataFrame:
-        """Each held-out `measure` with its `estimate`, `lower` and `upper`. All are null if a repeat failed."""
-        return self._summary("final")
+    def added_value(self) -> pl.DataFrame:
+        """For each `measure`: the paired gain as `estimate`, with limits and a `p_value`; and the `baseline`'s own."""
+        if self.baseline is None:
+            raise ValueError("added_value needs the columns to gain over. Pass baseline=… to validate")
+        own = self.baseline.summary.select("measure", baseline="estimate")
+        return self._less(self.baseline).join(own, on="measure", maintain_order="left")
 
     @cached_property
     def summary_before(self) -> pl.DataFrame | None:
@@ -142,15 +128,6 @@ class Validation(Printed):
             rows, _KEYS | {"stage": pl.String, "measure": pl.String, "train": pl.Float64, "test": pl.Float64}
         )
 
-    def _said(self, trials: list[Trial]) -> pl.DataFrame:
-        rows = np.concatenate([trial.rows for trial in trials])
-        found = {name: np.concatenate([trial.found[name] for trial in trials]) for name in trials[0].found}
-        found |= {name: trials[0].sign * found[name] for name in ("score", "cutoff") if name in found}
-        observed = {name: values[rows] for name, values in self._task.observed.items()}
-        weights = {} if self._task.weights is None else {"sample_weight": self._task.weights[rows]}
-        columns = {"row": self._kept[rows]} | weights | observed | found
-        return pl.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in columns.items()})
-
     @cached_property
     def predictions(self) -> pl.DataFrame:
         """What each split's model said of each of its held-out rows. `row` is a position in `X`, from 0."""
@@ -165,23 +142,12 @@ class Validation(Printed):
 
     @property
     def confusion(self) -> pl.DataFrame:
-        """The 2 × 2 table: held-out calls scaled to one test of each row, and those of `fitted` on its own rows.
+        """Held-out calls scaled to one test of each row, and those of `fitted` on its own rows.
 
-        With `sample_weight`, the cells are sums of weights.
+        Two classes give the four counts, and more give a row for each `class`. With `sample_weight`, the cells are
+        sums of weights.
         """
-        task, own = self._binary(), self._apparent
-        parts = {"validated": self._calls(), "apparent": (own.rows, own.found["prediction"] == self.positive)}
-        is_called = np.isin(np.arange(self.n_rows), own.rows)
-        cases, controls = self._total_weight(task.is_case & is_called), self._total_weight(~task.is_case & is_called)
-        rows = []
-        for name, (called_rows, calls) in parts.items():
-            is_case = task.is_case[called_rows]
-            weights = np.ones(len(calls)) if task.weights is None else task.weights[called_rows]
-            hits = cases * weights[is_case & calls].sum() / weights[is_case].sum()
-            alarms = controls * weights[~is_case & calls].sum() / weights[~is_case].sum()
-            rows.append((name, hits, alarms, controls - alarms, cases - hits))
-        counts = "true_positives", "false_positives", "true_negatives", "false_negatives"
-        return table_of(rows, {"rows": pl.String} | dict.fromkeys(counts, pl.Float64))
+        return self._confusion({"validated": self._judged(), "apparent": [self._apparent]})
 
     @cached_property
     def roc_by_repeat(self) -> pl.DataFrame:
@@ -273,20 +239,28 @@ class Validation(Printed):
         )
 
     def _heading(self) -> str:
-        groups = "" if self._task.groups is None else f" in {self.n_groups} groups"
-        case = "" if self.positive is None else f"; a case is {self.positive!r}"
-        weight = "" if self.weight in (None, 0.5) else f"; weighted_youden weights sensitivity by {self.weight:g}"
-        rows = "weighted rows" if self._is_weighted else "rows"
-        if self.n_uncalled:
-            groups += f", of which {self.n_uncalled} lack too many markers to be judged"
-        heading = f"Validated on {self.n_rows} {rows}{groups}, by {self.scheme}{case}{weight}"
-        return f"{self._task.counts}\n{heading}" if self._task.counts else heading
+        heading = f"Validated on {self._rows_text()}, by {self.scheme}{self._terms_text()}"
+        refits = "Each split fits the recipe afresh. To judge a locked model on new rows, use evaluate"
+        return "\n".join(filter(None, [self._task.counts, heading, refits]))
+
+    def _gain_columns(self) -> dict[str, list[str]]:
+        """The leading measures of `added_value`, as text."""
+        table = self.added_value.filter(pl.col("measure").is_in(_GAINS))
+        return {
+            "measure": table["measure"].to_list(),
+            "baseline alone": [number(value) for value in table["baseline"]],
+            "gain": with_limits(table),
+            "p": [number(value) for value in table["p_value"]],
+        }
 
     def __repr__(self) -> str:
         columns = {"measure": self.summary["measure"].to_list(), title(self.level): with_limits(self.summary)}
         if self.summary_before is not None:
-            columns["without covariates"] = with_limits(self.summary_before)
+            columns["without covariates"] = beside(self.summary, self.summary_before)
         lines = [self._heading(), aligned(columns)]
+        lines += self._further_lines()
+        if self.baseline is not None:
+            lines += ["", f"Over {', '.join(self.baseline_columns)} alone:", aligned(self._gain_columns())]
         if self.failures.height:
             lines.append(f"{self.failures.height} of {len(self._splits)} fits failed: see failures")
         if not self._knows_markers:

@@ -29,12 +29,20 @@ def number(value: float | None) -> str:
 
 
 def with_limits(table: pl.DataFrame) -> list[str]:
-    return [
-        number(estimate) + ("" if lower is None else f" ({number(lower)} to {number(upper)})")
-        for estimate, lower, upper in table.select("estimate", "lower", "upper").iter_rows()
-    ]
+    def limits(lower: float | None, upper: float | None) -> str:
+        if lower is None:
+            return ""
+        return f" ({number(lower)} or more)" if upper is None else f" ({number(lower)} to {number(upper)})"
+
+    return [number(estimate) + limits(*rest) for estimate, *rest in table.select(*ESTIMATES).iter_rows()]
 
 
 def aligned(columns: Mapping[str, list[str]]) -> str:
     padded = [[cell.ljust(max(map(len, [name, *cells]))) for cell in (name, *cells)] for name, cells in columns.items()]
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def beside(leading: pl.DataFrame, table: pl.DataFrame) -> list[str]:
+    """The estimates of `table` as text, in the order of the measures of `leading`, and blank for any that it lacks."""
+    texts = dict(zip(table["measure"], with_limits(table), strict=True))
+    return [texts.get(measure, "") for measure in leading["measure"]]

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,26 @@ from sklearn.base import is_classifier, is_regressor
 
 from sparsemark import _core
 from sparsemark._bridge import _settings
+from sparsemark._bridge._expressions import ZONES
 from sparsemark._inputs import _outcome, _spelling, _survival
 from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Codes, Flags, Floats, Label, Table
+from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.foreign import case_scores
 from sparsemark.estimators.kinds import Classifier, Survival
 from sparsemark.estimators.nesting import last_step
+from sparsemark.validation.locked import Locked
 
 Columns = dict[str, NDArray[Any]]
 Measures = dict[str, float | None]
 
 #: The false-positive rates at which ROC curves are recorded.
 RATES: list[float] = np.linspace(0, 1, 21).tolist()
-#: These are undefined for a split that calls no case or no control, so they come from all held-out calls together.
-POOLED = ("ppv", "npv", "fdr", "mcc")
+#: These can be undefined or wild on one split, so they come from all held-out calls together.
+POOLED = (
+    *("ppv", "npv", "fdr", "mcc", "positive_likelihood_ratio", "negative_likelihood_ratio"),
+    *("calibration_slope", "calibration_intercept"),
+)
 #: What calling every row or none would score. It is a constant, and no estimate.
 TRIVIAL = "trivial_weighted_youden"
 #: Two classes have these too, at a weight other than ½.
@@ -40,6 +47,9 @@ class Said:
     #: The position of each call among the labels.
     calls: Codes = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     means: list[Floats] = field(default_factory=list)
+    is_ruled_out: Flags = field(default_factory=lambda: np.empty(0, dtype=bool))
+    #: What the same fit measured on its own training rows.
+    apparent: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -53,13 +63,26 @@ class Task(ABC):
     #: How many rows each class has, or how many had the event, in words.
     counts: str
     groups: Codes | None = field(default=None, kw_only=True)
+    #: The settings of the crate's `Assessment` that the user chose.
+    asked: dict[str, Any] = field(default_factory=dict, kw_only=True)
+
+    def ask(self, prevalence: float | None, estimators: list[Any], *, counts_rows: bool = False) -> None:
+        """Sets what is measured. A floor on specificity that all estimators share adds the partial AUC above it."""
+        lasts = [last_step(estimator)[1] for estimator in estimators]
+        floors = {last._floors().get("min_specificity") if isinstance(last, Estimator) else None for last in lasts}
+        floor = floors.pop() if len(floors) == 1 else None
+        self.asked = {"prevalence": prevalence, "min_specificity": floor, "counts_rows": counts_rows}
+        if prevalence is not None and not (isinstance(prevalence, Real) and 0 < prevalence < 1):
+            raise ValueError(f"prevalence must be between 0 and 1, such as 0.01, not {prevalence!r}")
+        if prevalence is not None and not isinstance(self, Binary):
+            raise ValueError("prevalence is for an outcome of two classes. Leave it out")
 
     def weights_of(self, rows: Codes) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
 
     def assessment(self) -> dict[str, Any]:
         """What the crate measures, beyond what the kind of outcome settles."""
-        return {}
+        return self.asked
 
     def measure(self, said: Said) -> Measures:
         return dict(_core.measures(self, _settings.to_json(self.assessment()), said))
@@ -78,42 +101,76 @@ class Binary(Task):
     #: The control's label, then the case's.
     labels: list[Label]
     weight: float
+    #: That of the rows which another library's classifier learnt its risks from, if it is known.
+    training_prevalence: float | None = None
     is_case: Flags = field(init=False)
 
     def __post_init__(self) -> None:
         self.is_case = self.observed["observed"] == self.labels[1]
 
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
-        positive, labels = self.labels[1], np.array(self.labels)
-        if isinstance(fitted, Classifier) and fitted._has_cutoff():
-            own = fitted._predictions(X, **offset)
-            sign = fitted.model_._sign
-            found = {"score": sign * own.scores[0], "cutoff": sign * own.cutoffs, "prediction": labels[own.classes]}
-            if own.imputed is not None:
-                found["n_imputed"] = own.imputed
-            return found | ({"probability": own.means[0]} if own.means else {})
-        place = list(fitted.classes_).index(positive)
-        found = {"probability": fitted.predict_proba(X)[:, place]} if hasattr(fitted, "predict_proba") else {}
+        if isinstance(fitted, Locked | Classifier) and fitted.model_._has_cutoff:
+            found, prevalence = self._of_rule(fitted, X, offset), fitted.model_.prevalence
+        else:
+            found, prevalence = self._of_classifier(fitted, X), self.training_prevalence
+        if "probability" not in found or self.asked.get("prevalence") is None:
+            return found
+        risks = found.pop("probability")
+        if prevalence is None:
+            return found
+        return found | {"probability": _core.at_prevalence(risks, prevalence, self.asked["prevalence"])}
+
+    def _of_rule(self, fitted: Locked | Classifier, X: Table, offset: dict[str, Any]) -> Columns:
+        own = fitted._predictions(X, **offset)
+        sign = fitted.model_._sign
+        calls = np.array(self.labels)[own.classes]
+        found = {"score": sign * own.scores[0], "cutoff": sign * own.cutoffs, "prediction": calls}
+        if own.imputed is not None:
+            found["n_imputed"] = own.imputed
+        if own.means:
+            found["probability"] = own.means[0]
+        if len(own.zones):
+            found["zone"] = np.array(ZONES)[own.zones]
+        return found
+
+    def _of_classifier(self, fitted: Any, X: Table) -> Columns:
+        """Of another library's, or of a multinomial fit to two classes."""
+        positive = self.labels[1]
+        found = {}
+        if hasattr(fitted, "predict_proba"):
+            risks = fitted.predict_proba(X)[:, list(fitted.classes_).index(positive)]
+            found["probability"] = np.clip(risks, 0, 1, dtype=float)
         calls = np.asarray(fitted.predict(X)) == positive
-        if isinstance(fitted, Classifier):
+        if isinstance(fitted, Locked | Classifier):
             scores = found["probability"]
         else:
             scores = case_scores(fitted, X, positive) if found or hasattr(fitted, "decision_function") else calls
-        return {"score": np.asarray(scores, dtype=float), "prediction": labels[calls.astype(int)]} | found
+        return {
+            "score": np.asarray(scores, dtype=float),
+            "prediction": np.array(self.labels)[calls.astype(int)],
+        } | found
 
     def ranking(self, found: Columns) -> Floats:
         """What the ROC curve is drawn from: the score, less the cut-off if that differs between rows."""
         cutoffs = found.get("cutoff")
-        is_moving = cutoffs is not None and (cutoffs != cutoffs[0]).any()
+        is_moving = cutoffs is not None and (cutoffs != cutoffs[:1]).any()
         return np.ascontiguousarray(found["score"] - found["cutoff"] if is_moving else found["score"])
 
     def assessment(self) -> dict[str, Any]:
-        return {"weight": self.weight}
+        return self.asked | {"weight": self.weight}
 
     def said(self, rows: Codes, found: Columns) -> Said:
-        return Said(rows, self.ranking(found), (found["prediction"] == self.labels[1]).astype(np.int64))
+        said = Said(rows, self.ranking(found), (found["prediction"] == self.labels[1]).astype(np.int64))
+        if "probability" in found:
+            said.means = [found["probability"]]
+        if "zone" in found:
+            said.is_ruled_out = found["zone"] == ZONES[0]
+        return said
 
     def curve(self, rows: Codes, found: Columns) -> list[float]:
+        """NaN for rows of one class."""
+        if len(set(self.is_case[rows])) < 2:
+            return [np.nan] * len(RATES)
         return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES, self.weights_of(rows))
 
     def with_one_cutoff(self, rows: Codes, scores: Floats, new_scores: Floats) -> Columns:
@@ -149,6 +206,13 @@ class Regression(Task):
     is_poisson: bool
     quantile: float | None
 
+    @classmethod
+    def of(cls, arguments: Arguments, *, is_poisson: bool, quantile: float | None) -> "Regression":
+        responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
+        names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
+        observed = dict(zip(names, responses, strict=True))
+        return cls(observed, responses, row_weights(arguments), "", is_poisson, quantile)
+
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         means = np.asarray(fitted.predict(X, **offset), dtype=float).reshape(-1, len(self.observed)).T
         return {
@@ -156,7 +220,7 @@ class Regression(Task):
         }
 
     def assessment(self) -> dict[str, Any]:
-        return {"is_count": self.is_poisson, "quantile": self.quantile}
+        return self.asked | {"is_count": self.is_poisson, "quantile": self.quantile}
 
     def said(self, rows: Codes, found: Columns) -> Said:
         return Said(rows, means=list(found.values()))
@@ -214,14 +278,12 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
     if kinds == ["survival model"]:
         return _time_to_event(estimators, arguments, positive)
     if kinds == ["regressor"]:
-        responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
-        names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
         lasts = [last_step(estimator)[1] for estimator in estimators]
         is_poisson = all(getattr(last, "family", None) == "poisson" for last in lasts)
         quantiles = {getattr(last, "quantile", None) for last in lasts}
-        observed = dict(zip(names, responses, strict=True))
-        quantile = quantiles.pop() if len(quantiles) == 1 else None
-        return Regression(observed, responses, weights, "", is_poisson, quantile)
+        return Regression.of(
+            arguments, is_poisson=is_poisson, quantile=quantiles.pop() if len(quantiles) == 1 else None
+        )
     classes = _outcome.Classes.of(*arguments.single_outcome())
     classes.require_several()
     labels = classes.labels.tolist()
@@ -235,6 +297,6 @@ def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None
     if weight is None:
         weight = _shared([getattr(last_step(estimator)[1], "weight", None) for estimator in estimators], "weight")
     pair = [labels[1 - case], labels[case]]
-    return Binary(
-        observed, classes.target(case), weights, classes.counts(case), pair, 0.5 if weight is None else weight
-    )
+    weight = 0.5 if weight is None else weight
+    prevalence = float(np.average(classes.codes == case, weights=weights))
+    return Binary(observed, classes.target(case), weights, classes.counts(case), pair, weight, prevalence)

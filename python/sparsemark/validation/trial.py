@@ -16,7 +16,7 @@ from sparsemark._feedback._notices import collecting
 from sparsemark._inputs import _frames
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Sample
-from sparsemark._types import Codes, Table
+from sparsemark._types import Codes, Flags, Floats, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.foreign import fit_on
 from sparsemark.estimators.nesting import last_step
@@ -107,7 +107,7 @@ def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
     )
 
 
-def _final(fitted: Any, X: Table) -> tuple[Any, Table]:
+def last_fit(fitted: Any, X: Table) -> tuple[Any, Table]:
     """The estimator inside any pipelines and searches, and what it sees of `X`."""
     while isinstance(fitted := getattr(fitted, "best_estimator_", fitted), Pipeline):
         for _, step in fitted.steps[:-1]:
@@ -133,18 +133,27 @@ def has_covariates(final: Any) -> bool:
     return isinstance(final, Estimator) and getattr(final, "covariates", None) is not None
 
 
+def offsets_of(arguments: Arguments) -> Floats | None:
+    return np.column_stack(list(arguments.offsets.values())) if arguments.offsets else None
+
+
+def predicted(task: Task, final: Any, X: Table, offsets: Floats | None, is_scorable: Flags) -> Columns:
+    """What the last step of an estimator says of the rows that it can score."""
+    if not is_scorable.all():
+        X = _safe_indexing(X, np.flatnonzero(is_scorable))
+    return task.predict(final, X, {} if offsets is None else {"offset": offsets[is_scorable]})
+
+
 def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
     task, trial = study.task, Trial()
-    final, X = _final(fitted, study.arguments.markers)
-    offsets = np.column_stack(list(study.arguments.offsets.values())) if study.arguments.offsets else None
+    final, X = last_fit(fitted, study.arguments.markers)
+    offsets = offsets_of(study.arguments)
     is_scorable = np.ones(X.shape[0], dtype=bool)
     if isinstance(final, Estimator):
         # Some rows get no call, as they would in use.
         is_scorable = final._scorable(X, offsets)
         trial.sign = final.model_._sign
-    if not is_scorable.all():
-        X = _safe_indexing(X, np.flatnonzero(is_scorable))
-    found = task.predict(final, X, {} if offsets is None else {"offset": offsets[is_scorable]})
+    found = predicted(task, final, X, offsets, is_scorable)
     places = np.cumsum(is_scorable) - 1
     parts = [rows[is_scorable[rows]] for rows in (train, test)]
     said = [{name: values[places[rows]] for name, values in found.items()} for rows in parts]
@@ -156,7 +165,9 @@ def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
             stages["before"] = [task.with_one_cutoff(parts[0], said[0]["score"], each["score"]) for each in said]
     for stage, (of_train, of_test) in stages.items():
         trial.said[stage] = task.said(parts[1], of_test)
-        trial.measures[stage] = task.measure(task.said(parts[0], of_train)), task.measure(trial.said[stage])
+        apparent = task.measure(task.said(parts[0], of_train))
+        trial.said[stage].apparent = {name: value for name, value in apparent.items() if value is not None}
+        trial.measures[stage] = apparent, task.measure(trial.said[stage])
     trial.selection = selection_of(fitted, study.columns)
     trial.warnings = _shortfalls(final)
     return trial

@@ -313,7 +313,8 @@ impl<'a> Stages<'a> {
             weights = self.reweight(&self.stage(&automatic, &weights, true)?, base);
         }
 
-        let has_folds = settings.is_tuned() && settings.budget.is_none() && !settings.bic;
+        let needs_folds = settings.is_tuned() || settings.tuning.floors.is_set();
+        let has_folds = needs_folds && settings.budget.is_none() && !settings.bic;
         let mut run = self.stage(&settings.tuning, &weights, has_folds)?;
         let weights = weights.swap_remove(0);
         if let Some((budget, kappa)) = settings.budget.zip(kappa) {

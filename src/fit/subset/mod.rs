@@ -152,8 +152,7 @@ pub(super) fn tune<'a>(
         .min(forced + free)
         .max(1);
     let counts_copies = context
-        .data
-        .weights
+        .fitting_weights()
         .iter()
         .all(|weight| weight.fract() == 0.0);
     let least = forced.clamp(1, most);
@@ -216,7 +215,7 @@ pub(super) fn tune<'a>(
     let fits = propose(&Request {
         ridges: &[if is_light { Ridge::Light } else { Ridge::Heavy }],
         chosen: Some(least + at),
-        ..request(&context.data.weights, None)
+        ..request(context.fitting_weights(), None)
     })?;
     run.path = fits[least - 1..].to_vec();
     run.short += run

@@ -85,9 +85,14 @@ impl Trimmed {
         };
         let mut splits = Vec::new();
         for split in &context.splits {
-            let split = Split {
-                train: within(&split.train),
-                test: within(&split.test),
+            // A floor must hold on flagged rows too. With no weight, they take no part in the fit or the choice.
+            let split = if self.tuning.floors.is_set() {
+                split.clone()
+            } else {
+                Split {
+                    train: within(&split.train),
+                    test: within(&split.test),
+                }
             };
             if !split.test.is_empty()
                 && context

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::balance::balanced;
 use super::path::YoudenPath;
 use super::problem::{Initial, Optimiser, Problem};
 use super::smoothing::Smoothing;
@@ -56,6 +57,8 @@ pub struct AdjustedCutoff {
     pub tuning: Tuning,
     /// The index itself. A fixed bandwidth is in standard deviations of the score.
     pub smoothing: Smoothing,
+    /// Weights the classes alike at every value of the covariates; see [`Youden::balance`](crate::Youden::balance).
+    pub balance: bool,
     /// The optimiser.
     pub solver: Optimiser,
     /// Where it starts; by default, at the best constant cut-off.
@@ -253,6 +256,9 @@ impl Method for AdjustedCutoff {
         let mut context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
         data.require_fold_predictions(context.splits.len(), 1)?;
+        if self.balance {
+            context.reweighted = Some(balanced(&context, &coded.flags(&covariates)?)?);
+        }
         // Here it is the covariates that are chosen, and so counted.
         context.budget = Budget::unlimited(coded.sources.iter().map(|&(column, _)| Some(column)));
 
@@ -260,7 +266,7 @@ impl Method for AdjustedCutoff {
         let score = self.score(
             context.design.raw(marker),
             &data.outcome.cases()?,
-            &data.weights,
+            context.fitting_weights(),
         );
         let scorer = MarginScorer {
             default_measure: Measure::SmoothedYouden,
@@ -299,6 +305,12 @@ impl Method for AdjustedCutoff {
             layout,
             terms_of(&path).chain([marker]),
         );
-        context.report(blueprint, path, choice, |_, step| Ok(context.scores(step)))
+        context.report(blueprint, path, choice, |_, step| {
+            let cutoffs = context.scores(step);
+            let rows = context.design.raw(marker).iter().zip(cutoffs);
+            Ok(rows
+                .map(|(score, cutoff)| score - (cutoff - step.intercepts[0]))
+                .collect())
+        })
     }
 }

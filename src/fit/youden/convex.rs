@@ -6,6 +6,7 @@
 use super::problem::Problem;
 use crate::loss::Gaussian;
 use crate::numeric::vector::normalised;
+use crate::scoring::weights_by_class;
 use crate::solver::Rows;
 
 /// Least squares aims each row this many bandwidths from the cut-off, where its call is all but sure.
@@ -19,23 +20,13 @@ pub(super) fn signs_and_shares(is_case: &[bool], weights: &[f64]) -> (Vec<f64>, 
         .iter()
         .map(|&case| if case { 1.0 } else { -1.0 })
         .collect();
-    let [controls, cases] =
-        [false, true].map(|case| normalised(&class_weights(is_case, weights, case)));
+    let [controls, cases] = weights_by_class(is_case, weights).map(|own| normalised(&own));
     let shares = controls
         .iter()
         .zip(cases)
         .map(|(control, case)| (control + case) / 2.0)
         .collect();
     (signs, shares)
-}
-
-/// The weights of one class, with zero for the other.
-pub(super) fn class_weights(is_case: &[bool], weights: &[f64], case: bool) -> Vec<f64> {
-    weights
-        .iter()
-        .zip(is_case)
-        .map(|(weight, &own)| weight * f64::from(own == case))
-        .collect()
 }
 
 /// Least squares with the index's slope at zero, so that a λ means the same to both.

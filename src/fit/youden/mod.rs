@@ -1,6 +1,8 @@
 //! The penalised Youden index.
 
 mod adjusted;
+mod aim;
+mod balance;
 mod convex;
 mod path;
 mod penalised;
@@ -30,6 +32,8 @@ use crate::scoring::{Cut, MarginScorer, Measure};
 use crate::tuning::Fitter;
 
 const FOLDS: usize = 5;
+/// A floor's cut-off is carried over from the folds' fits, and is less cautious when they have more of the rows.
+const FOLDS_WITH_FLOOR: usize = 10;
 /// With more rows the folds choose λ reliably, and the lasso is far quicker and has no largest panel.
 const MOST_UNCAPPED_SUBSET_ROWS: usize = 1000;
 /// A tighter path changes no choice of the folds, and the chosen fit is solved tightly.
@@ -82,14 +86,21 @@ impl Method for Youden {
             } else {
                 Scaling::Uncentred
             },
-            folds: FOLDS,
+            folds: if self.tuning.floors.is_set() {
+                FOLDS_WITH_FLOOR
+            } else {
+                FOLDS
+            },
             tol: TOL,
             has_variants: penalties.len() > 1 || tunes_tau,
         };
         // Without a cap, covariates are selected too, which takes their own penalty.
-        let is_small = self.covariates.is_empty() && data.rows() <= MOST_UNCAPPED_SUBSET_ROWS;
+        let is_small = data.rows() <= MOST_UNCAPPED_SUBSET_ROWS;
+        // Only the subset search aims at a floor.
+        let suits_uncapped =
+            self.covariates.is_empty() && (is_small || self.tuning.floors.is_set());
         let prefers_subset =
-            (self.shrinkage.max_markers.is_some() || is_small) && !self.asks_for_path();
+            (self.shrinkage.max_markers.is_some() || suits_uncapped) && !self.asks_for_path();
         let is_subset = subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)?;
         let screened = if is_subset {
             sizes::screen(self, &plan, &defaults, control)?
@@ -100,8 +111,12 @@ impl Method for Youden {
             Some(screened) => plan.code(&screened.kept, control)?,
             None => plan.code_all(control)?,
         };
-        let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
+        let mut context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
+        let is_covariate = coded.flags(&self.covariates)?;
+        if self.balance {
+            context.reweighted = Some(balance::balanced(&context, &is_covariate)?);
+        }
         let scorer = MarginScorer {
             default_measure: Measure::SmoothedYouden,
             cut: if self.cutoff.is_none() {
@@ -109,7 +124,11 @@ impl Method for Youden {
             } else {
                 rule.cut
             },
-            sensitivity_weight: self.smoothing.weight,
+            sensitivity_weight: if is_subset {
+                self.sensitivity_weight()
+            } else {
+                self.smoothing.weight
+            },
             smoothing_width: Some(
                 self.smoothing
                     .scoring_width(self.smoothing.bandwidth.least()),
@@ -143,7 +162,7 @@ impl Method for Youden {
         let paths = Paths {
             settings: self,
             context: &context,
-            is_covariate: coded.flags(&self.covariates)?,
+            is_covariate,
             budget,
         };
         self.report(&context, paths.tune(&scoring, &penalties)?, rule)

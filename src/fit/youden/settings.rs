@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::aim::Aim;
 use super::problem::{Initial, Optimiser};
 use super::smoothing::Smoothing;
 use crate::data::{Transform, Transforms};
@@ -27,6 +28,9 @@ pub struct Youden {
     pub tau: Lambda,
     /// Tries every pair of λ and τ, and not λ first and then τ.
     pub full_grid: bool,
+    /// Weights the classes alike at every value of the covariates, so that the cut-off follows the
+    /// markers' drift and not the prevalence.
+    pub balance: bool,
     /// The optimiser.
     pub solver: Optimiser,
     /// Where the optimiser starts.
@@ -48,6 +52,7 @@ impl Default for Youden {
             covariates: Vec::new(),
             tau: Lambda::Auto,
             full_grid: false,
+            balance: false,
             solver: Optimiser::default(),
             start: Initial::default(),
             transform: Transform::Auto.into(),
@@ -75,6 +80,11 @@ impl Youden {
     pub(super) fn asks_for_path(&self) -> bool {
         let has_own_tau = !self.covariates.is_empty() && self.fixed_tau().is_some();
         has_own_tau || self.solver != Optimiser::default() || self.start != Initial::default()
+    }
+
+    /// The weight of sensitivity in the subset search's cut-offs, and in its folds' scores.
+    pub(super) fn sensitivity_weight(&self) -> f64 {
+        Aim::of(&self.tuning.floors).map_or(self.smoothing.weight, |aim| aim.share(true))
     }
 
     pub(super) fn fixed_tau(&self) -> Option<f64> {

@@ -1,6 +1,7 @@
 //! The subset search on the smoothed index, and each panel's cut-off.
 
-use super::convex::{class_weights, signs_and_shares};
+use super::aim::Aim;
+use super::convex::signs_and_shares;
 use super::settings::Youden;
 use crate::control::Control;
 use crate::data::Plan;
@@ -11,7 +12,7 @@ use crate::fit::subset::screening::{self, Screened};
 use crate::fit::subset::{Forward, LARGEST, Request, Ridge, Route};
 use crate::loss::{Gaussian, Loss, Widths, YoudenLoss};
 use crate::numeric::vector::{largest_magnitude, mean_and_sd};
-use crate::scoring::Cut;
+use crate::scoring::{Cut, weights_by_class};
 use crate::solver::Solution;
 
 /// Ridges are in units of `ln p / m`, where `m = n₁n₀ / n`. Least squares on the classes is a shrunken
@@ -45,12 +46,11 @@ pub(super) fn propose(
 ) -> Result<Vec<Solution>> {
     let is_case = context.data.outcome.cases()?;
     let weights = request.weights;
-    let of_class = |case| class_weights(&is_case, weights, case);
     let classes = Classes {
         settings,
         is_case: &is_case,
         weights,
-        by_class: [false, true].map(of_class),
+        by_class: weights_by_class(&is_case, weights),
     };
     let inverse_rows: f64 = classes
         .by_class
@@ -90,10 +90,22 @@ pub(super) fn propose(
     };
     let pool = forward.pool(discriminant, request.most)?;
     let mut panels = Vec::new();
-    for ridge in request.ridges {
-        let growth = match ridge {
-            Ridge::Heavy => pool.refit(heavy, &pool.select(discriminant, request.most)?)?,
-            Ridge::Light => pool.select(light, request.most)?,
+    for &ridge in request.ridges {
+        let growth = match (Aim::of(&settings.tuning.floors), ridge) {
+            (None, Ridge::Heavy) => pool.refit(heavy, &pool.select(discriminant, request.most)?)?,
+            (None, Ridge::Light) => pool.select(light, request.most)?,
+            (Some(aim), _) => {
+                let rows = balanced.iter().zip(&is_case);
+                let tilted: Vec<f64> = rows
+                    .map(|(weight, &case)| weight * aim.share(case))
+                    .collect();
+                let aimed = Route {
+                    new_loss: &|| context.response.loss(&tilted),
+                    ridge: aim.ridge(ridge) * unit,
+                    ..heavy
+                };
+                pool.select(aimed, request.most)?
+            }
         };
         panels.extend(growth.panels);
     }
@@ -172,7 +184,7 @@ impl Classes<'_> {
         if !forward.constants.has_intercept {
             return;
         }
-        let weight = self.settings.smoothing.weight;
+        let weight = self.settings.sensitivity_weight();
         let cutoff = if weight == 0.5 {
             let reach = self.settings.smoothing.least_sd();
             smoothed_cutoff(
