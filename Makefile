@@ -67,6 +67,7 @@ chart: build
 accuracy: needs-data build
 	$(BIN)/python benches/accuracy.py "$(DATA)"
 	$(BIN)/python benches/floors.py "$(DATA)"
+	$(BIN)/python benches/horizon.py
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready

@@ -1,6 +1,7 @@
 """GLM paths and cross-validation, beside the peers on one grid of λ."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -97,3 +98,34 @@ def rows(name, peers, data):
             "target": 4,
             "times": times | {"sparsemark": seconds(lambda: estimator(job).fit(x, y))},
         }
+
+
+def survival_and_relaxed(peers, data):
+    """Ten-fold cross-validation with strata, with start times, and relaxed, each side on its own grid."""
+    for rows, columns in ((1000, 50), (300, 1000)):
+        rng = np.random.RandomState(1)
+        table = workloads.glm(rng, rows, columns, "cox")
+        x = standardised(table.select(cs.starts_with("x")).to_numpy())
+        stop, status = table.drop(cs.starts_with("x")).to_numpy().T
+        times = {
+            "start": stop * rng.rand(rows) / 2,
+            "stop": stop,
+            "status": status,
+            "strata": rng.randint(4, size=rows),
+        }
+        cases = {
+            "Stratified Cox": Job(rows, "cox", folds=10, times=("stop", "status", "strata")),
+            "Start-stop Cox": Job(rows, "cox", folds=10, times=("start", "stop", "status")),
+            "Relaxed Cox": Job(rows, "cox", folds=10, relax=True),
+            "Relaxed gaussian": Job(rows, "gaussian", folds=10, relax=True),
+            "Relaxed logistic": Job(rows, "binomial", folds=10, relax=True),
+        }
+        for work, job in cases.items():
+            if job.family == "cox":
+                y = np.column_stack([times[name] for name in job.times])
+            else:
+                y = workloads.glm(np.random.RandomState(1), rows, columns, job.family)["y"].to_numpy()
+            own = {"y": y[:, :-1], "strata": y[:, -1]} if "strata" in job.times else {"y": y}
+            fit = partial(estimator(job).set_params(relax=job.relax).fit, x, **own)
+            found = {"glmnet": peers.run("glmnet", job, x, y)[0], "sparsemark": seconds(fit)}
+            yield {"work": f"{work} CV, {rows} × {columns}", "target": 4, "times": found}

@@ -36,6 +36,9 @@ class Job:
     grouped: bool = False
     penalty: str = "lasso"
     l1_ratio: float = 1.0
+    relax: bool = False
+    #: The columns of a Cox outcome.
+    times: tuple[str, ...] = ("stop", "status")
 
 
 @dataclass

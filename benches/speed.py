@@ -15,6 +15,7 @@ from harness import Peers, milliseconds, print_table
 SUITES = {
     name: getattr(method_cases, name) for name in ("youden", "panels", "recorded", "elnglm", "measures", "threads")
 } | {name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]}
+SUITES["survival"] = glm_cases.survival_and_relaxed
 
 
 def measured(suites, peers, data):

@@ -44,8 +44,8 @@ pub mod validation;
 
 pub use control::Control;
 pub use data::{
-    Dataset, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale, Table, Transform,
-    Transforms,
+    AtHorizon, Dataset, FollowUp, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale,
+    Strata, Survival, Table, Transform, Transforms,
 };
 pub use draft::Draft;
 pub use error::{Error, Notice, Result, TextFault};

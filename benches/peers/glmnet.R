@@ -5,8 +5,13 @@ job <- fromJSON(file.path(folder, "job.json"))
 numbers <- function(name) readBin(file.path(folder, name), "double", file.size(file.path(folder, name)) / 8)
 x <- matrix(numbers("x"), job$rows)
 y <- numbers("y")
-if (job$family == "cox") y <- survival::Surv(y[1:job$rows], y[-(1:job$rows)])
+if (job$family == "cox") {
+  times <- setNames(as.data.frame(matrix(y, job$rows)), job$times)
+  y <- do.call(survival::Surv, unname(times[names(times) != "strata"]))
+  if (!is.null(times$strata)) y <- stratifySurv(y, times$strata)
+}
 settings <- list(x = x, y = y, family = job$family, alpha = job$l1_ratio, lambda = job$lams)
+if (job$relax) settings$relax <- TRUE
 if (job$grouped) settings$type.multinomial <- "grouped"
 if (job$family == "cox") settings$cox.ties <- "breslow"
 if (job$folds > 0) settings$nfolds <- job$folds

@@ -88,8 +88,19 @@ class Model:
     @property
     def prevalence(self) -> float | None:
         """The share of cases in the population that a binary rule's `probability` is for."""
-        share: float | None = self._content["output"].get("prevalence")
+        output = self._content["output"]
+        share: float | None = output.get("population") or output.get("prevalence")
         return share
+
+    @property
+    def horizon(self) -> float | None:
+        """For a rule that was fitted to survival times: a case is an event by this time."""
+        return self._core.horizon()
+
+    @property
+    def strata(self) -> str | None:
+        """The column that picks a stratified Cox model's baseline hazard."""
+        return self._core.strata()
 
     def predict(self, table: Table, *, prefix: str = "", unseen: str = "error") -> pl.DataFrame:
         """`score` and `prediction` for each row, and `probability`, `zone`, `cutoff` or `n_imputed` where they apply.
@@ -123,7 +134,7 @@ class Model:
 
     def survival(self, table: Table, times: Sequence[float]) -> pl.DataFrame:
         """A Cox model's survival curves: `row`, `time` and `survival`."""
-        return self._survival(self._read(table), times)
+        return self._survival(self._read(table), table, times)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes versioned JSON, which `sparsemark.load` and the Rust crate read."""
@@ -146,6 +157,9 @@ class Model:
     def rounded(self, table: Table) -> Self:
         """The same model in the fewest digits that keep every call on these rows, and every risk within 0.005."""
         return type(self)(self._core.rounded(self._read(table)), self._earlier_steps)
+
+    def _at_horizon(self, horizon: Any) -> Self:
+        return type(self)(self._core.at_horizon(horizon), self._earlier_steps)
 
     def _is_same_rule(self, other: "Model") -> bool:
         """Whether both give the same scores and calls, whatever population their risks are for."""
@@ -194,7 +208,16 @@ class Model:
             f"row {is_given.argmin() + 1}). {remedy}"
         )
 
-    def _survival(self, matrix: Matrix, times: Sequence[float]) -> pl.DataFrame:
+    def _survival(self, matrix: Matrix, source: Table, times: Sequence[float]) -> pl.DataFrame:
+        """`matrix` has the model's columns, and `source` any strata."""
+        if self.strata is not None and self.strata not in self.columns:
+            if not _frames.has_names(source):
+                raise ValueError(f"each stratum has its own curve. Give a frame with {self.strata!r}, or strata=…")
+            strata = _frames.select(source, {self.strata: True}, None)
+            if len(strata.values) != len(matrix.values):
+                raise ValueError(f"strata has {len(strata.values)} rows and X has {len(matrix.values)}")
+            matrix = matrix.after([self.strata], strata.values[:, 0])
+            matrix.levels[0] = strata.levels[0]
         times, rows = [float(time) for time in times], len(matrix.values)
         curves = np.array(self._core.survival(matrix, times)).T.ravel()
         columns = {"row": np.repeat(np.arange(rows), len(times)), "time": np.tile(times, rows), "survival": curves}

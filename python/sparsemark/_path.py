@@ -84,7 +84,10 @@ class Path:
         return len(self.lams) > 1 and bool((self.lams == self.lams[0]).all())
 
     def model(self, step: int) -> Model:
-        """The model at this position of the path. A Cox model from here has no survival curves."""
+        """The model at this position of the path.
+
+        Only the chosen one has floors, calibrated risks or survival curves.
+        """
         core = self._blueprint.model(self._steps.step(range(len(self.lams))[step]))
         if self._classifier is not None:
             core = self._classifier._core.with_cutoff_of(core)

@@ -36,6 +36,7 @@ __all__ = [
     "partial_auc",
     "recovery",
     "roc_curve",
+    "time_auc",
 ]
 
 _ESTIMATES = {"measure": pl.String, "estimate": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
@@ -372,9 +373,29 @@ def concordance(
     `positive` is the status of an event, and is needed unless that is 1 and censoring is 0.
     """
     _pandas.require_same_order({"time": time, "status": status, "risk": risk, "sample_weight": sample_weight})
+    times = _survival.times_of({"time": _outcome.to_values(time), "status": _outcome.to_values(status)}, positive)
+    return _core.concordance(times, scores_of(risk), weights_of(sample_weight, len(times.time)))
+
+
+def time_auc(
+    time: Column,
+    status: Column,
+    risk: Column,
+    horizon: float,
+    *,
+    sample_weight: Column = None,
+    positive: Label | None = None,
+) -> float:
+    """The AUC for an event by the `horizon` against none by then, with Kaplan–Meier weights for censoring.
+
+    >>> time_auc([1, 2, 3, 6, 7], [1, 0, 1, 1, 0], [0.9, 0.1, 0.4, 0.5, 0.2], 5)
+    0.7142857142857143
+    """
+    _pandas.require_same_order({"time": time, "status": status, "risk": risk, "sample_weight": sample_weight})
     columns = {"time": _outcome.to_values(time), "status": _outcome.to_values(status)}
-    times, events = _survival.times_and_events(columns, positive)
-    return _core.concordance(times, events, scores_of(risk), weights_of(sample_weight, len(times)))
+    times = _survival.times_of(columns, positive, horizon=horizon)
+    is_case, weights = _core.at_horizon(times, weights_of(sample_weight, len(times.time)))
+    return _core.auc(is_case, scores_of(risk), weights)
 
 
 def recovery(estimate: Column, truth: Column) -> dict[str, int]:

@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sparsemark::{Dataset, Error, Outcome, Table};
+use sparsemark::{Dataset, Error, FollowUp, Outcome, Strata, Survival, Table};
 
 use crate::words::{in_python_words, message};
 
@@ -99,11 +99,53 @@ impl Matrix<'_> {
     }
 }
 
+/// `sparsemark._inputs._times.Times`.
+#[derive(FromPyObject)]
+pub struct Times<'py> {
+    time: Floats<'py>,
+    event: Flags<'py>,
+    entry: Option<Floats<'py>>,
+    /// The name, the levels and the codes.
+    strata: Option<(String, Vec<String>, Codes<'py>)>,
+    horizon: Option<f64>,
+    event_status: Option<String>,
+}
+
+impl Times<'_> {
+    fn follow_up(&self) -> FollowUp {
+        FollowUp {
+            entry: self.entry.as_ref().map(|entry| entry.as_array().to_vec()),
+            strata: self.strata.as_ref().map(|(name, levels, codes)| Strata {
+                name: name.clone(),
+                levels: levels.clone(),
+                codes: positions(codes),
+            }),
+            horizon: self.horizon,
+        }
+    }
+
+    pub fn survival(&self) -> Checked<Survival> {
+        let (time, event) = (
+            self.time.as_array().to_vec(),
+            self.event.as_array().to_vec(),
+        );
+        Ok(Survival::new(&time, &event, &self.follow_up())?)
+    }
+
+    /// Ones, unless there are `weights`.
+    pub fn weights(&self, weights: Option<Floats>) -> Vec<f64> {
+        weights.map_or_else(
+            || vec![1.0; self.time.as_array().len()],
+            |weights| weights.as_array().to_vec(),
+        )
+    }
+}
+
 /// The kinds of `sparsemark._inputs._outcome.Target`.
 #[derive(FromPyObject)]
 pub enum Target<'py> {
     Classes(Codes<'py>, String),
-    Survival(Floats<'py>, Flags<'py>),
+    Survival(Times<'py>),
     Numbers(Vec<Floats<'py>>),
 }
 
@@ -111,8 +153,15 @@ impl Target<'_> {
     pub fn rows(&self) -> usize {
         match self {
             Self::Classes(codes, _) => codes.as_array().len(),
-            Self::Survival(time, _) => time.as_array().len(),
+            Self::Survival(times) => times.time.as_array().len(),
             Self::Numbers(responses) => responses.first().map_or(0, |y| y.as_array().len()),
+        }
+    }
+
+    pub fn follow_up(&self) -> FollowUp {
+        match self {
+            Self::Survival(times) => times.follow_up(),
+            _ => FollowUp::default(),
         }
     }
 
@@ -122,9 +171,9 @@ impl Target<'_> {
                 codes: positions(codes),
                 labels: parse(labels)?,
             },
-            Self::Survival(time, event) => Outcome::Survival {
-                time: time.as_array().to_vec(),
-                event: event.as_array().to_vec(),
+            Self::Survival(times) => Outcome::Survival {
+                time: times.time.as_array().to_vec(),
+                event: times.event.as_array().to_vec(),
             },
             Self::Numbers(responses) => {
                 Outcome::Numbers(responses.iter().map(|y| y.as_array().to_vec()).collect())
@@ -152,6 +201,7 @@ impl Sample<'_> {
     pub fn dataset(&mut self) -> Checked<Dataset<'_>> {
         let mut data = Dataset::new(self.matrix.table()?, self.target.outcome()?)?;
         data = data
+            .with_follow_up(self.target.follow_up())?
             .with_reading(parse(&self.reading)?)?
             .trusting(self.trusted.iter().copied());
         if !self.may_have_codes {
@@ -159,6 +209,13 @@ impl Sample<'_> {
         }
         if self.is_case_assumed {
             data = data.with_assumed_case();
+        }
+        if let Target::Survival(Times {
+            event_status: Some(status),
+            ..
+        }) = &self.target
+        {
+            data = data.with_event_status(parse(status)?);
         }
         if let Some(weights) = &self.weights {
             data = data.with_weights(weights.as_array().to_vec())?;

@@ -24,8 +24,9 @@ mod _core {
     use super::fit::{coded_modifiers, fit, huber_correlations, refuse_leaks, smoothed_youden};
     #[pymodule_export]
     use super::measure::{
-        adjusted, adjusted_for_cutoffs, at_prevalence, auc, best_cutoff, calibration, compare_auc,
-        concordance, estimates, net_benefit, partial_auc, roc_points, sample_size, sensitivities,
+        adjusted, adjusted_for_cutoffs, at_horizon, at_prevalence, auc, best_cutoff, calibration,
+        compare_auc, concordance, estimates, kaplan_meier, net_benefit, partial_auc, roc_points,
+        sample_size, sensitivities,
     };
     #[pymodule_export]
     use super::model::{Blueprint, Model};

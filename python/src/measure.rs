@@ -6,7 +6,7 @@ use sparsemark::measure::{
     self, AdjustedRoc, Aim, Confusion, OperatingPoint, Placement, Risks, Roc, WeightedConfusion,
 };
 
-use crate::convert::{Checked, Flags, Floats, parse, to_json};
+use crate::convert::{Checked, Flags, Floats, Times, parse, to_json};
 
 fn roc(is_case: &Flags, scores: &Floats, weights: Option<&Floats>) -> Checked<Roc> {
     let py = scores.py();
@@ -262,22 +262,30 @@ pub fn adjusted_for_cutoffs(
 }
 
 #[pyfunction]
-#[pyo3(signature = (time, event, risks, weights=None))]
-pub fn concordance(
-    time: Floats,
-    event: Flags,
-    risks: Floats,
+pub fn concordance(times: Times, risks: Floats, weights: Option<Floats>) -> Checked<Option<f64>> {
+    Ok(times
+        .survival()?
+        .concordance(risks.as_slice()?, &times.weights(weights))?)
+}
+
+type Classes<'py> = (Bound<'py, PyArray1<bool>>, Bound<'py, PyArray1<f64>>);
+
+/// Which rows are cases at the horizon, and their censoring weights.
+#[pyfunction]
+pub fn at_horizon<'py>(
+    py: Python<'py>,
+    times: Times,
     weights: Option<Floats>,
-) -> Checked<Option<f64>> {
-    let time = time.as_slice()?;
-    let weights = match weights {
-        Some(weights) => weights.as_slice()?.to_vec(),
-        None => vec![1.0; time.len()],
-    };
-    Ok(measure::concordance(
-        time,
-        event.as_slice()?,
-        risks.as_slice()?,
-        &weights,
-    )?)
+) -> Checked<Classes<'py>> {
+    let found = times.survival()?.at_horizon(&times.weights(weights))?;
+    Ok((
+        PyArray1::from_vec(py, found.is_case),
+        PyArray1::from_vec(py, found.weights),
+    ))
+}
+
+/// The curve at `grid`, as JSON.
+#[pyfunction]
+pub fn kaplan_meier(times: Times, weights: Floats, grid: Vec<f64>) -> Checked<String> {
+    to_json(&times.survival()?.kaplan_meier(weights.as_slice()?, &grid)?)
 }

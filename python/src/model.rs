@@ -73,6 +73,19 @@ impl Model {
             .collect()
     }
 
+    /// The column of a stratified Cox model's strata.
+    fn strata(&self) -> Option<&str> {
+        Some(&self.0.baseline()?.strata.as_ref()?.name)
+    }
+
+    fn at_horizon(&self, horizon: f64) -> Checked<Self> {
+        Ok(Self(self.0.clone().at_horizon(horizon)?))
+    }
+
+    fn horizon(&self) -> Option<f64> {
+        self.0.horizon()
+    }
+
     /// The name and the formula of each input that is not taken as it is.
     fn scales(&self) -> Vec<(&str, String)> {
         let scaled = self

@@ -151,6 +151,9 @@ enum DetailFields<'py> {
         smoothed_cutoff: f64,
         tau: Option<f64>,
     },
+    Relaxed {
+        gamma: f64,
+    },
     Auc {
         largest_raw_coefficient: f64,
     },
@@ -184,6 +187,7 @@ impl<'py> DetailFields<'py> {
                 smoothed_cutoff,
                 tau,
             },
+            Details::Relaxed { gamma, .. } => Self::Relaxed { gamma },
             Details::Auc {
                 largest_raw_coefficient,
                 ..

@@ -25,11 +25,9 @@ impl Rows<'_> {
             None => vec![1.0; self.target.rows()],
         };
         let groups = self.groups.as_ref().map(positions);
-        Ok(work(Population::new(
-            &outcome,
-            &weights,
-            groups.as_deref(),
-        )?)?)
+        let follow_up = self.target.follow_up();
+        let population = Population::new(&outcome, &weights, groups.as_deref())?;
+        Ok(work(population.with_follow_up(&follow_up))?)
     }
 }
 

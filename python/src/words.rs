@@ -35,6 +35,7 @@ fn hint(error: &Error) -> Option<String> {
         Error::OutcomeAsMarker(_) => {
             "give the outcome by its name or use --exclude, or name it in trust=… (--trust)"
         }
+        Error::AssumedCase(_) => "positive=… (--positive)",
         Error::IdentifierAsMarker(_) => {
             "use --id on the command line, or name it in trust=… (--trust)"
         }

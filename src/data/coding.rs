@@ -25,6 +25,8 @@ pub enum Role {
     Covariate,
     /// It is a known term of the linear predictor.
     Offset,
+    /// It picks a baseline hazard.
+    Stratum,
 }
 
 /// What a method asks of the columns.
@@ -96,6 +98,16 @@ impl<'a> Plan<'a> {
             roles: roles.into(),
             scales: scales.into(),
         })
+    }
+
+    /// The same columns, for the same table with another outcome.
+    pub fn on<'d>(self, data: &'d Dataset<'d>) -> Plan<'d> {
+        Plan {
+            data,
+            sources: self.sources,
+            roles: self.roles,
+            scales: self.scales,
+        }
     }
 
     pub fn code_all(&self, control: &Control) -> Result<Coded<'a>> {

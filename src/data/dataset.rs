@@ -1,6 +1,6 @@
 //! Everything that a fit learns from.
 
-use super::{Outcome, Reading, Table};
+use super::{FollowUp, Label, Outcome, Reading, Survival, Table};
 use crate::error::{Error, Result, require_finite, require_length};
 use crate::numeric::vector::gather;
 
@@ -9,6 +9,7 @@ use crate::numeric::vector::gather;
 pub struct Dataset<'a> {
     pub(crate) table: Table<'a>,
     pub(crate) outcome: Outcome,
+    pub(crate) follow_up: FollowUp,
     pub(crate) weights: Vec<f64>,
     pub(crate) groups: Option<Vec<usize>>,
     pub(crate) offsets: Vec<(String, Vec<f64>)>,
@@ -19,6 +20,7 @@ pub struct Dataset<'a> {
     pub(crate) trusted: Vec<bool>,
     pub(crate) may_have_codes: bool,
     pub(crate) is_case_assumed: bool,
+    pub(crate) event: Option<Label>,
     pub(crate) fold_predictions: Vec<Vec<f64>>,
 }
 
@@ -34,6 +36,7 @@ impl<'a> Dataset<'a> {
         Ok(Self {
             table,
             outcome,
+            follow_up: FollowUp::default(),
             weights: vec![1.0; rows],
             groups: None,
             offsets: Vec::new(),
@@ -42,6 +45,7 @@ impl<'a> Dataset<'a> {
             trusted: vec![false; columns],
             may_have_codes: true,
             is_case_assumed: false,
+            event: None,
             fold_predictions: Vec::new(),
         })
     }
@@ -72,6 +76,16 @@ impl<'a> Dataset<'a> {
         require_length("groups", self.rows(), groups.len())?;
         self.groups = Some(groups);
         Ok(self)
+    }
+
+    /// For survival: entry times, strata, or a horizon. A patient with several rows needs [`Dataset::with_groups`] too.
+    ///
+    /// A [`Youden`](crate::Youden) panel needs a horizon. With one, a Cox model gives a rule and an absolute risk.
+    pub fn with_follow_up(self, follow_up: FollowUp) -> Result<Self> {
+        if &follow_up != FollowUp::NONE {
+            Survival::of(&self.outcome, &follow_up)?;
+        }
+        Ok(Self { follow_up, ..self })
     }
 
     /// Adds a known term to a GLM's linear predictor: call it once for each predictor.
@@ -117,6 +131,12 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// Records which status meant an event, so that a saved model reads another cohort's in the same way.
+    pub fn with_event_status(mut self, status: Label) -> Self {
+        self.event = Some(status);
+        self
+    }
+
     /// Fills missing numbers with the median of the training rows, and missing categories with the
     /// commonest, anew in each fold.
     pub fn with_median_imputation(mut self) -> Self {
@@ -154,6 +174,7 @@ impl<'a> Dataset<'a> {
         Dataset {
             table: self.table.take(rows),
             outcome: self.outcome.take(rows),
+            follow_up: self.follow_up.take(rows),
             weights: gather(&self.weights, rows),
             groups: self.groups.as_ref().map(|groups| gather(groups, rows)),
             offsets: self
@@ -166,7 +187,25 @@ impl<'a> Dataset<'a> {
             trusted: vec![true; self.table.columns()],
             may_have_codes: false,
             is_case_assumed: self.is_case_assumed,
+            event: self.event.clone(),
             fold_predictions: Vec::new(),
+        }
+    }
+
+    /// The same table with another outcome and weights.
+    pub(crate) fn with_outcome(&self, outcome: Outcome, weights: Vec<f64>) -> Dataset<'_> {
+        Dataset {
+            table: self.table.borrowed(),
+            outcome,
+            follow_up: FollowUp::default(),
+            weights,
+            groups: self.groups.clone(),
+            offsets: self.offsets.clone(),
+            reading: self.reading.clone(),
+            trusted: self.trusted.clone(),
+            event: self.event.clone(),
+            fold_predictions: Vec::new(),
+            ..*self
         }
     }
 

@@ -270,6 +270,19 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The same table, without a copy of its cells.
+    pub(crate) fn borrowed(&self) -> Table<'_> {
+        Table {
+            values: Cow::Borrowed(&self.values),
+            rows: self.rows,
+            columns: self.columns,
+            names: self.names.clone(),
+            levels: self.levels.clone(),
+            unordered: self.unordered.clone(),
+            text: self.text.clone(),
+        }
+    }
+
     /// The same table with one more numeric column. Every column then has a name.
     pub(crate) fn with_column(mut self, name: &str, values: &[f64]) -> Self {
         self.names = Some(

@@ -166,6 +166,36 @@ pub enum Error {
     /// No training row has an event.
     #[error("the training rows have no event. Check the status column")]
     NoEvents,
+    /// No row is known to be free of the event at the horizon.
+    #[error(
+        "the horizon {horizon} is past the follow-up, which ends at {longest}, so nobody is known to be free of the event by then. Give an earlier horizon, in the units of the times"
+    )]
+    HorizonPastFollowUp {
+        /// The horizon.
+        horizon: f64,
+        /// The longest time.
+        longest: f64,
+    },
+    /// A stratum whose rows are all censored or past their event before the horizon.
+    #[error(
+        "the horizon {horizon} is past the follow-up of the stratum '{stratum}', which ends at {longest}, so its risks are unknown. Give an earlier horizon, or merge that stratum with another"
+    )]
+    HorizonPastStratum {
+        /// The horizon.
+        horizon: f64,
+        /// The stratum's name.
+        stratum: String,
+        /// Its longest time.
+        longest: f64,
+    },
+    /// A model without a baseline hazard was asked for another horizon than its own.
+    #[error(
+        "only a Cox model can be taken to another horizon than it was fitted for. Leave the horizon out"
+    )]
+    OtherHorizon,
+    /// No row has the event by this horizon.
+    #[error("no row has the event by the horizon {0}. Give a later one, in the units of the times")]
+    NoEventByHorizon(f64),
     /// A measure was asked of rows that are all cases, or all controls.
     #[error("the rows hold one class only. Both cases and controls are needed")]
     OneClass,
@@ -273,6 +303,16 @@ pub enum Error {
         "this rule gives no risk, since no folds were run to calibrate one. Fit it again with folds, such as cv=5"
     )]
     NoRisk,
+    /// A prevalence was given for a rule whose case nobody named.
+    #[error(
+        "a prevalence is that of the cases, and this fit only assumed that they are '{0}'. Fit again, and say which class is the case"
+    )]
+    AssumedCase(String),
+    /// A Cox model was asked for risks at a prevalence.
+    #[error(
+        "a Cox model's risks come from its baseline hazard, and cannot be moved to a prevalence. Leave it out"
+    )]
+    AbsoluteRisk,
     /// A model of an earlier format was asked for risks at another prevalence.
     #[error("this model does not record the prevalence that its risks are for. Fit it again")]
     NoPrevalence,

@@ -30,6 +30,8 @@ pub enum Notice {
     Unbounded,
     /// The folds chose the model without any marker.
     Empty,
+    /// The only cut-off that holds a floor gives every training row the same call.
+    TrivialRule,
     /// The held-out measure was still improving at the end of an automatic path.
     PathTooShort,
     /// This many fits along the paths stopped before they met the tolerance.
@@ -70,6 +72,9 @@ impl fmt::Display for Notice {
                 "the markers separate the classes perfectly, so at lam = 0 the coefficients have no finite best. Give a positive lam",
             ),
             Self::Empty => f.write_str("no marker was selected: on held-out rows none did better than a constant"),
+            Self::TrivialRule => f.write_str(
+                "to hold its floor, the rule gives every training row the same call. Ask for less, or add markers with more values",
+            ),
             Self::PathTooShort => f.write_str(
                 "the best fit is the last of the path, and a weaker penalty may do better still. Lower lam_min_ratio",
             ),

@@ -53,6 +53,23 @@ impl FitContext<'_> {
 
     pub fn choose_by<F: Fitter>(
         &self,
+        runs: Vec<(Variant, Run<F>)>,
+        rule: impl Fn(&Curve) -> Option<usize>,
+    ) -> Result<Choice<F>> {
+        self.finish(self.pick(runs, rule)?)
+    }
+
+    /// Solves the chosen fit tightly.
+    pub fn finish<F: Fitter>(&self, mut choice: Choice<F>) -> Result<Choice<F>> {
+        if !self.is_path_only() {
+            choice.solution = choice.run.fitter.finish(&choice.solution)?;
+            choice.run.path[choice.at] = choice.solution.clone();
+        }
+        Ok(choice)
+    }
+
+    pub fn pick<F: Fitter>(
+        &self,
         mut runs: Vec<(Variant, Run<F>)>,
         rule: impl Fn(&Curve) -> Option<usize>,
     ) -> Result<Choice<F>> {
@@ -73,10 +90,7 @@ impl FitContext<'_> {
             }
         };
         let (index, at) = places[cv.chosen];
-        let (variant, mut run) = runs.swap_remove(index);
-        if !self.is_path_only() {
-            run.path[at] = run.fitter.finish(&run.path[at])?;
-        }
+        let (variant, run) = runs.swap_remove(index);
         Ok(Choice {
             solution: run.path[at].clone(),
             run,

@@ -2,7 +2,7 @@
 
 use super::shrinkage::{Shrinkage, rescaled_factors};
 use crate::control::Control;
-use crate::data::{Budget, Coded, Dataset, Design, Scaling};
+use crate::data::{AtHorizon, Budget, Coded, Dataset, Design, Outcome, Scaling};
 use crate::error::{Error, Notice, Result, require};
 use crate::loss::{Family, Response};
 use crate::penalty::{Penalty, Regulariser, Shape};
@@ -38,8 +38,8 @@ impl Defaults {
     /// The folds, and a notice if there are fewer than were asked.
     pub fn splits(&self, tuning: &Tuning, data: &Dataset) -> Result<(Vec<Split>, Option<Notice>)> {
         tuning.check()?;
-        let is_binary = data.outcome.is_binary();
-        let needs_margins = is_binary && (tuning.floors.is_set() || tuning.folds != Folds::Auto);
+        let wants_risks = data.outcome.is_binary() && tuning.folds != Folds::Auto;
+        let needs_margins = tuning.floors.is_set() || wants_risks;
         let folds = match (&tuning.lam, &tuning.folds) {
             (Lambda::Fixed(_), _) if !self.has_variants && !needs_margins => &Folds::None,
             (_, Folds::Auto) => &Folds::Count(self.folds),
@@ -72,6 +72,8 @@ pub(super) struct FitContext<'a> {
     pub copies: Vec<(usize, usize)>,
     pub notices: Vec<Notice>,
     pub reweighted: Option<Reweighted>,
+    /// For a Cox model with a horizon: the classes there, also as an outcome.
+    pub at_horizon: Option<(AtHorizon, Outcome)>,
 }
 
 impl<'a> FitContext<'a> {
@@ -83,10 +85,29 @@ impl<'a> FitContext<'a> {
         control: &Control,
     ) -> Result<Self> {
         tuning.check()?;
-        if tuning.floors.is_set() && response.family != Family::Binomial {
-            return Err(Error::FloorWithoutCutoff);
-        }
         let data = coded.data;
+        let mut at_horizon = None;
+        if let Some(survival) = response
+            .survival
+            .as_ref()
+            .filter(|own| own.horizon.is_some())
+        {
+            let classes = survival.at_horizon(&data.weights)?;
+            let outcome = classes.outcome();
+            at_horizon = Some((classes, outcome));
+        }
+        if tuning.floors.is_set() {
+            if response.family != Family::Binomial && at_horizon.is_none() {
+                return Err(Error::FloorWithoutCutoff);
+            }
+            let strata = data.follow_up.strata.as_ref().map(|strata| &strata.name);
+            require(
+                strata.is_none(),
+                "strata",
+                "left out with min_specificity or min_sensitivity",
+                format_args!("given"),
+            )?;
+        }
         let control = control.parallel_if(data.rows() * coded.columns() > LEAST_PARALLEL_CELLS);
         let design = coded.design(&data.weights, defaults.scaling, &control)?;
         coded.require_resolved(&design)?;
@@ -110,6 +131,7 @@ impl<'a> FitContext<'a> {
             scaling: defaults.scaling,
             notices: notice.into_iter().collect(),
             reweighted: None,
+            at_horizon,
         })
     }
 
@@ -129,6 +151,15 @@ impl<'a> FitContext<'a> {
             Some(_) => self
                 .coded
                 .design(weights, self.scaling, &self.control.parallel_if(false)),
+        }
+    }
+
+    /// The rows that a rule calls, unless the model makes no call between two classes.
+    pub fn cases_and_controls(&self) -> Option<Population<'_>> {
+        let all = Population::of(self.data);
+        match &self.at_horizon {
+            Some((classes, outcome)) => Some(all.with_outcome(outcome, &classes.weights)),
+            None => (self.response.family == Family::Binomial).then_some(all),
         }
     }
 
@@ -189,7 +220,7 @@ impl<'a> FitContext<'a> {
             excluded,
             self.response.outputs(),
         );
-        if !intercept || self.response.family == Family::Cox {
+        if !intercept || self.response.family.ignores_constants() {
             bare.intercepts = 0..0;
         }
         let rows = Box::new(Rows::new(
@@ -250,12 +281,9 @@ impl<'a> FitContext<'a> {
         let mut scoring = Scoring::new(scorer, self.response, weights, &self.tuning.scoring)?;
         scoring.train_scores = self.tuning.train_scores;
         scoring.keep_predictions = self.tuning.keep_predictions;
-        // A score that is a log-odds has its own risks.
-        let has_own_risks = scorer.defines(Measure::Deviance);
-        if self.response.family == Family::Binomial
-            && (self.tuning.floors.is_set() || !has_own_risks)
-        {
-            scoring.margin_weights = Some(&self.data.weights);
+        // A likelihood gives its own risks.
+        if self.tuning.floors.is_set() || !scorer.defines(Measure::Deviance) {
+            scoring.margin_rows = self.cases_and_controls();
         }
         Ok(scoring)
     }

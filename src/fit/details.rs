@@ -17,6 +17,12 @@ pub enum Details {
         /// The cut-off that maximises the smoothed index.
         smoothed_cutoff: f64,
     },
+    /// Of a relaxed [`Glm`](crate::Glm).
+    #[non_exhaustive]
+    Relaxed {
+        /// The chosen share of the penalised fit.
+        gamma: f64,
+    },
     /// Of a [`PenalisedAuc`](crate::PenalisedAuc).
     #[non_exhaustive]
     Auc {

@@ -3,7 +3,7 @@
 //! A fit separates its own training rows better than new ones, so neither can come from those.
 
 use crate::error::Result;
-use crate::model::Calibration;
+use crate::model::{Calibration, Link};
 use crate::numeric::logistic_line::LogisticLine;
 use crate::numeric::order::distinct;
 use crate::numeric::special::logit;
@@ -141,19 +141,21 @@ impl<'s> HeldOutScores<'s> {
         // The slope is shrunk by its own noise, which would otherwise spread the risks of a useless score.
         let slope = line
             .fit()
-            .filter(|fit| fit.slope > fit.error && self.spread.sd > 0.0);
-        let slope = slope.map(|fit| fit.slope - fit.error.powi(2) / fit.slope);
-        match slope.and_then(|slope| Some((slope, line.intercept_at(slope)?.0))) {
+            .filter(|fit| fit.value > fit.error && self.spread.sd > 0.0);
+        let slope = slope.map(|fit| fit.value - fit.error.powi(2) / fit.value);
+        match slope.and_then(|slope| Some((slope, line.intercept_at(slope)?.value))) {
             Some((slope, intercept)) => {
                 let slope = slope / self.spread.sd;
                 Calibration {
                     intercept: intercept - slope * self.spread.middle(),
                     slope,
+                    link: Link::LogOdds,
                 }
             }
             None => Calibration {
                 intercept: logit(prevalence(&self.is_case, self.population.weights)),
                 slope: 0.0,
+                link: Link::LogOdds,
             },
         }
     }

@@ -7,6 +7,7 @@ mod context;
 mod cosso;
 mod details;
 mod glm;
+mod hazards;
 mod held_out;
 mod method;
 mod notices;

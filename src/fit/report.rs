@@ -140,6 +140,8 @@ impl FitContext<'_> {
                 is_case_assumed: self.data.is_case_assumed,
                 rule_out: None,
                 calibration: None,
+                population: None,
+                min_specificity: None,
                 prevalence: self
                     .data
                     .outcome
@@ -150,9 +152,7 @@ impl FitContext<'_> {
             (_, Outcome::Classes { labels, .. }) => Output::Classes {
                 labels: labels.clone(),
             },
-            (_, Outcome::Survival { .. }) => Output::Risk {
-                baseline: Vec::new(),
-            },
+            (_, Outcome::Survival { .. }) => Output::Risk {},
             (family, Outcome::Numbers(_)) => Output::Numbers {
                 log: family.likelihood().has_log_link(),
             },
@@ -167,6 +167,9 @@ impl FitContext<'_> {
             predictors: vec![Formula::constant(0.0); self.response.outputs()],
             output,
             ranges: BTreeMap::new(),
+            baseline: None,
+            horizon: None,
+            event: self.data.event.clone(),
         }
     }
 
@@ -247,28 +250,33 @@ impl FitContext<'_> {
         }
         let by_cell = std::mem::take(&mut choice.cv.margins);
         let mut model = blueprint.model(choice.at, &path[choice.at])?;
-        if let Outcome::Survival { time, .. } = &self.data.outcome {
-            let cox = self.response.cox(self.data.weights.clone());
-            model.output = Output::Risk {
-                baseline: cox.baseline(time, &scores(&blueprint, &path[choice.at])?),
-            };
-        } else if let Some(folds) = by_cell.get(choice.cv.chosen) {
-            let scores = scores(&blueprint, &path[choice.at])?;
-            self.apply_held_out(&mut model, scores, folds)?;
-        } else if self.tuning.floors.is_set() {
+        let folds = by_cell.get(choice.cv.chosen).map(Vec::as_slice);
+        if self.tuning.floors.is_set() && folds.is_none() {
             return Err(Error::FloorWithoutFolds);
         }
-        if let (true, Output::Binary { cutoff, .. }) = (self.tuning.floors.is_set(), &model.output)
-        {
+        let mut is_trivial = false;
+        if self.response.survival.is_some() || folds.is_some() {
+            let scores = scores(&blueprint, &path[choice.at])?;
+            if let Some(survival) = &self.response.survival {
+                model = self.add_hazards(model, survival, scores.clone(), folds)?;
+            } else if let Some(folds) = folds {
+                self.apply_held_out(&mut model, scores.clone(), folds)?;
+            }
+            is_trivial = self.tuning.floors.is_set() && self.calls_all_alike(&model, &scores);
+        }
+        let has_moved = self.tuning.floors.is_set() || self.at_horizon.is_some();
+        if let (true, Output::Binary { cutoff, .. }) = (has_moved, &model.output) {
             blueprint.move_cutoff(&mut path[choice.at], cutoff.intercept);
         }
         if !self.is_path_only() {
             model.ranges = self.ranges(&blueprint, &model);
+            blueprint.chosen = Some((choice.at, model.clone()));
         }
-        blueprint.chosen = Some((choice.at, model.clone()));
         let chosen = path[choice.at].clone();
+        let mut notices = self.notices_on(&model, &chosen, &choice);
+        notices.extend(is_trivial.then_some(Notice::TrivialRule));
         Ok(Fit {
-            notices: self.notices_on(&model, &chosen, &choice),
+            notices,
             model,
             chosen,
             path,
@@ -293,6 +301,7 @@ impl FitContext<'_> {
             low_is_positive,
             rule_out,
             calibration,
+            min_specificity,
             ..
         } = &mut model.output
         else {
@@ -303,6 +312,7 @@ impl FitContext<'_> {
         let held_out = HeldOutScores::new(Population::of(self.data), &scores, folds)?;
         if let Some(found) = held_out.cutoffs(&self.tuning.floors)? {
             cutoff.intercept = sign * found.cutoff;
+            *min_specificity = self.tuning.floors.min_specificity;
             *rule_out = found.rule_out.map(|value| sign * value);
         }
         if !*log_odds {
@@ -311,6 +321,23 @@ impl FitContext<'_> {
             *calibration = Some(found);
         }
         Ok(())
+    }
+
+    /// `scores` are as in `report`.
+    fn calls_all_alike(&self, model: &Model, scores: &[f64]) -> bool {
+        let Output::Binary {
+            cutoff, rule_out, ..
+        } = &model.output
+        else {
+            return false;
+        };
+        let rows = self.data.used_rows();
+        let parts = |limit: f64| {
+            [true, false]
+                .iter()
+                .all(|&side| rows.iter().any(|&row| (scores[row] >= limit) == side))
+        };
+        !parts(cutoff.intercept) && !rule_out.is_some_and(parts)
     }
 
     fn ranges(&self, blueprint: &Blueprint, model: &Model) -> BTreeMap<String, Range> {

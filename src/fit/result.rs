@@ -48,6 +48,18 @@ impl Fit {
         self
     }
 
+    /// The same fit, with its rules marked as those for an event by this time.
+    pub(super) fn at_horizon(mut self, horizon: Option<f64>) -> Self {
+        let chosen = self.blueprint.chosen.as_mut().map(|(_, model)| model);
+        for model in [&mut self.model, &mut self.blueprint.blank]
+            .into_iter()
+            .chain(chosen)
+        {
+            model.horizon = horizon;
+        }
+        self
+    }
+
     /// The model at a step of the path. Only the chosen one has floors, calibrated risks or survival curves.
     pub fn model_at(&self, at: usize) -> Result<Model> {
         require(

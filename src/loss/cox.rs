@@ -1,7 +1,9 @@
+use std::sync::Arc;
+
 use super::interface::{Curvature, Loss};
 use super::likelihood::{Likelihood, Observed, Plateau};
-use super::risk_sets::{Event, RiskSets, Ties, sums_at_risk};
-use crate::data::Outcome;
+use super::risk_sets::{RiskSets, Ties, Timeline};
+use crate::data::{Outcome, Survival};
 use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
 use crate::numeric::vector::{dot, map_and_sum};
@@ -17,84 +19,38 @@ pub(crate) struct Cox {
     weights: Vec<f64>,
     /// The weight of each row's event, or zero.
     event_weights: Vec<f64>,
-    /// Weighted rows from the latest time to the earliest, events after ties that are censored.
-    order: Vec<usize>,
-    events: Vec<Event>,
+    timeline: Arc<Timeline>,
     /// For each event, the mean weight of those tied with it.
     shares: Vec<f64>,
 }
 
 impl Cox {
-    pub(super) fn new(observed: Observed, weights: Vec<f64>) -> Self {
-        let Observed {
-            y: time,
-            outcome,
-            latest_first,
-            ties,
-        } = observed;
-        let event: Vec<bool> = (0..time.len())
-            .map(|row| outcome.stratum(row) == 1)
-            .collect();
-        let order: Vec<usize> = latest_first
-            .iter()
-            .copied()
-            .filter(|&row| weights[row] > 0.0)
-            .collect();
-        let mut events = Vec::new();
-        let mut shares = Vec::new();
-        let mut start = 0;
-        for tied in order.chunk_by(|&a, &b| time[a] == time[b] && event[a] == event[b]) {
-            let end = start + tied.len();
-            let count = tied.len() as f64;
-            if event[tied[0]] {
-                let step = if ties == Ties::Efron {
-                    1.0 / count
-                } else {
-                    0.0
-                };
-                events.extend((0..tied.len()).map(|r| Event {
-                    start,
-                    end,
-                    gone: r as f64 * step,
-                }));
-                shares.resize(
-                    events.len(),
-                    tied.iter().map(|&row| weights[row]).sum::<f64>() / count,
-                );
-            }
-            start = end;
+    pub fn new(survival: &Survival, ties: Ties, weights: Vec<f64>) -> Self {
+        let timeline = Timeline::new(survival, &weights, ties);
+        let mut shares = Vec::with_capacity(timeline.gone.len());
+        for time in &timeline.times {
+            let tied = &timeline.by_exit[time.tied.clone()];
+            let total: f64 = tied.iter().map(|&row| weights[row]).sum();
+            shares.resize(shares.len() + tied.len(), total / tied.len() as f64);
         }
-        let event_weights = weights
-            .iter()
-            .zip(event)
-            .map(|(w, seen)| w * f64::from(seen))
-            .collect();
+        let events = weights.iter().zip(&survival.event);
         Self {
+            event_weights: events
+                .map(|(weight, &seen)| weight * f64::from(seen))
+                .collect(),
             weights,
-            event_weights,
-            order,
-            events,
+            timeline: Arc::new(timeline),
             shares,
         }
     }
 
-    pub fn order(time: &[f64], event: &[bool]) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..time.len()).collect();
-        order.sort_by(|&a, &b| {
-            (time[b] + 0.0)
-                .total_cmp(&(time[a] + 0.0))
-                .then(event[a].cmp(&event[b]))
-        });
-        order
-    }
-
     /// The weighted risks relative to the largest, that largest `η`, and each event's total at risk.
     fn risks(&self, eta: &[f64]) -> (Vec<f64>, f64, Vec<f64>) {
-        let top = self
-            .order
-            .iter()
-            .map(|&row| eta[row])
-            .fold(f64::MIN, |top, eta| if eta > top { eta } else { top });
+        let rows = eta.iter().zip(&self.weights);
+        let top = rows.fold(
+            f64::MIN,
+            |top, (&eta, &weight)| if eta > top && weight > 0.0 { eta } else { top },
+        );
         let mut risks = vec![0.0; eta.len()];
         map_and_sum(
             [eta, eta, &self.weights],
@@ -102,52 +58,37 @@ impl Cox {
             #[inline(always)]
             |eta, _, w| (0.0, w * exp((eta - top).clamp(LEAST_LOG_RISK, 0.0))),
         );
-        let totals = sums_at_risk(&self.order, &self.events, &risks);
+        let mut totals = self.timeline.sums_at_risk(&risks);
+        // Taking rows out of a sum can leave it a hair under zero.
+        totals
+            .iter_mut()
+            .for_each(|total| *total = total.max(f64::MIN_POSITIVE));
         (risks, top, totals)
     }
 
-    /// Writes each row's expected number of events, given each event's rise in the hazard.
-    fn expected(&self, risks: &[f64], rises: &[f64], out: &mut [f64]) {
-        out.fill(0.0);
-        let mut hazard = 0.0;
-        let mut reached = self.order.len();
-        let mut rest = rises;
-        for tied in self.events.chunk_by(|a, b| a.end == b.end).rev() {
-            let Event { start, end, .. } = tied[0];
-            let (earlier, rises) = rest.split_at(rest.len() - tied.len());
-            self.order[end..reached]
-                .iter()
-                .for_each(|&row| out[row] = risks[row] * hazard);
-            let own = hazard
-                + tied
-                    .iter()
-                    .zip(rises)
-                    .map(|(event, rise)| (1.0 - event.gone) * rise)
-                    .sum::<f64>();
-            self.order[start..end]
-                .iter()
-                .for_each(|&row| out[row] = risks[row] * own);
-            hazard += rises.iter().sum::<f64>();
-            reached = start;
-            rest = earlier;
-        }
-        self.order[..reached]
-            .iter()
-            .for_each(|&row| out[row] = risks[row] * hazard);
-    }
-
-    /// The event times in rising order, each with the log cumulative hazard of a row with `η = 0`.
-    pub fn baseline(&self, time: &[f64], eta: &[f64]) -> Vec<(f64, f64)> {
+    /// For each of so many strata: its event times in rising order, each with the log cumulative hazard at `η = 0`.
+    pub fn baselines(
+        &self,
+        survival: &Survival,
+        strata: usize,
+        eta: &[f64],
+    ) -> Vec<Vec<(f64, f64)>> {
         let (_, top, totals) = self.risks(eta);
-        let mut steps = Vec::<(f64, f64)>::new();
-        let mut hazard = 0.0;
-        for ((event, share), total) in self.events.iter().zip(&self.shares).zip(totals).rev() {
-            let at = time[self.order[event.start]];
-            hazard += share / total;
-            steps.pop_if(|last| last.0 == at);
-            steps.push((at, f64::ln(hazard) - top));
+        let mut rises = self
+            .shares
+            .iter()
+            .zip(totals)
+            .map(|(share, total)| share / total)
+            .rev();
+        let mut curves = vec![Vec::new(); strata];
+        let mut hazards = vec![0.0; strata];
+        for time in self.timeline.times.iter().rev() {
+            let row = self.timeline.by_exit[time.tied.start];
+            let stratum = survival.stratum(row);
+            hazards[stratum] += rises.by_ref().take(time.tied.len()).sum::<f64>();
+            curves[stratum].push((survival.time[row], f64::ln(hazards[stratum]) - top));
         }
-        steps
+        curves
     }
 }
 
@@ -161,7 +102,7 @@ impl Loss for Cox {
             #[inline(always)]
             |total, _, share| (share * (ln(total) + top), share / total),
         );
-        self.expected(&risks, &rises, slope);
+        self.timeline.expected(&risks, &rises, slope);
         slope
             .iter_mut()
             .zip(&self.event_weights)
@@ -178,7 +119,7 @@ impl Loss for Cox {
             .map(|(share, total)| share / total)
             .collect();
         let mut expected = vec![0.0; eta.len()];
-        self.expected(&risks, &rises, &mut expected);
+        self.timeline.expected(&risks, &rises, &mut expected);
         expected
             .iter_mut()
             .zip(&self.weights)
@@ -191,8 +132,7 @@ impl Loss for Cox {
             .collect();
         let sets = RiskSets {
             risks,
-            order: self.order.clone(),
-            events: self.events.clone(),
+            timeline: self.timeline.clone(),
             scales,
         };
         Curvature {
@@ -202,10 +142,15 @@ impl Loss for Cox {
     }
 
     fn saturated(&self) -> f64 {
-        let term = |(event, share): (&Event, &f64)| {
-            share * (share * (event.end - event.start) as f64 * (1.0 - event.gone)).ln()
-        };
-        self.events.iter().zip(&self.shares).map(term).sum()
+        let counts = self
+            .timeline
+            .times
+            .iter()
+            .flat_map(|time| time.tied.clone().map(|_| time.tied.len() as f64));
+        let events = counts.zip(&self.timeline.gone).zip(&self.shares);
+        events
+            .map(|((count, gone), share)| share * (share * count * (1.0 - gone)).ln())
+            .sum()
     }
 }
 
@@ -220,7 +165,8 @@ impl Likelihood for CoxFamily {
     }
 
     fn loss<'a>(&self, observed: Observed<'a>, weights: Vec<f64>) -> Box<dyn Loss + 'a> {
-        Box::new(Cox::new(observed, weights))
+        let survival = observed.survival.expect("`read` takes only survival times");
+        Box::new(Cox::new(survival, observed.ties, weights))
     }
 
     /// Its rows are not independent, so none has a loss of its own.

@@ -44,6 +44,11 @@ impl Family {
         }
     }
 
+    /// Whether its loss is the same whatever constant is added to the predictor, so that it has no intercept.
+    pub(crate) fn ignores_constants(self) -> bool {
+        self == Self::Cox
+    }
+
     pub(crate) fn row_losses(self, y: &[f64], eta: &[f64], rows: usize) -> Vec<f64> {
         self.likelihood().row_losses(y, eta, rows)
     }

@@ -2,7 +2,7 @@
 
 use super::interface::Loss;
 use super::risk_sets::Ties;
-use crate::data::Outcome;
+use crate::data::{Outcome, Survival};
 use crate::error::{Error, Result};
 
 /// An outcome, as its family's loss reads it.
@@ -10,9 +10,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Observed<'a> {
     /// What [`Likelihood::read`] gave.
     pub y: &'a [f64],
-    pub outcome: &'a Outcome,
-    /// For survival times: the rows from the latest to the earliest.
-    pub latest_first: &'a [usize],
+    pub survival: Option<&'a Survival>,
     pub ties: Ties,
 }
 

@@ -5,7 +5,7 @@ use super::family::Family;
 use super::interface::Loss;
 use super::likelihood::Observed;
 use super::risk_sets::Ties;
-use crate::data::Outcome;
+use crate::data::{FollowUp, Outcome, Survival};
 use crate::error::{Error, Result};
 use crate::numeric::vector::normalised;
 
@@ -16,30 +16,36 @@ pub(crate) struct Response<'a> {
     pub y: Vec<f64>,
     pub rows: usize,
     ties: Ties,
-    latest_first: Vec<usize>,
+    pub survival: Option<Survival>,
 }
 
 impl<'a> Response<'a> {
     /// Without a `family`, takes the one that the outcome suggests.
-    pub fn new(outcome: &'a Outcome, family: Option<Family>, ties: Ties) -> Result<Self> {
+    pub fn new(
+        outcome: &'a Outcome,
+        follow_up: &FollowUp,
+        family: Option<Family>,
+        ties: Ties,
+    ) -> Result<Self> {
         let family = family.unwrap_or(Family::of(outcome));
         let y = family.likelihood().read(outcome)?;
-        let latest_first = match outcome {
-            Outcome::Survival { time, event } => Cox::order(time, event),
-            _ => Vec::new(),
-        };
         Ok(Self {
             family,
             outcome,
             y,
             rows: outcome.rows(),
             ties,
-            latest_first,
+            survival: Survival::of(outcome, follow_up)?,
         })
     }
 
     pub fn binary(outcome: &'a Outcome) -> Result<Self> {
-        Self::new(outcome, Some(Family::Binomial), Ties::default())
+        Self::new(
+            outcome,
+            FollowUp::NONE,
+            Some(Family::Binomial),
+            Ties::default(),
+        )
     }
 
     pub fn outputs(&self) -> usize {
@@ -58,8 +64,7 @@ impl<'a> Response<'a> {
     fn observed(&self) -> Observed<'_> {
         Observed {
             y: &self.y,
-            outcome: self.outcome,
-            latest_first: &self.latest_first,
+            survival: self.survival.as_ref(),
             ties: self.ties,
         }
     }
@@ -71,8 +76,8 @@ impl<'a> Response<'a> {
             .loss(self.observed(), normalised(weights))
     }
 
-    /// The partial likelihood under these weights, as they are.
-    pub fn cox(&self, weights: Vec<f64>) -> Cox {
-        Cox::new(self.observed(), weights)
+    /// For survival times: the partial likelihood under these weights, as they are.
+    pub fn cox(&self, weights: Vec<f64>) -> Option<Cox> {
+        Some(Cox::new(self.survival.as_ref()?, self.ties, weights))
     }
 }

@@ -1,6 +1,11 @@
 //! The rows that are at risk at each event.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+
+use crate::data::Survival;
 
 /// How Cox's partial likelihood treats events at the same time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -13,50 +18,217 @@ pub enum Ties {
     Breslow,
 }
 
-/// `order[..end]` is at risk, and `gone` of the tied events `order[start..end]` has left.
-#[derive(Clone, Copy)]
-pub(super) struct Event {
-    pub start: usize,
-    pub end: usize,
-    pub gone: f64,
+/// A sum that keeps what rounding drops, so that a large term can be taken away again.
+#[derive(Clone, Copy, Default)]
+struct Exact {
+    high: f64,
+    low: f64,
+}
+
+impl Exact {
+    fn add(&mut self, value: f64) {
+        let high = self.high + value;
+        let added = high - self.high;
+        self.low += (self.high - (high - added)) + (value - added);
+        self.high = high;
+    }
+
+    fn less(self, other: Self) -> f64 {
+        (self.high - other.high) + (self.low - other.low)
+    }
+}
+
+/// A time at which some rows of one stratum have the event.
+#[derive(Clone)]
+pub(super) struct EventTime {
+    /// Whether no later event shares its stratum.
+    is_latest: bool,
+    /// Places in `by_exit`: the rows that are at risk here and not at the next event time, besides those of `tied`.
+    joining: Range<usize>,
+    pub tied: Range<usize>,
+    /// Places in `by_entry`: the rows that were at risk at the next event time, and have not entered by this one.
+    leaving: Range<usize>,
+}
+
+/// The risk sets of the rows of positive weight, by stratum and from the latest event to the earliest.
+pub(super) struct Timeline {
+    pub by_exit: Vec<usize>,
+    by_entry: Vec<usize>,
+    pub times: Vec<EventTime>,
+    /// For each event, the share of those tied with it that has left the risk set.
+    pub gone: Vec<f64>,
+    /// For each row, its places among the `levels` of the hazard at its exit and at its entry.
+    spans: Vec<[usize; 2]>,
+}
+
+impl Timeline {
+    pub fn new(survival: &Survival, weights: &[f64], ties: Ties) -> Self {
+        let used = |order: &[usize]| -> Vec<usize> {
+            order
+                .iter()
+                .copied()
+                .filter(|&row| weights[row] > 0.0)
+                .collect()
+        };
+        let mut timeline = Self {
+            by_exit: used(&survival.by_exit),
+            by_entry: used(&survival.by_entry),
+            times: Vec::new(),
+            gone: Vec::new(),
+            spans: vec![[0; 2]; weights.len()],
+        };
+        let sizes: Vec<usize> = timeline
+            .by_exit
+            .chunk_by(|&a, &b| survival.stratum(a) == survival.stratum(b))
+            .map(<[_]>::len)
+            .collect();
+        let mut first = 0;
+        for size in sizes {
+            timeline.add_stratum(survival, first..first + size, ties);
+            first += size;
+        }
+        timeline
+    }
+
+    /// A stratum has the same `places` in both orders.
+    fn add_stratum(&mut self, survival: &Survival, places: Range<usize>, ties: Ties) {
+        let has_entry = !self.by_entry.is_empty();
+        let mut joined = places.start;
+        let mut left = if has_entry { places.start } else { 0 };
+        let mut end = places.start;
+        for rows in self.by_exit[places.clone()].chunk_by(|&a, &b| survival.are_tied(a, b)) {
+            let start = end;
+            end += rows.len();
+            if !survival.event[rows[0]] {
+                continue;
+            }
+            let is_late = |&&row: &&usize| survival.entry[row] >= survival.time[rows[0]];
+            let late = if has_entry {
+                self.by_entry[left..places.end]
+                    .iter()
+                    .take_while(is_late)
+                    .count()
+            } else {
+                0
+            };
+            let time = EventTime {
+                is_latest: joined == places.start,
+                joining: joined..start,
+                tied: start..end,
+                leaving: left..left + late,
+            };
+            let [own, whole] = Self::levels_of(self.times.len());
+            self.by_exit[time.joining.clone()]
+                .iter()
+                .for_each(|&row| self.spans[row][0] = whole);
+            self.by_entry[time.leaving.clone()]
+                .iter()
+                .for_each(|&row| self.spans[row][1] = whole);
+            rows.iter().for_each(|&row| self.spans[row][0] = own);
+            let step = if ties == Ties::Efron {
+                1.0 / rows.len() as f64
+            } else {
+                0.0
+            };
+            self.gone
+                .extend((0..rows.len()).map(|earlier| earlier as f64 * step));
+            self.times.push(time);
+            joined = end;
+            left += late;
+        }
+    }
+
+    /// Where the cumulative hazard at an event time is kept: as its own events meet it, and whole. Place 0 holds zero.
+    fn levels_of(time: usize) -> [usize; 2] {
+        [2 * time + 1, 2 * time + 2]
+    }
+
+    /// For each event, the sum of `values` over its risk set.
+    pub fn sums_at_risk(&self, values: &[f64]) -> Vec<f64> {
+        let has_entry = !self.by_entry.is_empty();
+        let plain = |places: &Range<usize>| {
+            self.by_exit[places.clone()]
+                .iter()
+                .map(|&row| values[row])
+                .sum::<f64>()
+        };
+        let mut sums = Vec::with_capacity(self.gone.len());
+        let mut others = Exact::default();
+        for time in &self.times {
+            if time.is_latest {
+                others = Exact::default();
+            }
+            let tied = plain(&time.tied);
+            let before = if has_entry {
+                self.by_exit[time.joining.clone()]
+                    .iter()
+                    .for_each(|&row| others.add(values[row]));
+                self.by_entry[time.leaving.clone()]
+                    .iter()
+                    .for_each(|&row| others.add(-values[row]));
+                let before = others.less(Exact::default());
+                self.by_exit[time.tied.clone()]
+                    .iter()
+                    .for_each(|&row| others.add(values[row]));
+                before
+            } else {
+                let before = others.high + plain(&time.joining);
+                others.high = before + tied;
+                before
+            };
+            let gone = &self.gone[sums.len()..][..time.tied.len()];
+            sums.extend(gone.iter().map(|gone| before + (1.0 - gone) * tied));
+        }
+        sums
+    }
+
+    /// Writes each row's expected number of events, given each event's rise in the hazard.
+    pub fn expected(&self, risks: &[f64], rises: &[f64], out: &mut [f64]) {
+        let mut levels = vec![Exact::default(); 2 * self.times.len() + 1];
+        let mut hazard = Exact::default();
+        let mut end = rises.len();
+        for (at, time) in self.times.iter().enumerate().rev() {
+            let events = end - time.tied.len()..end;
+            end = events.start;
+            let [own, whole] = Self::levels_of(at);
+            levels[own] = hazard;
+            levels[own].add(
+                events
+                    .clone()
+                    .map(|event| (1.0 - self.gone[event]) * rises[event])
+                    .sum(),
+            );
+            hazard.add(rises[events].iter().sum());
+            levels[whole] = hazard;
+            if time.is_latest {
+                hazard = Exact::default();
+            }
+        }
+        for ((out, risk), &[exit, entry]) in out.iter_mut().zip(risks).zip(&self.spans) {
+            *out = risk * levels[exit].less(levels[entry]).max(0.0);
+        }
+    }
 }
 
 /// The means of a column over each event's risk set, whose Gram matrix the Hessian lacks.
 pub(crate) struct RiskSets {
     /// One run of the rows for each output.
     pub risks: Vec<f64>,
-    pub(super) order: Vec<usize>,
-    pub(super) events: Vec<Event>,
+    pub(super) timeline: Arc<Timeline>,
     pub(super) scales: Vec<f64>,
 }
 
 impl RiskSets {
     pub fn len(&self) -> usize {
-        self.events.len()
+        self.scales.len()
     }
 
     /// The scaled means of a column that has been multiplied by `risks`.
     pub fn means(&self, weighted: &[f64]) -> Vec<f64> {
-        let mut sums = sums_at_risk(&self.order, &self.events, weighted);
+        let mut sums = self.timeline.sums_at_risk(weighted);
         sums.iter_mut()
             .zip(&self.scales)
             .for_each(|(sum, scale)| *sum *= scale);
         sums
     }
-}
-
-pub(super) fn sums_at_risk(order: &[usize], events: &[Event], values: &[f64]) -> Vec<f64> {
-    let mut before = 0.0;
-    let mut tied = 0.0;
-    let mut reached = 0;
-    let sum = |rows: &[usize]| rows.iter().map(|&row| values[row]).sum::<f64>();
-    let at = |event: &Event| {
-        if event.end > reached {
-            before += tied + sum(&order[reached..event.start]);
-            tied = sum(&order[event.start..event.end]);
-            reached = event.end;
-        }
-        before + (1.0 - event.gone) * tied
-    };
-    events.iter().map(at).collect()
 }

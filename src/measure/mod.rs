@@ -11,17 +11,16 @@
 //! ```
 
 mod adjusted;
-mod concordance;
 mod confusion;
 mod cutoff;
 mod interval;
 mod risk;
 mod roc;
 mod sample_size;
+mod survival;
 mod weighted;
 
 pub use adjusted::{AdjustedRoc, Placement};
-pub use concordance::concordance;
 pub use confusion::Confusion;
 pub(crate) use confusion::trivial_weighted_youden;
 pub use cutoff::{BestCutoff, Goal, OperatingPoint};
@@ -30,4 +29,5 @@ pub use interval::{AucComparison, Estimate, compare_auc};
 pub use risk::{NetBenefit, Risks, risks_at_prevalence};
 pub use roc::Roc;
 pub use sample_size::Aim;
+pub use survival::{SurvivalPoint, concordance};
 pub use weighted::WeightedConfusion;

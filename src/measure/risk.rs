@@ -6,7 +6,7 @@ use super::weighted::relative_weights;
 use super::{Confusion, Estimate};
 use crate::error::{Error, Result, require, require_length, require_share};
 use crate::numeric::distribution::normal_quantile;
-use crate::numeric::logistic_line::LogisticLine;
+use crate::numeric::logistic_line::{Fitted, LogisticLine};
 use crate::numeric::special::logit;
 use crate::numeric::vector::{dot, mean_and_sd, sum};
 
@@ -21,6 +21,8 @@ pub struct Risks {
     risks: Vec<f64>,
     /// They sum to Kish's effective number of rows.
     weights: Vec<f64>,
+    /// Whether the classes' shares were set, and so add nothing to the error.
+    is_stratified: bool,
 }
 
 /// What treating everyone at or above a risk gains, in true positives for each row.
@@ -64,6 +66,7 @@ impl Risks {
             outcomes: is_case.iter().copied().map(f64::from).collect(),
             risks: risks.to_vec(),
             weights,
+            is_stratified: false,
         };
         found.scale_to_effective_rows()?;
         Ok(found)
@@ -97,6 +100,7 @@ impl Risks {
             };
         }
         self.scale_to_effective_rows()?;
+        self.is_stratified = true;
         Ok(self)
     }
 
@@ -145,7 +149,17 @@ impl Risks {
             .map(|(outcome, risk)| (outcome - risk).powi(2))
             .collect();
         let (brier, spread) = mean_and_sd(&squares, &self.weights);
-        let brier = Some((brier, spread / sum(&self.weights).sqrt()));
+        let total = sum(&self.weights);
+        let rows = squares.iter().zip(&self.weights);
+        let brier = Some(
+            self.value_and_error(Fitted {
+                value: brier,
+                error: spread / total.sqrt(),
+                influences: rows
+                    .map(|(square, weight)| weight * square / total)
+                    .collect(),
+            }),
+        );
         if !self.has_both_classes() {
             return [None, None, brier];
         }
@@ -159,8 +173,25 @@ impl Risks {
             y: &self.outcomes,
             weights: &self.weights,
         };
-        let slope = line.fit().map(|fit| (fit.slope, fit.error));
-        [slope, line.intercept_at(1.0), brier]
+        let [slope, intercept] = [line.fit(), line.intercept_at(1.0)]
+            .map(|found| found.map(|found| self.value_and_error(found)));
+        [slope, intercept, brier]
+    }
+
+    /// With set shares, the error is the sandwich within each class.
+    fn value_and_error(&self, found: Fitted) -> (f64, f64) {
+        if !self.is_stratified {
+            return (found.value, found.error);
+        }
+        let variance = |class: f64| -> f64 {
+            let rows = || (0..self.outcomes.len()).filter(|&row| self.outcomes[row] == class);
+            let total: f64 = rows().map(|row| self.weights[row]).sum();
+            let mean = rows().map(|row| found.influences[row]).sum::<f64>() / total;
+            rows()
+                .map(|row| (found.influences[row] - self.weights[row] * mean).powi(2))
+                .sum()
+        };
+        (found.value, (variance(0.0) + variance(1.0)).sqrt())
     }
 
     /// The decision curve (Vickers and Elkin 2006) at thresholds from 0 up to, but not at, 1.

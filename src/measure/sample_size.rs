@@ -55,9 +55,9 @@ impl Aim {
         };
         require(
             rows < MOST_ROWS,
-            "the aim",
+            "the margin or the floor",
             "one that ten million rows can meet",
-            self,
+            format_args!("this close"),
         )?;
         Ok(rows)
     }

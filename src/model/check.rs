@@ -58,6 +58,8 @@ impl Model {
             .any(|formula| formula.intercept.is_infinite())
         {
             Some("an intercept is infinite")
+        } else if !self.baseline.as_ref().is_none_or(super::Baseline::is_valid) {
+            Some("its baseline hazard has times out of order, or does not suit its strata")
         } else if !self.ranges.values().all(super::Range::is_valid) {
             Some("a training range is not finite")
         } else {
@@ -99,6 +101,8 @@ impl Output {
                 rule_out,
                 calibration,
                 prevalence,
+                population,
+                min_specificity,
                 ..
             } => {
                 let sign = if *low_is_positive { -1.0 } else { 1.0 };
@@ -107,16 +111,15 @@ impl Output {
                 let is_sound = rule_out.is_none_or(is_short)
                     && calibration
                         .is_none_or(|line| line.intercept.is_finite() && line.slope.is_finite())
-                    && prevalence.is_none_or(|share| (0.0..=1.0).contains(&share));
+                    && [prevalence, population, min_specificity]
+                        .into_iter()
+                        .flatten()
+                        .all(|share| (0.0..=1.0).contains(share));
                 labels_fault(labels)
                     .or((!is_sound).then_some("its grey zone or its risks are out of range"))
             }
             Self::Classes { labels } => labels_fault(labels),
-            Self::Numbers { .. } => None,
-            Self::Risk { baseline } => {
-                let is_ordered = baseline.is_sorted_by(|earlier, later| earlier.0 < later.0);
-                (!is_ordered).then_some("the times of its baseline hazard are out of order")
-            }
+            Self::Numbers { .. } | Self::Risk {} => None,
         }
     }
 }

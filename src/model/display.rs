@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Factor, Formula, Input, Model, Output};
+use super::{Baseline, Factor, Formula, Input, Link, Model, Output};
 use crate::data::{Reading, Role};
 
 /// Terms line up after the name of their formula, unless that would push them off the page.
 const DEEPEST_INDENT: usize = 80;
+/// Matched sets can number thousands.
+const MOST_STRATA: usize = 20;
 
 impl Model {
     fn write_formula(&self, f: &mut Formatter, name: &str, formula: &Formula) -> fmt::Result {
@@ -62,6 +64,7 @@ impl Model {
             rule_out,
             calibration,
             prevalence,
+            population,
             ..
         } = &self.output
         else {
@@ -103,13 +106,14 @@ impl Model {
             } else {
                 "score".to_owned()
             };
-            let log_odds = format!("{:?}{} * {margin}", line.intercept, signed(line.slope));
-            write!(
-                f,
-                "\nprobability of '{case}' = 1 / (1 + exp(-({log_odds})))"
-            )?;
-            if let Some(share) = prevalence {
-                write!(f, ", at a prevalence of {}", percent(*share))?;
+            let linear = format!("{:?}{} * {margin}", line.intercept, signed(line.slope));
+            write!(f, "\nprobability of '{case}' = ")?;
+            match line.link {
+                Link::LogOdds => write!(f, "1 / (1 + exp(-({linear})))")?,
+                Link::LogHazard => write!(f, "1 - exp(-exp({linear}))")?,
+            }
+            if let (Some(share), Link::LogOdds) = (population.or(*prevalence), line.link) {
+                write!(f, ", at a prevalence of {}", percent(share))?;
             }
         }
         Ok(())
@@ -138,7 +142,7 @@ impl Model {
         let read: Vec<&Input> = self
             .inputs
             .iter()
-            .filter(|input| input.role != Role::Offset)
+            .filter(|input| !matches!(input.role, Role::Offset | Role::Stratum))
             .collect();
         match read.first() {
             Some(first) if read.iter().all(|input| input.reading == first.reading) => {
@@ -160,6 +164,37 @@ fn signed(value: f64) -> String {
 fn percent(share: f64) -> String {
     let rounded: f64 = format!("{:.2e}", 100.0 * share).parse().unwrap_or_default();
     format!("{rounded}%")
+}
+
+/// At a few round times. `survival` gives it in full, at any.
+fn write_baseline(f: &mut Formatter, baseline: &Baseline) -> fmt::Result {
+    write!(
+        f,
+        "\nsurvival past t = S(t) ^ exp(score), with the baseline survival"
+    )?;
+    let times = baseline.round_times();
+    for stratum in 0..baseline.curves.len().min(MOST_STRATA) {
+        let point = |&time: &f64| {
+            format!(
+                "S({time}) = {:.4}",
+                (-baseline.log_hazard(stratum, time).exp()).exp()
+            )
+        };
+        let points: Vec<String> = times.iter().map(point).collect();
+        write!(f, "\n  {}", points.join(", "))?;
+        if let Some(Input {
+            name,
+            levels: Some(levels),
+            ..
+        }) = &baseline.strata
+        {
+            write!(f, " where {name} is {}", levels[stratum])?;
+        }
+    }
+    match baseline.curves.len().saturating_sub(MOST_STRATA) {
+        0 => Ok(()),
+        more => write!(f, "\n  and {more} more strata"),
+    }
 }
 
 fn write_reading(f: &mut Formatter, place: &str, reading: &Reading) -> fmt::Result {
@@ -205,7 +240,13 @@ impl Display for Model {
                 "prediction = {}",
                 if *log { "exp(score)" } else { "score" }
             ),
-            Output::Risk { .. } => write!(f, "relative hazard = exp(score)"),
+            Output::Risk {} => write!(f, "relative hazard = exp(score)"),
+        }?;
+        if let (Some(horizon), Output::Binary { labels, .. }) = (self.horizon, &self.output) {
+            write!(f, "\n'{}' is an event by time {horizon}", labels[1])?;
         }
+        self.baseline
+            .as_ref()
+            .map_or(Ok(()), |baseline| write_baseline(f, baseline))
     }
 }

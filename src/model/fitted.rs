@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Calibration, Factor, Formula, Input, Range, Term};
+use super::{Baseline, Calibration, Factor, Formula, Input, Link, Range, Term};
 use crate::data::{Label, Role};
 use crate::error::{Error, Result, require_share};
 use crate::numeric::special::logit;
@@ -25,6 +25,10 @@ pub struct Model {
     pub(crate) output: Output,
     /// By name: where each numeric input lay in the training rows, if that is known.
     pub(crate) ranges: BTreeMap<String, Range>,
+    pub(crate) baseline: Option<Baseline>,
+    pub(crate) horizon: Option<f64>,
+    /// The status of an event in the table that it was fitted to, if that was named.
+    pub(crate) event: Option<Label>,
 }
 
 /// Reads a model's fields without any check, and so stays private.
@@ -40,6 +44,9 @@ pub(super) struct Fields {
     predictors: Vec<Formula>,
     output: Output,
     ranges: BTreeMap<String, Range>,
+    baseline: Option<Baseline>,
+    horizon: Option<f64>,
+    event: Option<Label>,
 }
 
 /// What a model makes of its linear predictors.
@@ -63,8 +70,12 @@ pub enum Output {
         rule_out: Option<f64>,
         /// What gives the risk of a case. A log-odds needs none at its own prevalence.
         calibration: Option<Calibration>,
-        /// The share of cases in the population that the risks are for.
+        /// The share of cases in the training rows.
         prevalence: Option<f64>,
+        /// The share that the risks have been moved to, if they have.
+        population: Option<f64>,
+        /// The floor on specificity that the cut-off was set for.
+        min_specificity: Option<f64>,
     },
     /// The class with the largest predictor; their softmax gives probabilities.
     Classes {
@@ -77,10 +88,7 @@ pub enum Output {
         log: bool,
     },
     /// A log relative hazard.
-    Risk {
-        /// Each event time, with the log cumulative hazard of a row whose score is zero.
-        baseline: Vec<(f64, f64)>,
-    },
+    Risk {},
 }
 
 impl Output {
@@ -127,6 +135,16 @@ impl Model {
         &self.output
     }
 
+    /// A Cox model's baseline hazards. A step of a path has none.
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
+    /// For a rule that was fitted to survival times: a case is an event by this time.
+    pub fn horizon(&self) -> Option<f64> {
+        self.horizon
+    }
+
     /// The share of a detection limit that stands for a result such as `<0.05`, if any.
     pub fn below_limit(&self) -> Option<f64> {
         self.inputs
@@ -169,6 +187,7 @@ impl Model {
             log_odds,
             rule_out,
             calibration,
+            min_specificity,
             ..
         } = &mut self.output
         else {
@@ -179,12 +198,8 @@ impl Model {
         }
         *cutoff = Formula::constant(value);
         *rule_out = None;
+        *min_specificity = None;
         self.checked()
-    }
-
-    /// Whether it is a binary rule that gives the probability of a case.
-    pub fn has_risks(&self) -> bool {
-        self.output.calibration().is_some()
     }
 
     /// The same binary rule, with its risks for a population in which cases make up this share.
@@ -194,6 +209,9 @@ impl Model {
         let Output::Binary {
             calibration,
             prevalence,
+            population,
+            is_case_assumed,
+            labels,
             ..
         } = &mut self.output
         else {
@@ -202,9 +220,16 @@ impl Model {
             ));
         };
         let mut own = own.ok_or(Error::NoRisk)?;
-        own.intercept += logit(share) - logit(prevalence.ok_or(Error::NoPrevalence)?);
+        if own.link == Link::LogHazard {
+            return Err(Error::AbsoluteRisk);
+        }
+        if *is_case_assumed {
+            return Err(Error::AssumedCase(labels[1].to_string()));
+        }
+        own.intercept +=
+            logit(share) - logit(population.or(*prevalence).ok_or(Error::NoPrevalence)?);
         *calibration = Some(own);
-        *prevalence = Some(share);
+        *population = Some(share);
         self.checked()
     }
 
@@ -220,9 +245,11 @@ impl Model {
                 log_odds,
                 rule_out,
                 calibration,
+                min_specificity,
                 ..
             },
             Output::Binary {
+                min_specificity: their_floor,
                 cutoff: their_cutoff,
                 rule_out: their_rule_out,
                 calibration: their_calibration,
@@ -234,6 +261,7 @@ impl Model {
         };
         *cutoff = their_cutoff;
         *rule_out = their_rule_out;
+        *min_specificity = their_floor;
         if !*log_odds {
             *calibration = their_calibration;
         }
@@ -248,6 +276,7 @@ impl Model {
         let mut other = other.clone();
         blend.adopt_inputs(&mut other)?;
         blend.ranges.clear();
+        blend.baseline = None;
         if let Output::Binary {
             rule_out,
             calibration,

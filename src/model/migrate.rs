@@ -17,11 +17,17 @@ pub(super) fn migrate(model: &mut Value, version: u64) {
     }
 }
 
-/// Version 2 had no training ranges. A binary rule's new fields may be absent.
+/// Version 2 had no training ranges, and one baseline hazard within its output. Other new fields may be absent.
 fn to_version_3(model: &mut Value) -> Option<()> {
-    model
+    let fields = model.as_object_mut()?;
+    fields.insert("ranges".to_owned(), json!({}));
+    let curve = fields
+        .get_mut("output")?
         .as_object_mut()?
-        .insert("ranges".to_owned(), json!({}));
+        .remove("baseline")?;
+    if curve != json!([]) {
+        fields.insert("baseline".to_owned(), json!({ "curves": [curve] }));
+    }
     Some(())
 }
 

@@ -3,11 +3,13 @@
 //! Every method's result is the same kind of thing: named inputs, a formula for each linear
 //! predictor, and a rule that turns the predictors into a prediction.
 
+mod baseline;
 mod check;
 mod display;
 mod file;
 mod fitted;
 mod formula;
+mod horizon;
 mod input;
 mod migrate;
 mod panel;
@@ -19,6 +21,7 @@ mod shift;
 pub(crate) mod spelling;
 mod spline;
 
+pub use baseline::Baseline;
 pub use file::MAX_MODEL_BYTES;
 pub use fitted::{Model, Output};
 pub use formula::{Factor, Formula, Term};
@@ -26,6 +29,6 @@ pub use input::{Input, Unseen};
 pub use panel::Panel;
 pub use predict::Predictions;
 pub use range::Range;
-pub use risk::{Calibration, Zone};
+pub use risk::{Calibration, Link, Zone};
 pub use shift::Shift;
 pub use spline::Spline;

@@ -227,23 +227,40 @@ impl Model {
     }
 
     /// For each of `times`, each row's probability of surviving past it, by Breslow's baseline.
+    ///
+    /// A stratified model reads its column of strata too.
     pub fn survival(&self, table: &Table, times: &[f64]) -> Result<Vec<Vec<f64>>> {
-        let Output::Risk { baseline } = &self.output else {
-            return Err(Error::NoSurvivalCurves);
+        let baseline = match (&self.baseline, &self.output) {
+            (Some(baseline), _) => baseline,
+            (None, Output::Risk {}) => return Err(Error::NoBaseline),
+            (None, _) => return Err(Error::NoSurvivalCurves),
         };
-        if baseline.is_empty() {
-            return Err(Error::NoBaseline);
-        }
         crate::error::require_finite("times", times)?;
         let scores = self.predict(table)?.scores.swap_remove(0);
-        let at = |time: &f64| {
-            let hazard = baseline[..baseline.partition_point(|step| step.0 <= *time)]
-                .last()
-                .map_or(f64::NEG_INFINITY, |step| step.1);
-            scores
-                .iter()
-                .map(|score| (-(hazard + score).exp()).exp())
-                .collect()
+        let strata = match &baseline.strata {
+            Some(input) => {
+                input
+                    .read(
+                        table,
+                        table.positions([input.name.as_str()])?[0],
+                        Unseen::Error,
+                    )?
+                    .values
+            }
+            None => vec![0.0; scores.len()].into(),
+        };
+        let at = |&time: &f64| {
+            let hazards: Vec<f64> = (0..baseline.curves.len())
+                .map(|own| baseline.log_hazard(own, time))
+                .collect();
+            let survival = |(score, stratum): (&f64, &f64)| {
+                if stratum.is_nan() {
+                    f64::NAN
+                } else {
+                    (-(hazards[*stratum as usize] + score).exp()).exp()
+                }
+            };
+            scores.iter().zip(strata.iter()).map(survival).collect()
         };
         Ok(times.iter().map(at).collect())
     }

@@ -59,11 +59,10 @@ impl Model {
         if let Output::Binary {
             rule_out,
             calibration,
-            prevalence,
             ..
         } = &mut model.output
         {
-            rule_out.iter_mut().chain(prevalence).for_each(round);
+            rule_out.iter_mut().for_each(round);
             if let Some(calibration) = calibration {
                 round(&mut calibration.intercept);
                 round(&mut calibration.slope);

@@ -18,9 +18,12 @@ pub(crate) struct LogisticLine<'r> {
     pub weights: &'r [f64],
 }
 
-pub(crate) struct Slope {
-    pub slope: f64,
+/// One coefficient.
+pub(crate) struct Fitted {
+    pub value: f64,
     pub error: f64,
+    /// About how far each row moves it.
+    pub influences: Vec<f64>,
 }
 
 /// The loss at some line, and each row's probability there.
@@ -33,24 +36,28 @@ struct Point {
 
 impl LogisticLine<'_> {
     /// The slope of greatest likelihood, unless `x` is constant or separates the classes.
-    pub fn fit(&self) -> Option<Slope> {
+    pub fn fit(&self) -> Option<Fitted> {
         let (mean, sd) = mean_and_sd(self.x, self.weights);
         if sd <= LEAST_RELATIVE_SPREAD * mean.abs() || self.is_separated() {
             return None;
         }
         let x: Vec<f64> = self.x.iter().map(|x| (x - mean) / sd).collect();
         let standardised = LogisticLine { x: &x, ..*self };
-        let (point, error) = standardised.descend(0.0, true)?;
-        Some(Slope {
-            slope: point.slope / sd,
-            error: error / sd,
+        let found = standardised.descend(0.0, true)?;
+        Some(Fitted {
+            value: found.value / sd,
+            error: found.error / sd,
+            influences: found
+                .influences
+                .iter()
+                .map(|influence| influence / sd)
+                .collect(),
         })
     }
 
-    /// The best intercept for a slope that is given, with its standard error.
-    pub fn intercept_at(&self, slope: f64) -> Option<(f64, f64)> {
-        let (point, error) = self.descend(slope, false)?;
-        Some((point.intercept, error))
+    /// The best intercept for a slope that is given.
+    pub fn intercept_at(&self, slope: f64) -> Option<Fitted> {
+        self.descend(slope, false)
     }
 
     fn is_separated(&self) -> bool {
@@ -87,8 +94,8 @@ impl LogisticLine<'_> {
         }
     }
 
-    /// The minimum, and the standard error of the slope if that is free, or else of the intercept.
-    fn descend(&self, slope: f64, is_slope_free: bool) -> Option<(Point, f64)> {
+    /// The best slope if that is free, or else the best intercept.
+    fn descend(&self, slope: f64, is_slope_free: bool) -> Option<Fitted> {
         let mut point = self.at(0.0, slope);
         for _ in 0..MOST_STEPS {
             let rows = || point.chances.iter().zip(self.weights);
@@ -99,9 +106,11 @@ impl LogisticLine<'_> {
                 .collect();
             let mut information = sum(&variances);
             let mut step = [sum(&residuals) / information, 0.0];
+            let mut centre = 0.0;
             if is_slope_free {
                 // About their weighted mean, the two coefficients are independent.
-                let (centre, spread) = mean_and_sd(self.x, &variances);
+                let spread;
+                (centre, spread) = mean_and_sd(self.x, &variances);
                 information *= spread * spread;
                 step[1] = (dot(&residuals, self.x) - centre * sum(&residuals)) / information;
                 step[0] -= centre * step[1];
@@ -113,7 +122,19 @@ impl LogisticLine<'_> {
                 )
             };
             if step[0].abs() + step[1].abs() < SETTLED {
-                return Some((moved(1.0), information.sqrt().recip()));
+                let lever = |x: f64| if is_slope_free { x - centre } else { 1.0 };
+                let rows = residuals.iter().zip(self.x);
+                return Some(Fitted {
+                    value: if is_slope_free {
+                        point.slope + step[1]
+                    } else {
+                        point.intercept + step[0]
+                    },
+                    error: information.sqrt().recip(),
+                    influences: rows
+                        .map(|(residual, &x)| residual * lever(x) / information)
+                        .collect(),
+                });
             }
             let enough = point.loss * (1.0 + f64::EPSILON.sqrt());
             let mut tried = (0..MOST_HALVINGS as i32).map(|halvings| moved(0.5f64.powi(halvings)));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Dataset, Outcome};
+use crate::data::{Dataset, FollowUp, Outcome};
 use crate::error::{Result, require, require_length};
 use crate::numeric::vector::{dot, sum};
 
@@ -30,6 +30,7 @@ impl Split {
 #[derive(Debug, Clone, Copy)]
 pub struct Population<'a> {
     pub(crate) outcome: &'a Outcome,
+    pub(crate) follow_up: &'a FollowUp,
     pub(crate) weights: &'a [f64],
     pub(crate) groups: Option<&'a [usize]>,
 }
@@ -52,14 +53,31 @@ impl<'a> Population<'a> {
         require_length("groups", rows, groups.map_or(rows, <[_]>::len))?;
         Ok(Self {
             outcome,
+            follow_up: FollowUp::NONE,
             weights,
             groups,
         })
     }
 
+    /// For survival: with entry times, strata or a horizon.
+    pub fn with_follow_up(self, follow_up: &'a FollowUp) -> Self {
+        Self { follow_up, ..self }
+    }
+
+    /// The same rows and groups, with another outcome and weights.
+    pub(crate) fn with_outcome(self, outcome: &'a Outcome, weights: &'a [f64]) -> Self {
+        Self {
+            outcome,
+            follow_up: FollowUp::NONE,
+            weights,
+            ..self
+        }
+    }
+
     pub(crate) fn of(data: &'a Dataset) -> Self {
         Self {
             outcome: &data.outcome,
+            follow_up: &data.follow_up,
             weights: &data.weights,
             groups: data.groups.as_deref(),
         }

@@ -56,6 +56,23 @@ impl Curve {
         }
     }
 
+    /// The best of each run of so many cells, without their values by fold.
+    pub(crate) fn best_of_each(&self, count: usize) -> Self {
+        let best = |first: usize| {
+            (first..first + count).max_by(|&a, &b| self.merit(a).total_cmp(&self.merit(b)))
+        };
+        let cells: Vec<usize> = (0..self.mean.len())
+            .step_by(count)
+            .filter_map(best)
+            .collect();
+        Self {
+            mean: gather(&self.mean, &cells),
+            error: gather(&self.error, &cells),
+            by_fold: Vec::new(),
+            ..*self
+        }
+    }
+
     /// Whether the last of several cells is the best.
     pub(crate) fn is_best_at_end(&self) -> bool {
         self.mean.len() > 1 && self.select(0.0) == Some(self.mean.len() - 1)

@@ -25,7 +25,7 @@ impl CvScorer<'_> {
         for (at, (side, measure)) in self.scoring.curves().enumerate() {
             results.curves.push(self.curve(at, side, measure, count));
         }
-        if self.scoring.margin_weights.is_some() {
+        if self.scoring.margin_rows.is_some() {
             let of = |candidate: usize| {
                 self.folds
                     .iter()

@@ -6,9 +6,9 @@ use super::margins::{MarginRows, Margins};
 use super::measure::{Measure, Sums};
 use super::plan::{Scoring, Side};
 use super::rows::{FoldRows, FoldValue, Trained};
-use crate::loss::{Cox, Family, Loss};
+use crate::loss::{Cox, Loss};
 use crate::numeric::vector::{gather, mean_and_sd, sum};
-use crate::resampling::Split;
+use crate::resampling::{Population, Split};
 
 pub(crate) struct FoldScores<'a> {
     scoring: &'a Scoring<'a>,
@@ -55,20 +55,19 @@ impl<'a> FoldScores<'a> {
         let &Scoring {
             response, weights, ..
         } = scoring;
-        let mut likelihoods = None;
-        if response.family == Family::Cox {
+        let likelihoods = response.survival.as_ref().and_then(|_| {
             let training = split.training_weights(weights);
             let mut whole = training.clone();
             for &row in &split.test {
                 whole[row] = weights[row];
             }
-            likelihoods = Some(PartialLikelihoods {
-                training: PartialLikelihood::new(response.cox(training)),
-                whole: PartialLikelihood::new(response.cox(whole)),
-            });
-        }
+            Some(PartialLikelihoods {
+                training: PartialLikelihood::new(response.cox(training)?),
+                whole: PartialLikelihood::new(response.cox(whole)?),
+            })
+        });
         let needs_training = scoring.train_scores
-            || scoring.margin_weights.is_some()
+            || scoring.margin_rows.is_some()
             || likelihoods.is_some()
             || scoring.needs_cutoff();
         let train = if needs_training {
@@ -77,11 +76,16 @@ impl<'a> FoldScores<'a> {
             &[]
         };
         let training = FoldRows::new(response, weights, train);
-        let margin_rows =
-            |weights| MarginRows::new(&split.test, &training.is_case, gather(weights, train));
+        let margin_rows = |all: Population| {
+            let is_case: Vec<bool> = train
+                .iter()
+                .map(|&row| all.outcome.stratum(row) == 1)
+                .collect();
+            MarginRows::new(&split.test, &is_case, gather(all.weights, train))
+        };
         Self {
             scoring,
-            margin_rows: scoring.margin_weights.map(margin_rows),
+            margin_rows: scoring.margin_rows.map(margin_rows),
             rows: [&split.test, train].concat(),
             held_out: FoldRows::new(response, weights, &split.test),
             training,

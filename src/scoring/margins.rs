@@ -21,7 +21,13 @@ impl Spread {
     pub fn of(scores: &[f64], weights: &[f64], by_class: &[Vec<f64>; 2]) -> Self {
         let (mean, sd) = mean_and_sd(scores, weights);
         Self {
-            means: by_class.each_ref().map(|own| dot(scores, own) / sum(own)),
+            means: by_class.each_ref().map(|own| {
+                if sum(own) > 0.0 {
+                    dot(scores, own) / sum(own)
+                } else {
+                    mean
+                }
+            }),
             sd: if sd > LEAST_RELATIVE_SPREAD * mean.abs() {
                 sd
             } else {

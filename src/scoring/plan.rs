@@ -4,6 +4,7 @@ use super::measure::{Kind, Measure};
 use super::scorer::Scorer;
 use crate::error::{Result, require};
 use crate::loss::{Family, Response};
+use crate::resampling::Population;
 
 /// The measures that the user asked for, and the method's way to take them.
 #[derive(Clone)]
@@ -16,8 +17,8 @@ pub(crate) struct Scoring<'a> {
     pub train_scores: bool,
     /// Whether held-out linear predictors are kept.
     pub keep_predictions: bool,
-    /// If a binary rule's held-out margins are kept: the weights of the population that they stand for.
-    pub margin_weights: Option<&'a [f64]>,
+    /// If a binary rule's held-out margins are kept: the cases and controls that they stand for.
+    pub margin_rows: Option<Population<'a>>,
 }
 
 impl<'a> Scoring<'a> {
@@ -56,7 +57,7 @@ impl<'a> Scoring<'a> {
             measures,
             train_scores: false,
             keep_predictions: false,
-            margin_weights: None,
+            margin_rows: None,
         })
     }
 

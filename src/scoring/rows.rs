@@ -2,8 +2,9 @@
 
 use super::measure::{Kind, Measure, Sums, Tally};
 use super::scorer::{RowLosses, Scorer};
+use crate::data::Survival;
 use crate::loss::{Family, Response};
-use crate::measure::{AdjustedRoc, Confusion, Placement, Roc, concordance};
+use crate::measure::{AdjustedRoc, Confusion, Placement, Roc};
 use crate::numeric::special::normal;
 use crate::numeric::vector::{gather, map_and_sum, sum};
 
@@ -18,6 +19,7 @@ pub(super) struct FoldRows {
     family: Family,
     pub y: Vec<f64>,
     classes: Vec<usize>,
+    survival: Option<Survival>,
     pub is_case: Vec<bool>,
     pub weights: Vec<f64>,
 }
@@ -54,6 +56,10 @@ impl FoldRows {
                 .collect(),
             is_case: classes.iter().map(|&class| class == 1).collect(),
             classes,
+            survival: response
+                .survival
+                .as_ref()
+                .map(|survival| survival.take(rows)),
             weights: gather(weights, rows),
         }
     }
@@ -97,9 +103,9 @@ impl FoldRows {
                 self.of_fold(self.adjusted_roc(eta, own_cutoffs).map(|roc| roc.youden()))
             }
             Measure::Concordance => self.of_fold(
-                concordance(&self.y, &self.is_case, eta, &self.weights)
-                    .ok()
-                    .flatten(),
+                self.survival
+                    .as_ref()
+                    .and_then(|survival| survival.concordance(eta, &self.weights).ok()?),
             ),
             Measure::Accuracy | Measure::Misclassification => {
                 let counts_right = measure == Measure::Accuracy;

@@ -43,6 +43,11 @@ pub(crate) trait PathFitter: Fitter {
 pub(crate) trait Candidates<F>: Sync {
     fn count(&self) -> usize;
 
+    /// How many neighbours are variants of one fit. They are asked for together, and the best speaks for all.
+    fn variants(&self) -> usize {
+        1
+    }
+
     /// Appends the fits of the candidates `which` to those of all before them. It may stop short,
     /// and the last fit then stands for the rest.
     fn fit(&self, fitter: &mut F, fits: &mut Vec<Solution>, which: Range<usize>) -> Result<()>;

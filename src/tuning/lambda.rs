@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::fitter::{Candidates, PathFitter, Start};
+use super::fitter::{Candidates, Fitter, PathFitter, Start};
 use super::search::{Run, Search};
 use super::settings::{Lambda, Tuning};
 use crate::error::{Error, Result};
@@ -46,9 +46,9 @@ pub(crate) enum GridEnd {
     StillGaining,
 }
 
-struct Strengths<'s> {
+pub(crate) struct Strengths<'s> {
     asked: &'s Lambda,
-    lams: Vec<f64>,
+    pub lams: Vec<f64>,
 }
 
 impl<F: PathFitter> Candidates<F> for Strengths<'_> {
@@ -86,21 +86,27 @@ impl PathSearch<'_> {
     }
 
     pub fn run<F: PathFitter>(&self, start: Start<F>) -> Result<Run<F>> {
+        self.run_over(start, F::lam_max, |strengths| strengths)
+    }
+
+    /// As `run`, for candidates that are made from the strengths.
+    pub fn run_over<'c, F: Fitter, C: Candidates<F>>(
+        &'c self,
+        start: Start<F>,
+        lam_max: impl Fn(&F) -> f64,
+        candidates: impl Fn(Strengths<'c>) -> C,
+    ) -> Result<Run<F>> {
         let fitter = start(self.search.weights, None)?;
-        let strengths = self.strengths(fitter.lam_max());
+        let strengths = self.strengths(lam_max(&fitter));
+        let first = strengths.lams[0];
         let is_automatic = self.tuning.lam == Lambda::Auto;
         let mut search = self.search;
         if !is_automatic && !self.owns_listed_grid {
             search.patience = None;
         }
-        let mut run = search.run(fitter, &strengths, start)?;
+        let mut run = search.run(fitter, &candidates(strengths), start)?;
         let is_listed = matches!(self.tuning.lam, Lambda::Grid(_));
-        if is_listed
-            && run
-                .path
-                .first()
-                .is_some_and(|fit| fit.lam != strengths.lams[0])
-        {
+        if is_listed && run.path.first().is_some_and(|fit| fit.lam != first) {
             return Err(Error::GridOverBudget);
         }
         run.is_exhausted &= is_automatic;

@@ -9,6 +9,6 @@ mod settings;
 
 pub(crate) use fitter::{Candidates, Fitter, PathFitter, descend_to};
 pub use floors::Floors;
-pub(crate) use lambda::{Grid, GridEnd, PathSearch};
+pub(crate) use lambda::{Grid, GridEnd, PathSearch, Strengths};
 pub(crate) use search::{Run, Search};
 pub use settings::{Lambda, Tuning};

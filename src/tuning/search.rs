@@ -87,6 +87,7 @@ impl<'s> Search<'s> {
         let count = candidates.count();
         let may_end_early = (1..=MOST_PATIENT_FOLDS).contains(&self.splits.len());
         let patience = if may_end_early { self.patience } else { None };
+        let variants = candidates.variants();
         let new_fold = |index| Fold {
             index,
             fitter: None,
@@ -106,7 +107,7 @@ impl<'s> Search<'s> {
         let mut path = Vec::new();
         let mut reached = 0;
         while reached < count && path.len() == reached {
-            let end = count.min(reached + patience.unwrap_or(count));
+            let end = count.min(reached + patience.map_or(count, |patience| patience * variants));
             let mut tasks = vec![Task::AllRows {
                 fitter: &mut fitter,
                 fits: &mut path,
@@ -123,7 +124,10 @@ impl<'s> Search<'s> {
             )?;
             reached = end;
             if patience.is_some_and(|patience| {
-                has_turned(&self.results(leaders, path.len()).curves[0], patience)
+                has_turned(
+                    &self.results(leaders, path.len()).curves[0].best_of_each(variants),
+                    patience,
+                )
             }) {
                 break;
             }

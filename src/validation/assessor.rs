@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Outcome;
-use crate::error::{Result, require, require_length, require_share};
+use crate::data::{Outcome, Survival};
+use crate::error::{Error, Result, require, require_length, require_share};
 use crate::loss::Family;
-use crate::measure::concordance;
-use crate::numeric::vector::{dot, gather, sum};
+use crate::numeric::vector::{dot, gather, largest_magnitude, sum};
 use crate::resampling::Population;
 
 /// A log loss counts no probability as less than this, as in scikit-learn.
@@ -113,9 +112,13 @@ impl HeldOut {
 pub(super) type Measures = Vec<(&'static str, Option<f64>)>;
 
 /// Takes measures on the rows of one study.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Assessor<'a> {
-    pub(super) population: Population<'a>,
+    given: Population<'a>,
+    survival: Option<Survival>,
+    /// The classes at a horizon, and their censoring weights.
+    at_horizon: Option<(Outcome, Vec<f64>)>,
+    largest_weight: f64,
     pub(super) settings: Assessment,
 }
 
@@ -124,13 +127,20 @@ fn weighted_mean(values: impl IntoIterator<Item = f64>, weights: &[f64]) -> f64 
 }
 
 impl<'a> Assessor<'a> {
-    /// Of two classes, the second is the case.
+    /// Of two classes, the second is the case. Survival times with a horizon are measured as two classes, with
+    /// censoring weights from all these rows.
     pub fn new(population: Population<'a>, settings: Assessment) -> Result<Self> {
         require_share("level", settings.level)?;
+        let survival = Survival::of(population.outcome, population.follow_up)?;
+        let mut at_horizon = None;
+        if let Some(survival) = survival.as_ref().filter(|own| own.horizon.is_some()) {
+            let classes = survival.at_horizon(population.weights)?;
+            at_horizon = Some((classes.outcome(), classes.weights));
+        }
         if let Some(prevalence) = settings.prevalence {
             require_share("prevalence", prevalence)?;
             require(
-                population.outcome.is_binary(),
+                population.outcome.is_binary() || at_horizon.is_some(),
                 "prevalence",
                 "left out unless there are two classes",
                 prevalence,
@@ -143,27 +153,57 @@ impl<'a> Assessor<'a> {
             settings.weight,
         )?;
         Ok(Self {
-            population,
+            given: population,
+            survival,
+            at_horizon,
+            largest_weight: largest_magnitude(population.weights),
             settings,
         })
     }
 
+    /// With censoring weights from these rows alone, since a site may have its own follow-up. `None` if
+    /// that ends before the horizon.
+    pub(super) fn within(&self, is_kept: &[bool]) -> Result<Option<Self>> {
+        let mut own = self.clone();
+        if let (Some(survival), Some((_, weights))) = (&self.survival, &mut own.at_horizon) {
+            let given = self.given.weights.iter().zip(is_kept);
+            let kept: Vec<f64> = given
+                .map(|(&weight, &is_kept)| weight * f64::from(is_kept))
+                .collect();
+            match survival.at_horizon(&kept) {
+                Ok(classes) => *weights = classes.weights,
+                // Controls alone all have one weight.
+                Err(Error::NoEventByHorizon(_)) => {}
+                Err(Error::HorizonPastFollowUp { .. }) => return Ok(None),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Some(own))
+    }
+
+    /// The rows as they are measured.
+    pub(super) fn population(&self) -> Population<'_> {
+        match &self.at_horizon {
+            Some((outcome, weights)) => self.given.with_outcome(outcome, weights),
+            None => self.given,
+        }
+    }
+
     pub(super) fn is_binary(&self) -> bool {
-        self.population.outcome.is_binary()
+        self.population().outcome.is_binary()
     }
 
     /// Which of these rows are cases, or had the event.
     pub(super) fn cases(&self, rows: &[usize]) -> Vec<bool> {
         rows.iter()
-            .map(|&row| self.population.outcome.stratum(row) == 1)
+            .map(|&row| self.population().outcome.stratum(row) == 1)
             .collect()
     }
 
     /// The weights of these rows over the largest of all, so that no product of them overflows.
     pub(super) fn weights(&self, rows: &[usize]) -> Vec<f64> {
-        let largest = self.population.weights.iter().copied().fold(0.0, f64::max);
         rows.iter()
-            .map(|&row| self.population.weights[row] / largest)
+            .map(|&row| self.population().weights[row] / self.largest_weight)
             .collect()
     }
 
@@ -171,7 +211,7 @@ impl<'a> Assessor<'a> {
     pub(super) fn check(&self, said: &HeldOut) -> Result<()> {
         for &row in &said.rows {
             require(
-                row < self.population.weights.len(),
+                row < self.population().weights.len(),
                 "a held-out row",
                 "a row of the table",
                 row,
@@ -199,25 +239,28 @@ impl<'a> Assessor<'a> {
     /// Each measure by name, in the order of a summary. One that is undefined is `None`.
     pub fn measures(&self, said: &HeldOut) -> Result<Vec<(&'static str, Option<f64>)>> {
         self.check(said)?;
-        let mut measures = match self.population.outcome {
+        let mut measures = match self.population().outcome {
             Outcome::Classes { .. } if self.is_binary() => self.of_two_classes(said)?,
             Outcome::Classes { codes, labels } => {
                 self.of_classes(&gather(codes, &said.rows), labels.len(), said)?
             }
             Outcome::Numbers(responses) => self.of_numbers(responses, said)?,
-            Outcome::Survival { time, .. } => {
-                let time = gather(time, &said.rows);
-                vec![(
-                    "concordance",
-                    concordance(
-                        &time,
-                        &self.cases(&said.rows),
-                        &said.scores,
-                        &self.weights(&said.rows),
-                    )?,
-                )]
-            }
+            Outcome::Survival { .. } => Vec::new(),
         };
+        if let Some(survival) = &self.survival {
+            let weights: Vec<f64> = said
+                .rows
+                .iter()
+                .map(|&row| self.given.weights[row] / self.largest_weight)
+                .collect();
+            // A stratum's term of a cut-off changes no order within it.
+            measures.push((
+                "concordance",
+                survival
+                    .take(&said.rows)
+                    .concordance(&said.scores, &weights)?,
+            ));
+        }
         for (_, value) in &mut measures {
             value.take_if(|value| !value.is_finite());
         }

@@ -32,15 +32,15 @@ impl Assessor<'_> {
         effective: impl Fn(f64) -> f64,
     ) -> Result<BTreeMap<&'static str, Limits>> {
         let level = self.settings.level;
-        let units = |rows: &[usize]| self.population.effective_units(rows.to_vec());
+        let units = |rows: &[usize]| self.population().effective_units(rows.to_vec());
         let (cases, controls): (Vec<usize>, Vec<usize>) = rows
             .iter()
-            .partition(|&&row| self.population.outcome.stratum(row) == 1);
+            .partition(|&&row| self.population().outcome.stratum(row) == 1);
         let shares = values
             .iter()
             .filter(|&(name, value)| possible(name) == [0.0, 1.0] && !value.is_nan());
         if !self.is_binary() {
-            let is_survival = matches!(self.population.outcome, Outcome::Survival { .. });
+            let is_survival = matches!(self.population().outcome, Outcome::Survival { .. });
             let units = effective(units(if is_survival { &cases } else { rows }));
             return Ok(shares
                 .map(|(&name, &share)| (name, share_limits(share, units, level)))
@@ -90,7 +90,7 @@ impl Assessor<'_> {
             return ClassCounts::default();
         }
         let total = sum(&self.weights(&rows));
-        let units = self.population.effective_units(rows).round_ties_even();
+        let units = self.population().effective_units(rows).round_ties_even();
         let right = (share_right * units).round_ties_even();
         ClassCounts {
             right,
@@ -110,7 +110,7 @@ impl Assessor<'_> {
         let weights = self.weights(&said.rows);
         let entries =
             sum(&weights).powi(2) / weights.iter().map(|weight| weight * weight).sum::<f64>();
-        let copies = entries / self.population.effective_units(said.rows.clone());
+        let copies = entries / self.population().effective_units(said.rows.clone());
         let z = normal_quantile(0.5 + self.settings.level / 2.0) * copies.sqrt();
         let limits = |(name, found): (&'static str, Option<(f64, f64)>)| {
             let (value, error) = found?;

@@ -19,18 +19,24 @@ impl Assessor<'_> {
     /// Each measure of all that `splits` said of `rows`. A locked rule is one split.
     pub fn pooled(&self, splits: &[HeldOut], rows: &[usize]) -> Result<Vec<Estimate>> {
         splits.iter().try_for_each(|said| self.check(said))?;
-        let mut is_kept = vec![false; self.population.weights.len()];
+        let mut is_kept = vec![false; self.population().weights.len()];
         for &row in rows {
             if let Some(is_kept) = is_kept.get_mut(row) {
                 *is_kept = true;
             }
         }
-        let splits = among(splits, |row| is_kept[row]);
-        let all = HeldOut::joined(&splits);
-        if all.rows.is_empty() {
+        match self.within(&is_kept)? {
+            Some(own) => own.pooled_among(&among(splits, |row| is_kept[row])),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn pooled_among(&self, splits: &[HeldOut]) -> Result<Vec<Estimate>> {
+        let all = HeldOut::joined(splits);
+        if self.weights(&all.rows).iter().all(|&weight| weight == 0.0) {
             return Ok(Vec::new());
         }
-        let measures = self.together(&splits)?;
+        let measures = self.together(splits)?;
         let values: Values = measures
             .iter()
             .map(|&(name, value)| (name, value.unwrap_or(f64::NAN)))
@@ -43,8 +49,7 @@ impl Assessor<'_> {
         // These are not shares of one set of units.
         limits.retain(|&name, _| !matches!(name, "concordance" | "balanced_accuracy"));
         limits.extend(self.risk_limits(&all)?);
-        if let ([said], None, true) = (splits.as_slice(), self.population.groups, self.is_binary())
-        {
+        if let ([said], None, true) = (splits, self.population().groups, self.is_binary()) {
             limits.extend(self.delong_limits(said)?.map(|found| ("auc", found)));
         }
         let is_left = |name: &str| !limits.contains_key(name) && name != "trivial_weighted_youden";
@@ -53,7 +58,7 @@ impl Assessor<'_> {
             .filter(|(name, value)| is_left(name) && !value.is_nan())
             .map(|(&name, _)| name)
             .collect();
-        for (name, reach) in left.iter().zip(self.jackknife(&splits, &rows, &left)?) {
+        for (name, reach) in left.iter().zip(self.jackknife(splits, &rows, &left)?) {
             limits.insert(name, [values[name] - reach, values[name] + reach]);
         }
         let estimate = |&(name, _): &(&'static str, _)| {
@@ -64,7 +69,7 @@ impl Assessor<'_> {
 
     /// For two classes: the decision curve of all the risks in `splits`.
     pub fn net_benefit(&self, splits: &[HeldOut], thresholds: &[f64]) -> Result<Vec<NetBenefit>> {
-        self.population.outcome.cases()?;
+        self.population().outcome.cases()?;
         let all = HeldOut::joined(splits);
         self.check(&all)?;
         self.risks(&all)?
@@ -113,7 +118,10 @@ impl Assessor<'_> {
 
     /// Half the width of each named measure's interval, from how it moves as each block of patients is left out.
     fn jackknife(&self, splits: &[HeldOut], rows: &[usize], names: &[&str]) -> Result<Vec<f64>> {
-        let mut units: Vec<usize> = rows.iter().map(|&row| self.population.unit(row)).collect();
+        let mut units: Vec<usize> = rows
+            .iter()
+            .map(|&row| self.population().unit(row))
+            .collect();
         units.sort_unstable();
         units.dedup();
         let entries: usize = splits.iter().map(|said| said.rows.len()).sum();
@@ -123,10 +131,10 @@ impl Assessor<'_> {
         if names.is_empty() || blocks < 2 {
             return Ok(Vec::new());
         }
-        let mut block_of = vec![0; self.population.weights.len()];
+        let mut block_of = vec![0; self.population().weights.len()];
         for &row in rows {
             block_of[row] =
-                units.partition_point(|&unit| unit < self.population.unit(row)) % blocks;
+                units.partition_point(|&unit| unit < self.population().unit(row)) % blocks;
         }
         let mut values = vec![Vec::new(); names.len()];
         for block in 0..blocks {

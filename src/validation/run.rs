@@ -8,7 +8,7 @@ use crate::control::Control;
 use crate::data::{Dataset, Outcome};
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Method};
-use crate::measure::Estimate;
+use crate::measure::{Estimate, risks_at_prevalence};
 use crate::model::{Model, Output, Unseen, Zone};
 use crate::numeric::vector::{difference, gather};
 use crate::resampling::{NumberedSplit, Plan, Population, Resampling};
@@ -118,10 +118,17 @@ pub fn validate_with(
 /// Measures a locked model on new rows, without fitting anything. Rows that it cannot score are left out.
 ///
 /// The outcome's labels must be the model's, in its order.
-pub fn evaluate(model: &Model, data: &Dataset, assessment: Assessment) -> Result<Vec<Estimate>> {
+pub fn evaluate(
+    model: &Model,
+    data: &Dataset,
+    mut assessment: Assessment,
+) -> Result<Vec<Estimate>> {
     let suits = match (model.output(), &data.outcome) {
         (Output::Binary { labels, .. }, Outcome::Classes { labels: given, .. }) => {
             labels == &given[..]
+        }
+        (Output::Binary { .. }, Outcome::Survival { .. }) => {
+            model.horizon().is_some() && model.horizon() == data.follow_up.horizon
         }
         (Output::Classes { labels }, Outcome::Classes { labels: given, .. }) => labels == given,
         (Output::Numbers { .. }, Outcome::Numbers(_))
@@ -130,8 +137,17 @@ pub fn evaluate(model: &Model, data: &Dataset, assessment: Assessment) -> Result
     };
     if !suits {
         return Err(Error::OutcomeKind(
-            "the kind of outcome that the model was fitted to, with the same labels",
+            "the kind of outcome that the model was fitted to, with the same labels or horizon",
         ));
+    }
+    if let Output::Binary {
+        population,
+        min_specificity,
+        ..
+    } = *model.output()
+    {
+        assessment.prevalence = assessment.prevalence.or(population);
+        assessment.min_specificity = assessment.min_specificity.or(min_specificity);
     }
     let rows = data.used_rows();
     let said = predict(model, data, &rows, assessment)?;
@@ -149,13 +165,33 @@ fn predict(
     for (name, offset) in &data.offsets {
         table = table.with_column(name, &gather(offset, rows));
     }
-    let found = match assessment.prevalence {
-        Some(share) if model.has_risks() => model
-            .clone()
-            .with_prevalence(share)?
-            .predict_with(&table, Unseen::Null)?,
-        _ => model.predict_with(&table, Unseen::Null)?,
-    };
+    if let (Some(strata), Some(_)) = (&data.follow_up.strata, model.horizon()) {
+        let codes: Vec<f64> = rows.iter().map(|&row| strata.codes[row] as f64).collect();
+        let column = table.columns();
+        table = table
+            .with_column(&strata.name, &codes)
+            .with_levels(column, strata.levels.clone())?;
+    }
+    let mut found = model.predict_with(&table, Unseen::Null)?;
+    if let (
+        Some(wanted),
+        Output::Binary {
+            prevalence,
+            population,
+            ..
+        },
+        Some(risks),
+    ) = (
+        assessment.prevalence,
+        model.output(),
+        found.means.first_mut(),
+    ) {
+        *risks = risks_at_prevalence(
+            risks,
+            population.or(*prevalence).ok_or(Error::NoPrevalence)?,
+            wanted,
+        )?;
+    }
     let mut scores = match (model.output(), found.scores.as_slice()) {
         (Output::Classes { .. }, [control, case]) => difference(case, control),
         _ => found.scores[0].clone(),

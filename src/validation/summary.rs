@@ -87,8 +87,19 @@ impl Assessor<'_> {
             means.extend(pooled.map(|(name, value)| (name, value.unwrap_or(f64::NAN))));
         }
         let effective = |units: f64| overlap.effective(units, splits.len());
-        let mut floors = self.count_limits(&means, &self.population.rows(), effective)?;
+        let mut floors = self.count_limits(&means, &self.population().rows(), effective)?;
         floors.extend(self.risk_limits(&all)?);
+        let ranked = fitted
+            .iter()
+            .filter(|said| self.is_binary() && self.roc(said).is_some());
+        let ranked = HeldOut::joined(ranked.copied()).rows;
+        if !ranked.is_empty() && ranked.len() < all.rows.len() {
+            // Only the splits that have both classes say anything of the AUC.
+            floors.extend(
+                self.count_limits(&means, &ranked, effective)?
+                    .remove_entry("auc"),
+            );
+        }
 
         let estimate = |(&name, values): (&&'static str, &Vec<f64>)| {
             let mean = means[name];
@@ -96,7 +107,10 @@ impl Assessor<'_> {
                 return widest_estimate(name, mean, None);
             }
             let floor = floors.get(name).copied();
-            if name.starts_with("calibration") {
+            // Sites differ in their prevalence, and so in these, however well the rule does.
+            if name.starts_with("calibration")
+                || (self.settings.counts_rows && POOLED.contains(&name))
+            {
                 return widest_estimate(name, mean, floor);
             }
             let reach = overlap.mean(values).reach;
@@ -147,7 +161,7 @@ impl Assessor<'_> {
             test_ratio,
             level: self.settings.level,
         };
-        self.population.outcome.cases()?;
+        self.population().outcome.cases()?;
         for said in splits.iter().flatten() {
             self.check(said)?;
         }
@@ -184,13 +198,16 @@ impl Assessor<'_> {
                 splits,
             )
         };
-        let rows = self.population.rows();
+        let rows = self.population().rows();
         let are_alike = self.weights(&rows).iter().all(|&weight| weight == 1.0)
             && !self.settings.counts_rows
             && !values_of(measure).iter().any(|value| value.is_nan());
         let weight = match measure {
             "youden" if !are_alike => 0.5,
             "weighted_youden" if !are_alike => self.settings.weight,
+            "geometric_mean" if self.settings.counts_rows => {
+                return geometric_means(&of("sensitivity"), &of("specificity"));
+            }
             _ => return of(measure),
         };
         let index = |(sensitivity, specificity): (f64, f64)| {
@@ -239,6 +256,19 @@ impl Assessor<'_> {
             _ => all(),
         }
     }
+}
+
+/// Values whose mean is the geometric mean of two means, and whose spread gives its error.
+fn geometric_means(first: &[f64], second: &[f64]) -> Vec<f64> {
+    let [a, b] = [first, second].map(|values| sum(values) / values.len() as f64);
+    let linear = |(x, y): (&f64, &f64)| {
+        if a * b > 0.0 {
+            (a * b).sqrt() * (x / a + y / b) / 2.0
+        } else {
+            a * b
+        }
+    };
+    first.iter().zip(second).map(linear).collect()
 }
 
 /// With NaN for each split whose fit failed.

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 from recorded import own_reference
 from running import command, estimate, refusal
 from scipy import stats
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
@@ -282,3 +283,64 @@ def test_far_tails_do_not_squeeze_the_scores():
     ax = sm.plot.scores(sm.AdjustedCutoff(0).fit(x, y), x, y, ax=Figure().subplots())
     assert sum(bar.get_height() for bar in ax.patches) == 500
     assert ax.get_xlim()[1] < x.max() / 10
+
+
+def test_limits_at_a_prevalence_rest_on_the_cases_that_there_are():
+    rng, y = np.random.default_rng(0), np.arange(300) < 100
+    found = []
+    for _ in range(200):
+        risks = expit(logit(0.01) + 1.5 * (rng.normal(size=300) + 1.5 * y - 0.75))
+        found.append(metrics.calibration(y, risks, prevalence=0.01).drop("measure").to_numpy())
+    values, lower, upper = np.transpose(found)
+    assert_allclose((upper - lower).mean(axis=1) / 3.92, values.std(axis=1), rtol=0.3)
+
+
+def test_a_saved_model_brings_its_prevalence_and_its_floor():
+    fit = sm.YoudenClassifier(min_specificity=0.9).fit(TRAIN, "y")
+    moved = sm.evaluate(fit.model_.with_prevalence(0.01), COHORT, "y")
+    assert_frame_equal(moved.summary, sm.evaluate(fit, COHORT, "y", prevalence=0.01).summary)
+    assert "partial_auc" in moved.summary["measure"]
+
+
+def test_a_case_that_was_only_assumed_gets_no_prevalence():
+    def worded(table):
+        return table.with_columns(pl.col("y").replace_strict({0: "control", 1: "case"}))
+
+    fit = sm.YoudenClassifier().fit(worded(TRAIN), "y")
+    with pytest.raises(ValueError, match="positive="):
+        fit.predict_risk(TRAIN, prevalence=0.01)
+    with pytest.raises(ValueError, match="positive="):
+        sm.evaluate(fit, worded(COHORT), "y")
+    with pytest.warns(sm.DataNotice, match="risks of 'control'"):
+        fit.predict_risk(TRAIN)
+
+
+def test_a_cohort_s_own_code_for_missing_is_refused_until_it_is_declared(tmp_path):
+    is_coded = pl.int_range(400) < 40
+    coded = COHORT.with_columns(x1=pl.when(is_coded).then(-999).otherwise("x1"))
+    with pytest.raises(ValueError, match=r"'x1' has -999 in 40.*missing_values"):
+        sm.evaluate(PANEL, coded, "y")
+    declared = sm.evaluate(PANEL.model_, coded, "y", missing_values=-999)
+    assert_frame_equal(declared.summary, sm.evaluate(PANEL, COHORT[40:], "y").summary)
+    assert f"of which 40 ({COHORT['y'][:40].sum()} cases) lack" in repr(declared)
+    assert sm.evaluate(PANEL, coded, "y", missing_values=[]).n_uncalled == 0
+    PANEL.model_.save(tmp_path / "panel.json")
+    coded.write_csv(tmp_path / "cohort.csv")
+    assert "--missing-values" in refusal("evaluate", tmp_path / "panel.json", tmp_path / "cohort.csv", "--outcome", "y")
+
+
+def test_sites_of_one_class_say_nothing_of_the_auc():
+    sites = (
+        pl.when(pl.int_range(240) < 14).then(pl.lit("mixed")).otherwise(pl.format("{}{}", "y", pl.int_range(240) % 3))
+    )
+    summary = sm.validate(PANEL, TRAIN.with_columns(site=sites), "y", cv="site", n_jobs=1).summary
+    width = dict(summary.select("measure", pl.col("upper") - pl.col("lower")).rows())
+    assert width["auc"] > 0.3 > width["ppv"]
+    product = estimate(summary, "sensitivity") * estimate(summary, "specificity")
+    assert estimate(summary, "geometric_mean") == pytest.approx(product**0.5)
+    with pytest.raises(ValueError, match="every case has 'clinic'"):
+        sm.validate(
+            PANEL, TRAIN.with_columns(site=pl.when(y=1).then(pl.lit("clinic")).otherwise(sites)), "y", cv="site"
+        )
+    with pytest.raises(ValueError, match="both left out by cv and used"):
+        sm.validate(sm.YoudenClassifier(covariates="site"), TRAIN.with_columns(site=sites), "y", cv="site")

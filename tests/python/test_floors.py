@@ -91,7 +91,8 @@ def test_tied_scores_never_break_a_floor(method):
     rng = np.random.default_rng(0)
     y = np.arange(400) % 2
     mutation = (rng.random(400) < 0.15 + 0.5 * y).astype(float)[:, None]
-    assert not METHODS[method].make(min_specificity=0.9).fit(mutation, y).predict([[0], [1]]).any()
+    with pytest.warns(sm.DataNotice, match="same call"):
+        assert not METHODS[method].make(min_specificity=0.9).fit(mutation, y).predict([[0], [1]]).any()
     assert METHODS[method].make(min_specificity=0.7).fit(mutation, y).predict([[0], [1]]).tolist() == [0, 1]
     assert METHODS[method].make(min_sensitivity=0.9).fit(mutation, y).predict([[0], [1]]).all()
 

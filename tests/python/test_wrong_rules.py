@@ -89,7 +89,7 @@ def test_04_validation_counts_the_rows_without_a_call():
     with pytest.warns(sm.DataNotice, match="4 rows got no call"):
         check = sm.validate(sm.YoudenClassifier(missing="impute"), case("null_and_nan")["y", "m1"], "y", repeats=5)
     assert check.predictions.height == check.confusion.drop("rows").sum_horizontal()[0] == 76
-    assert "80 rows, of which 4 lack" in str(check)
+    assert "80 rows, of which 4 (4 cases) lack" in str(check)
 
 
 def test_codes_for_missing_reach_the_outcome_single_precision_and_other_libraries():

@@ -113,7 +113,10 @@ def _binary_outputs(output: Content, score: pl.Expr, values: list[pl.Expr]) -> O
     found = Outputs([score], [], cutoff, _call(is_case, *output["labels"]))
     if line := output["calibration"]:
         margin = score - cutoff_at(0.0) if own["terms"] and not output["log_odds"] else score
-        found.means = [1 / (1 + (margin * -line["slope"] - line["intercept"]).exp())]
+        if line["link"] == "log_odds":
+            found.means = [1 / (1 + (margin * -line["slope"] - line["intercept"]).exp())]
+        else:
+            found.means = [1 - (-(margin * line["slope"] + line["intercept"]).exp()).exp()]
     elif output["log_odds"]:
         found.means = [1 / (1 + (-score).exp())]
     if output["rule_out"] is not None:

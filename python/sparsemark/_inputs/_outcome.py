@@ -13,10 +13,17 @@ from sparsemark._core import MAX_LEVELS
 from sparsemark._inputs import _pandas, _spelling
 from sparsemark._inputs._frames import parse_numbers, to_series, unmasked
 from sparsemark._inputs._reading import Reading
+from sparsemark._inputs._times import Times
 from sparsemark._types import Codes, Flags, Floats, Label
 
-#: Class codes with their labels as JSON, times with events, or a list of responses.
-Target: TypeAlias = tuple[Codes, str] | tuple[Floats, Flags] | list[Floats]
+#: Class codes with their labels as JSON, survival times, or a list of responses.
+Target: TypeAlias = tuple[Codes, str] | Times | list[Floats]
+
+
+def of_rows(target: Target, rows: Codes) -> Target:
+    if isinstance(target, Times):
+        return target.take(rows)
+    return [values[rows] for values in target] if isinstance(target, list) else (target[0][rows], target[1])
 
 
 def missing_rows(values: NDArray[Any]) -> Flags:

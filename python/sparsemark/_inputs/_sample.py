@@ -27,15 +27,23 @@ class Arguments:
     weights: Named
     groups: Named
     offsets: Named
+    strata: Named = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, X: Table, y: Column, weights: Column = None, groups: Column = None, offset: Column = None
+        cls,
+        X: Table,
+        y: Column,
+        weights: Column = None,
+        groups: Column = None,
+        offset: Column = None,
+        strata: Column = None,
     ) -> "Arguments":
         """Columns of `X` that another argument names are not markers."""
         if y is None:
             raise ValueError("a fit requires y to be passed, but the target y is None")
-        _pandas.require_same_order({"X": X, "y": y, "sample_weight": weights, "groups": groups, "offset": offset})
+        roles = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset, "strata": strata}
+        _pandas.require_same_order({"X": X} | roles)
         frame = _frames.to_frame(X) if _frames.has_names(X) else None
         markers = _frames.to_array(X) if frame is None else frame
         named: list[str] = []
@@ -46,9 +54,9 @@ class Arguments:
                 named.extend(found)
             return found
 
-        parts = columns(y, "y"), columns(weights, "sample_weight"), columns(groups, "groups"), columns(offset, "offset")
-        if len(parts[1]) > 1 or len(parts[2]) > 1:
-            raise ValueError("sample_weight and groups are one column each")
+        parts = [columns(given, role) for role, given in roles.items()]
+        if any(len(parts[at]) > 1 for at in (1, 2, 4)):
+            raise ValueError("sample_weight, groups and strata are one column each")
         if frame is not None and not names_columns(y, frame):
             # An outcome that was taken from the table would be a perfect marker.
             shared = [name for name in parts[0] if name in frame]
@@ -69,7 +77,10 @@ class Arguments:
         )
 
     def _parts(self) -> Sequence[Named]:
-        return self.y, self.weights, self.groups, self.offsets
+        return self.y, self.weights, self.groups, self.offsets, self.strata
+
+    def row_weights(self) -> Floats | None:
+        return next((_outcome.to_floats(name, values) for name, values in self.weights.items()), None)
 
     def gaps(self) -> dict[str, NDArray[np.bool_]]:
         """The missing rows of each column besides the markers."""
@@ -156,7 +167,7 @@ def _split(given: Column, role: str) -> Named:
         return {name: values[name] for name in names}
     if values.ndim == 1:
         name = getattr(given, "name", None)
-        return {str(name) if role == "y" and isinstance(name, str | Integral) and name else role: values}
+        return {str(name) if role in ("y", "strata") and isinstance(name, str | Integral) and name else role: values}
     if values.ndim != 2:
         raise ValueError(f"{role} must have one value for each row, not the shape {values.shape}")
     return {f"{role}{k}" if values.shape[1] > 1 else role: values[:, k] for k in range(values.shape[1])}

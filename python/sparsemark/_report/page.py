@@ -36,8 +36,10 @@ def report(
     results: dict[str, Validation | Evaluation] = {}
     for name, each in given.items():
         results |= each.results if isinstance(each, Comparison) else {name: each}
-    if len({(type(each._task), each.positive, each.level) for each in results.values()}) > 1:
-        raise ValueError("the results differ in their outcome, their case or their level. Write a report for each")
+    if len({(type(each._task), each.positive, each.horizon, each.level) for each in results.values()}) > 1:
+        raise ValueError(
+            "the results differ in their outcome, their case, their horizon or their level. Write a report for each"
+        )
     comparisons = [_comparison(each) for each in given.values() if isinstance(each, Comparison)]
     parts = [_part(name, each, results) for name, each in results.items()]
     owners = [*comparisons, *(part[key] for part in parts for key in ("performance", "development"))]

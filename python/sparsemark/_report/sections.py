@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from sparsemark._report import words
@@ -36,6 +37,8 @@ def _has(result: Judged, measure: str) -> bool:
 def _pictures(result: Validation | Evaluation) -> Iterator[Picture]:
     is_validated = isinstance(result, Validation)
     source = drawable(result) if isinstance(result, Validation) else result
+    if result.horizon is not None and _has(result, "youden"):
+        yield Picture("survival", source, "Kaplan–Meier curves of the risk groups, on rows that the fit had not seen.")
     if _has(result, "auc"):
         apparent = "The mean ROC curve on held-out rows, and the apparent one."
         yield Picture("roc", source, apparent if is_validated else "The ROC curve, and the rule's own point.")
@@ -70,7 +73,8 @@ def _calls(result: Validation | Evaluation) -> Columns | None:
     table = result.confusion.filter(pl.col("rows") != "apparent").drop("rows")
     # Sums of raw weights could give a row's own away.
     scale = (result.n_rows - result.n_uncalled) / table.drop("class", strict=False).to_numpy().sum()
-    digits = int(isinstance(result, Validation) or result._is_weighted)
+    cells = scale * table.drop("class", strict=False).to_numpy()
+    digits = int(not np.allclose(cells, cells.round()))
 
     def shown(*cells: float) -> list[str]:
         return [f"{scale * cell:.{digits}f}" for cell in cells]
@@ -79,7 +83,7 @@ def _calls(result: Validation | Evaluation) -> Columns | None:
         calls = {name.replace("_", " ", 1): shown(*table[name]) for name in table.columns[1:]}
         sensitivities = with_limits(result.by_class.rename({"sensitivity": "estimate"}))
         return {"truly": table["class"].to_list()} | calls | {"sensitivity": sensitivities}
-    control, case = result._binary().labels
+    control, case = result._binary().labels if result.horizon is None else ("no event", "event")
     hits, alarms, passes, misses = table.row(0)
     return {
         "": [f"called {case}", f"called {control}"],

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.glm import GLM
 from sparsemark.estimators.kinds import Classifier, Searched
 from sparsemark.validation.redaction import shown_settings
 
@@ -31,7 +32,9 @@ def _chosen(fitted: Estimator) -> dict[str, str]:
     if search.curves:
         chosen["scoring"] = repr(search.curves[0].measure.replace("weighted_", ""))
         chosen["cv"] = str(len(search.curves[0].by_fold) // len(search.curves[0].mean) // (fitted.cv_repeats or 1))
-    if fitted._fitted.outcome.has_cutoff:
+    if isinstance(fitted, GLM) and fitted.relax:
+        chosen["gamma"] = f"{fitted.gamma_:g} (tuned)"
+    if fitted._fitted.outcome.has_cutoff and fitted._horizon() is None:
         chosen["positive"] = repr(fitted._fitted.outcome.positive)
     if (tau := fitted._fitted.estimates.tau) is not None:
         chosen["tau"] = f"{tau:.4g} (tuned)"

@@ -79,7 +79,11 @@ def who(result: Judged) -> str:
     if result.n_weightless:
         text += f" A further {result.n_weightless} had a weight of zero."
     if result.n_uncalled:
-        text += f" {result.n_uncalled} lack too many of the rule's markers to get a result, and are in no measure."
+        text += (
+            f" {result._uncalled_text()} lack too many of the rule's markers to get a result, and are in no measure."
+        )
+    if result.horizon is not None:
+        text += " A case is an event by that time, and rows are weighted to stand for those censored sooner."
     if result._is_weighted:
         text += " Every measure is weighted by the rows' sample weights."
     return text

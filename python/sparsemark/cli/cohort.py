@@ -19,6 +19,7 @@ class Cohort:
     negative: str | None
     group: str | None
     by: list[str]
+    horizon: float | None
     prevalence: float | None
     missing: str
     missing_values: list[str] | None

@@ -84,11 +84,12 @@ _reading = _together(
 )
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 _judging = _together(
-    _columns("--outcome", "The outcome's column, or TIME,STATUS for survival.", required=True),
+    _columns("--outcome", "The outcome's column, or TIME,STATUS or START,STOP,STATUS.", required=True),
     click.option("--positive", metavar="LABEL", help="The label of a case or an event, unless the labels are 0 and 1."),
     click.option("--negative", metavar="LABEL", help="The label of a control. Rows of other classes are left out."),
     click.option("--group", metavar="COLUMN", help="Rows with the same value, such as a patient's, stay together."),
     _columns("--by", "Columns, such as a stage, within whose values it is measured too. They are not markers."),
+    click.option("--horizon", type=float, help="With a survival outcome: a case is an event by this time."),
     click.option("--prevalence", type=_SHARE, help="The share of cases that predictive values and risks are for."),
     click.option("--outcome-file", type=_FILE, help="A second file that has the outcome, matched by --id."),
     click.option("--report", type=_FILE, help="Writes an HTML report here."),
@@ -106,6 +107,8 @@ _fitting = _together(
     click.option("--min-sensitivity", type=_SHARE, help="A floor on their sensitivity. Both floors give a grey zone."),
     click.option("--confidence", type=_SHARE, help="The chance that each floor holds.  [default: on average]"),
     click.option("--balance", is_flag=True, help="The cut-off follows the markers' drift, and not the prevalence."),
+    click.option("--strata", metavar="COLUMN", help="For a Cox model: each value has its own baseline hazard."),
+    click.option("--relax", is_flag=True, help="For a GLM or a Cox model: undoes a tuned share of the shrinkage."),
     click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
     click.option("--penalty", help="subset, lasso, elastic_net, scad, mcp or half."),
     click.option(

@@ -18,7 +18,7 @@ from sparsemark.files.writing import require_writable
 def evaluated(model: Model, cohort: Cohort) -> sm.Evaluation:
     """Reads only the model's own columns, as `predict` does."""
     table = cohort.read(
-        [name for name in cohort.by if name not in model.columns],
+        [name for name in dict.fromkeys([*cohort.by, model.strata]) if name and name not in model.columns],
         columns=model.columns or None,
         categorical=list(model.levels),
         missing_values=codes_for(model, cohort.missing_values),
@@ -35,6 +35,8 @@ def evaluated(model: Model, cohort: Cohort) -> sm.Evaluation:
         by=cohort.by or None,
         prevalence=cohort.prevalence,
         groups=cohort.group,
+        horizon=cohort.horizon,
+        missing_values=None if cohort.missing_values is None else [],
         positive=positive,
         missing="error" if cohort.missing == "error" else "drop",
     )

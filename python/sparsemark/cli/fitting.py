@@ -12,9 +12,11 @@ import polars.selectors as cs
 
 import sparsemark as sm
 from sparsemark._inputs._outcome import counted
+from sparsemark.cli.cohort import Cohort
 from sparsemark.cli.evaluating import evaluated, write_report
 from sparsemark.cli.request import Request
 from sparsemark.cli.terminal import say
+from sparsemark.estimators.survival import Survival
 from sparsemark.files.writing import require_writable
 
 _STABLE_SHOWN = 15
@@ -83,6 +85,7 @@ def _design(request: Request) -> dict[str, Any]:
         "by": request.by or None,
         "prevalence": request.prevalence,
         "groups": request.group,
+        "strata": request.strata,
         "cv": request.folds(),
         "repeats": request.repeats,
         "random_state": request.seed,
@@ -90,12 +93,17 @@ def _design(request: Request) -> dict[str, Any]:
     }
 
 
+def _cohort_in(file: Path, request: Request) -> Cohort:
+    """It is read with the options of the training file."""
+    cohort = copy(request)
+    cohort.data, cohort.remarks = file, []
+    return cohort
+
+
 def _evaluate_on(fitted: Any, request: Request, files: Sequence[Path]) -> dict[str, Any]:
-    """Each file is read with the options of the training file."""
     results = {}
     for file in files:
-        cohort = copy(request)
-        cohort.data, cohort.remarks = file, []
+        cohort = _cohort_in(file, request)
         results[file.name] = evaluated(fitted.model_, cohort)
         for text in (f"\n{file.name}", *cohort.remarks, results[file.name]):
             say(text)
@@ -108,10 +116,17 @@ def fit(request: Request, method: str, model: Path | None, validate: bool, exter
     if not validate and (needs := [option for option, value in asked.items() if value]):
         raise ValueError(f"{needs[0]} needs validated figures. Leave out --no-validate or {needs[0]}")
     as_given = copy(request)
+    for file in external if request.by else ():
+        # A file that lacks a subgroup is refused before the work, and not after it.
+        _cohort_in(file, as_given).read(request.by, columns=request.by, missing_values=[])
     table = request.table()
     estimator = request.estimators([method], table)[method]
     if not validate:
-        estimator.fit(table.drop(cs.by_name(request.labels())), request.outcome, groups=request.group)
+        strata = {"strata": request.strata} if request.strata else {}
+        if strata and not isinstance(estimator, Survival):
+            raise ValueError("--strata is for a Cox model. Leave it out")
+        labels = [name for name in request.labels() if name not in (request.strata, request.group)]
+        estimator.fit(table.drop(cs.by_name(labels)), request.outcome, groups=request.group, **strata)
         _show_model(estimator, estimator.n_rows_, estimator.n_dropped_, request.remarks)
         _save(estimator, model)
         _evaluate_on(estimator, as_given, external)

@@ -18,7 +18,7 @@ from sparsemark.estimators.kinds import FLOOR_KEYWORDS
 _MOST_CLASSES = 10
 _TWO_CLASSES = ("youden", "cutoff", "svm", "auc")
 _CLASSES = {
-    "youden": {"classes": "YoudenClassifier"},
+    "youden": {"classes": "YoudenClassifier", "survival": "YoudenClassifier"},
     "cutoff": {"classes": "AdjustedCutoff"},
     "logistic": {"classes": "GLMClassifier"},
     "svm": {"classes": "SVMClassifier"},
@@ -61,6 +61,8 @@ class Request(Cohort):
     min_sensitivity: float | None
     confidence: float | None
     balance: bool
+    strata: str | None
+    relax: bool
     lam: float | None
     penalty: str | None
     transform: list[str]
@@ -92,6 +94,7 @@ class Request(Cohort):
         others = {*self.ids(), self.group, *self.exclude, *self.covariates, *self.modifiers, *self.baseline}
         if both := set(self.outcome) & others:
             raise ValueError(f"{both.pop()!r} is the outcome, so it cannot have another role too")
+        labels += [self.strata] if self.strata else []
         table = self.read(
             labels,
             categorical=self.categorical,
@@ -108,9 +111,9 @@ class Request(Cohort):
 
     def _form(self, method: str, table: pl.DataFrame) -> str:
         forms, values = _CLASSES[method], table[self.outcome[0]]
-        if len(self.outcome) == 2 and method != "linear":
+        if len(self.outcome) in (2, 3) and method != "linear":
             form = "survival"
-        elif len(forms) == 1 and method != "cox":
+        elif method == "youden" or (len(forms) == 1 and method != "cox"):
             form = next(iter(forms))
         else:
             is_quantity = values.dtype.is_float() or (values.dtype.is_integer() and values.n_unique() > _MOST_CLASSES)
@@ -122,9 +125,13 @@ class Request(Cohort):
                 f"({', '.join(map(repr, kinds[:6]))}{', …' * (len(kinds) > 6)}). Correct it, choose two with "
                 "--positive and --negative, or use --method logistic for more classes, or linear for a quantity"
             )
+        if method == "youden" and form == "survival" and self.horizon is None:
+            raise ValueError("the method youden needs --horizon for a survival outcome. Give it, or use --method cox")
         if form not in forms:
             others = ", ".join(name for name, known in _CLASSES.items() if form in known)
-            remedy = "Give --outcome TIME,STATUS" if method == "cox" else f"Use one of {others}"
+            remedy = (
+                "Give --outcome TIME,STATUS" if method == "cox" else f"Use one of {others}, in --method or --methods"
+            )
             raise ValueError(f"the method {method} does not fit this outcome. {remedy}")
         return form
 
@@ -159,6 +166,7 @@ class Request(Cohort):
             "covariates": self.covariates or None,
         }
         more |= {"transform": self._transform(), "balance": self.balance or None}
+        more |= {"horizon": self.horizon, "relax": self.relax or None}
         more |= {name: getattr(self, name) for name in FLOOR_KEYWORDS}
         pairs = (setting.split("=", 1) for setting in self.settings)
         return {k: v for k, v in (named | more).items() if v is not None} | {k: _value(v) for k, v in pairs}
@@ -191,7 +199,7 @@ class Request(Cohort):
         elif self.positive is not None:
             if form != "survival":
                 raise ValueError("--positive names a class or an event, and this outcome is a quantity. Leave it out")
-            shared["positive"] = rows.label_for("positive", self.positive, rows.classes_of(table[self.outcome[1]]))
+            shared["positive"] = rows.label_for("positive", self.positive, rows.classes_of(table[self.outcome[-1]]))
         estimator = getattr(sm, _CLASSES[method][form])(**shared)
         if method == "poisson":
             estimator.set_params(family="poisson")

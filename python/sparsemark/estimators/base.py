@@ -66,7 +66,6 @@ class Estimator(FittedAttributes, BaseEstimator):
     _method: ClassVar[str]
     #: The keyword that the crate knows as λ.
     _strength_name: ClassVar[str] = "lam"
-    _takes_several_outcomes: ClassVar[bool] = False
     #: Whether a fit needs the user's table as well as the matrix that is made of it.
     _rereads_table: ClassVar[bool] = False
 
@@ -117,18 +116,22 @@ class Estimator(FittedAttributes, BaseEstimator):
 
     # Rows and columns
 
-    def _prepare(self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None) -> Prepared:
-        data = self._prepare_arguments(Arguments.of(X, y, weights, groups, offset))
-        if not self._takes_several_outcomes:
+    def _takes_several_outcomes(self) -> bool:
+        return False
+
+    def _prepare(
+        self, X: Table, y: Column, weights: Column, groups: Column, offset: Column = None, strata: Column = None
+    ) -> Prepared:
+        data = self._prepare_arguments(Arguments.of(X, y, weights, groups, offset, strata))
+        if not self._takes_several_outcomes():
             warn_if_column_vector(y)
         return data
 
     def _prepare_arguments(self, arguments: Arguments) -> Prepared:
         rules = self._cell_rules()
         arguments = arguments.with_missing_outcomes(rules.reading)
-        if is_classifier(self):
-            arguments = arguments.with_labels()
-        if not self._takes_several_outcomes:
+        if not self._takes_several_outcomes():
+            arguments = arguments.with_labels() if is_classifier(self) else arguments
             arguments.single_outcome()
         missing = _settings.pick("missing", self.missing, _MISSING_RULES)
         rows = len(arguments.markers)
@@ -194,9 +197,15 @@ class Estimator(FittedAttributes, BaseEstimator):
     def _floors(self) -> dict[str, float | None]:
         return {}
 
+    def _has_floor(self) -> bool:
+        return any(self._floors().get(name) is not None for name in ("min_specificity", "min_sensitivity"))
+
     def _needs_folds(self) -> bool:
         """Whether the crate runs folds even at a fixed λ."""
-        return False
+        return self._has_floor()
+
+    def _horizon(self) -> float | None:
+        return None
 
     def _settings(self, data: Prepared, folds: Any = None) -> dict[str, Any]:
         if callable(self.scoring):

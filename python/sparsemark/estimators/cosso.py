@@ -15,13 +15,14 @@ from sparsemark._path import Path
 from sparsemark._types import Column, Floats, Grid, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor
 from sparsemark.estimators.preparing import Prepared
 from sparsemark.estimators.results import (
     CossoDetails,
     Estimates,
     Result,
 )
+from sparsemark.estimators.survival import Survival
 
 #: A λ at which no component enters, so that a fit costs no more than its pilot.
 _EMPTYING_LAM = 1e100

@@ -13,10 +13,12 @@ from sparsemark.estimators.routing import fit_with
 
 
 def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
-    """Fits in place, passing on the weights and offsets, and keeping groups whole in the folds of every part."""
+    """Fits in place, with the weights, offsets and strata, and with groups whole in the folds of every part."""
     extras: dict[str, Any] = dict(zip(["sample_weight"], arguments.weights.values(), strict=False))
     if arguments.offsets:
         extras["offset"] = pl.DataFrame(arguments.offsets)
+    if arguments.strata:
+        extras["strata"] = pl.DataFrame({name: to_series(values) for name, values in arguments.strata.items()})
     y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
     if isinstance(estimator, Estimator):
         y = pl.DataFrame({name: to_series(values) for name, values in arguments.y.items()})

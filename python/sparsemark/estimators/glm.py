@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 from sparsemark._bridge import _settings
 from sparsemark._bridge._settings import without_infinity
 from sparsemark._path import Path
-from sparsemark._types import Column, Floats, Table
+from sparsemark._types import Column, Floats, Grid, Table
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Searched, Survival, by_column
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Searched, by_column
 from sparsemark.estimators.preparing import Prepared
+from sparsemark.estimators.results import RelaxedDetails
+from sparsemark.estimators.survival import Survival
+from sparsemark.estimators.tables import present
 from sparsemark.estimators.transforms import Linear
 
 
@@ -41,12 +44,18 @@ class GLM(Searched, Linear):
     penalty
         `"lasso"`, `"elastic_net"`, `"ridge"`, `"scad"`, `"mcp"`, or `"subset"` for the subset search. `"auto"` is the
         lasso, or the subset search when `max_markers` is given without a keyword of the path, such as `lam`.
+    relax
+        Blends each fit with the unpenalised one of its markers, as `gamma * penalised + (1 - gamma) * unpenalised`.
+    gamma
+        With `relax`: a number from 0 to 1, or a list to tune over. None tunes 0, 0.25, 0.5, 0.75 and 1.
     lower_limits
         Bounds of at most 0 on the coefficients, in the data's units: a number, a list, or a dict by name.
     upper_limits
         Bounds of at least 0, given in the same way.
     """
 
+    relax: bool = False
+    gamma: Grid = None
     lower_limits: Any = None
     upper_limits: Any = None
 
@@ -56,9 +65,20 @@ class GLM(Searched, Linear):
         matrix = data.sample.matrix
         lower = by_column("lower_limits", self.lower_limits, matrix, -np.inf)
         return super()._method_settings(data) | {
+            "relax": self.relax,
+            "gammas": [] if self.gamma is None else np.ravel(_settings.numbers("gamma", self.gamma)).tolist(),
             "room_below": without_infinity(-lower),
             "room_above": without_infinity(by_column("upper_limits", self.upper_limits, matrix, np.inf)),
         }
+
+    def _idle_keywords(self, data: Prepared) -> dict[str, str]:
+        return super()._idle_keywords(data) | ({} if self.relax else {"gamma": "without relax=True"})
+
+    @property
+    def gamma_(self) -> float:
+        """With `relax`: the chosen share of the penalised fit."""
+        details = self._fitted.result.details
+        return present(details.gamma if isinstance(details, RelaxedDetails) else None, "gamma_ needs relax=True")
 
     def fit(
         self, X: Table, y: Column, *, sample_weight: Column = None, groups: Column = None, offset: Column = None
@@ -99,7 +119,8 @@ class GLMRegressor(Regressor, GLM):
     family: str = "gaussian"
     fit_intercept: bool = True
 
-    _takes_several_outcomes: ClassVar[bool] = True
+    def _takes_several_outcomes(self) -> bool:
+        return True
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         family = _settings.pick("family", self.family, {name: name for name in _FAMILIES})
@@ -173,11 +194,34 @@ class GLMClassifier(ProbabilityClassifier, GLM):
 
 @documented(
     _OBJECTIVE.format(loss="the negative log partial likelihood"),
-    first=("max_markers", "penalty", "lam", "l1_ratio", "positive", "ties"),
+    first=("max_markers", "horizon", "penalty", "lam", "l1_ratio", "positive", "ties"),
 )
 @keywords
 class CoxRegressor(Survival, GLM):
-    """Penalised proportional hazards, for an outcome of two columns such as `("time", "status")`."""
+    """Penalised proportional hazards, for an outcome such as `("time", "status")` or `("start", "stop", "status")`."""
+
+    def fit(
+        self,
+        X: Table,
+        y: Column,
+        *,
+        sample_weight: Column = None,
+        groups: Column = None,
+        offset: Column = None,
+        strata: Column = None,
+    ) -> Self:
+        """Standardises, tunes and fits. Each value of `strata` has its own baseline hazard.
+
+        If a patient has several rows, `groups` keeps them in one fold. `offset` is a known term of the score.
+        """
+        self._last_fit = self._fit(self._prepare(X, y, sample_weight, groups, offset, strata))
+        return self
+
+    def path(
+        self, X: Table, y: Column, *, sample_weight: Column = None, offset: Column = None, strata: Column = None
+    ) -> Path:
+        """The whole path of λ, without cross-validation. The estimator itself is left as it was."""
+        return self._fit_path(self._prepare(X, y, sample_weight, None, offset, strata))
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         return super()._method_settings(data) | {"intercept": False}

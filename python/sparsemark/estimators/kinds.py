@@ -1,6 +1,6 @@
 """What classifiers, regressors and survival models each add to the base."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from sparsemark import _core
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome, _survival
+from sparsemark._inputs import _frames, _outcome
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Named
 from sparsemark._model import Predictions
@@ -156,13 +155,31 @@ class Searched(Sized):
 
 
 @keywords
-class Classifier(ClassifierMixin, Estimator):
-    """`coef_` and `decision_function` point to the last of `classes_`; `model_` and the tables to `positive`."""
+class Floored(Estimator):
+    """A method that can call two classes, and so hold a floor."""
 
-    positive: Label | None = None
     min_specificity: float | None = None
     min_sensitivity: float | None = None
     confidence: float | None = None
+
+    def _floors(self) -> dict[str, float | None]:
+        return {name: self._keyword(name) for name in FLOOR_KEYWORDS}
+
+    def _risks(self, X: Table, prevalence: float | None, offset: Column) -> Floats:
+        rule = self._rule()
+        if prevalence is not None:
+            rule = rule.with_prevalence(prevalence)
+        found = rule._predict_all(self._read(X, rule, offset))
+        if not found.means:
+            raise ValueError("this rule gives no risk, since no folds were run to calibrate one. Fit it with cv=5")
+        return found.means[0]
+
+
+@keywords
+class Classifier(ClassifierMixin, Floored):
+    """`coef_` and `decision_function` point to the last of `classes_`; `model_` and the tables to `positive`."""
+
+    positive: Label | None = None
 
     _is_binary_only: ClassVar[bool] = True
 
@@ -180,13 +197,6 @@ class Classifier(ClassifierMixin, Estimator):
         """Whether any keyword would mean something else if the other class were the case."""
         measures = [self.scoring] if isinstance(self.scoring, str) or callable(self.scoring) else self.scoring or ()
         return self._has_floor() or any(measure in _ONE_SIDED_MEASURES for measure in measures)
-
-    def _floors(self) -> dict[str, float | None]:
-        return {name: self._keyword(name) for name in FLOOR_KEYWORDS}
-
-    def _has_floor(self) -> bool:
-        floors = self._floors()
-        return floors["min_specificity"] is not None or floors["min_sensitivity"] is not None
 
     def _needs_folds(self) -> bool:
         return self._has_floor() or self.cv is not None
@@ -269,10 +279,12 @@ class Classifier(ClassifierMixin, Estimator):
         """Each row's calibrated probability of being a case: among rows like the training ones, or at `prevalence`."""
         if not self._has_cutoff():
             raise ValueError("a risk is for two classes. For more, use predict_proba")
-        rule = self._rule()
-        # At its own prevalence a rule stays as it is, and one without risks is refused.
-        rule = rule.with_prevalence((rule.prevalence or 0.5) if prevalence is None else prevalence)
-        return rule._predict_all(self._read(X, rule, offset)).means[0]
+        risks = self._risks(X, prevalence, offset)
+        if self._fitted.outcome.is_case_assumed:
+            notify(
+                f"these are the risks of {self.positive_!r}, the label that sorts last. For the other, give positive"
+            )
+        return risks
 
     def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
         """The accuracy. `y` may name a column of `X`."""
@@ -330,45 +342,3 @@ class Regressor(RegressorMixin, Estimator):
         """R². `y` may name columns of `X`."""
         observed = np.column_stack(list(Arguments.of(X, y, sample_weight).y.values()))
         return float(r2_score(observed, self._means(self._predictions(X, offset)), sample_weight=sample_weight))
-
-
-@keywords
-class Survival(Estimator):
-    """A proportional hazards model. `y` is two columns, such as `("time", "status")`.
-
-    Parameters
-    ----------
-    positive
-        The status of an event. It is needed unless that is 1 and censoring is 0.
-    """
-
-    ties: str = "efron"
-    positive: Label | None = None
-
-    _takes_several_outcomes: ClassVar[bool] = True
-
-    def _quantities(self, arguments: Arguments) -> Named:
-        """The time. Words in its place are left for `_target`, which knows a status that was given first."""
-        name, time = next(iter(arguments.y.items()))
-        return {} if any(isinstance(value, str) for value in time[:1]) else {name: time}
-
-    def _target(self, arguments: Arguments) -> tuple[_outcome.Target, Outcome]:
-        times, events = _survival.times_and_events(arguments.y, self.positive)
-        return (times, events), Outcome(_survival.counts(events, self.positive))
-
-    def _method_settings(self, data: Prepared) -> dict[str, Any]:
-        return super()._method_settings(data) | {"ties": self.ties}
-
-    def predict(self, X: Table) -> Floats:
-        """Each row's log relative hazard."""
-        return self._predictions(X).scores[0]
-
-    def predict_survival(self, X: Table, times: Sequence[float], *, offset: Column = None) -> pl.DataFrame:
-        """Each row's probability of surviving past each time: `row`, `time` and `survival`."""
-        return self.model_._survival(self._read(X, self.model_, offset), times)
-
-    def score(self, X: Table, y: Column, *, offset: Column = None) -> float:
-        """Harrell's concordance."""
-        times, events = _survival.times_and_events(Arguments.of(X, y).y, self.positive)
-        found = _core.concordance(times, events, self._predictions(X, offset).scores[0])
-        return np.nan if found is None else found

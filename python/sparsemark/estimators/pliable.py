@@ -17,7 +17,7 @@ from sparsemark._path import Path
 from sparsemark._types import Codes, Column, Columns, Floats, Grid, Table
 from sparsemark.estimators.folds import fix_folds
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, Survival, by_column, excluded
+from sparsemark.estimators.kinds import ProbabilityClassifier, Regressor, by_column, excluded
 from sparsemark.estimators.preparing import Layout, Prepared
 from sparsemark.estimators.results import (
     Estimates,
@@ -27,6 +27,7 @@ from sparsemark.estimators.results import (
     Result,
 )
 from sparsemark.estimators.routing import fit_with
+from sparsemark.estimators.survival import Survival
 from sparsemark.estimators.tables import present
 from sparsemark.estimators.transforms import Linear
 

@@ -23,6 +23,11 @@ class YoudenDetails:
 
 
 @dataclass(frozen=True)
+class RelaxedDetails:
+    gamma: float
+
+
+@dataclass(frozen=True)
 class AucDetails:
     largest_raw_coefficient: float
 
@@ -63,7 +68,7 @@ class TrimmedDetails:
     reweighted: RowFlags
 
 
-Details = YoudenDetails | AucDetails | PliableDetails | CossoDetails | TrimmedDetails
+Details = YoudenDetails | RelaxedDetails | AucDetails | PliableDetails | CossoDetails | TrimmedDetails
 D = TypeVar("D", bound=Details)
 
 

@@ -21,6 +21,7 @@ from sparsemark.estimators.results import (
     Details,
     Notice,
     PliableDetails,
+    RelaxedDetails,
     Result,
     RowFlags,
     TrimmedDetails,
@@ -30,6 +31,7 @@ from sparsemark.estimators.search import Curve, Search
 
 _DETAILS: dict[str, type[Details]] = {
     "youden": YoudenDetails,
+    "glm": RelaxedDetails,
     "auc": AucDetails,
     "pliable": PliableDetails,
     "cosso": CossoDetails,

@@ -7,11 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from sparsemark import _core
 from sparsemark._bridge import _settings
-from sparsemark._types import Columns, Floats, Grid
+from sparsemark._inputs import _outcome, _survival
+from sparsemark._inputs._sample import Arguments, Named
+from sparsemark._types import Column, Columns, Floats, Grid, Table
 from sparsemark.estimators.keywords import documented, keywords
 from sparsemark.estimators.kinds import Classifier, Searched, Shrunk
-from sparsemark.estimators.preparing import Prepared
+from sparsemark.estimators.preparing import Outcome, Prepared
 from sparsemark.estimators.results import (
     Estimates,
     Result,
@@ -146,6 +149,9 @@ class YoudenClassifier(Smoothed, Searched, Linear):
     cutoff
         `"youden"`, the one that maximises the smoothed index; `"empirical"`, the best on the training scores,
         which a lone marker always gets; or a number. Zero is held during the fit.
+    horizon
+        A time, for an outcome such as `("time", "status")`. A case is an event by then, with the label 1, and
+        `positive` is the status of an event. Rows are weighted for those that were censored sooner.
     winsorize
         Whether a marker with wild values gets limits, which are then part of the model.
 
@@ -160,8 +166,42 @@ class YoudenClassifier(Smoothed, Searched, Linear):
     transform: Any = HiddenKeyword("auto")
     winsorize: bool = True
     cutoff: str | float = "youden"
+    horizon: float | None = None
 
     _method: ClassVar[str] = "youden"
+
+    def _horizon(self) -> float | None:
+        return self.horizon
+
+    def _takes_several_outcomes(self) -> bool:
+        return self.horizon is not None
+
+    def _quantities(self, arguments: Arguments) -> Named:
+        return {} if self.horizon is None else _survival.quantities(arguments.y)
+
+    def _prepare_arguments(self, arguments: Arguments) -> Prepared:
+        if self.horizon is None and len(arguments.with_labels().y) == 2:
+            raise ValueError(
+                "y should be a 1d array or one column. For a time and a status, give horizon=… (--horizon)"
+            )
+        return super()._prepare_arguments(arguments)
+
+    def _target(self, arguments: Arguments) -> tuple[_outcome.Target, Outcome]:
+        if self.horizon is None:
+            return super()._target(arguments)
+        if len(arguments.y) == 1:
+            raise ValueError("horizon is for an outcome of a time and a status, such as ('time', 'status')")
+        times = _survival.times_of(arguments.y, self.positive, horizon=self.horizon)
+        return times, Outcome(_survival.counts(times, self.positive), np.array([0, 1]), has_cutoff=True)
+
+    def score(self, X: Table, y: Column, sample_weight: Column = None, *, offset: Column = None) -> float:
+        """The accuracy; at a `horizon`, with censoring weights. `y` may name columns of `X`."""
+        if self.model_.horizon is None:
+            return super().score(X, y, sample_weight, offset=offset)
+        arguments = Arguments.of(X, y, sample_weight)
+        times = _survival.times_of(arguments.y, self.positive, horizon=self.model_.horizon)
+        is_case, weights = _core.at_horizon(times, arguments.row_weights())
+        return float(np.average(self.predict(X) == is_case, weights=weights))
 
     def _needs_case(self) -> bool:
         return self.cutoff not in (0, "youden", "empirical", None) or super()._needs_case()

@@ -2,7 +2,7 @@
 
 from sparsemark.plot.methods import component, diagnostic, norm_path, pliable_path, residuals
 from sparsemark.plot.performance import comparison, cutoff, roc, scores, selection
-from sparsemark.plot.risk import calibration, decision_curve, subgroups
+from sparsemark.plot.risk import calibration, decision_curve, subgroups, survival
 from sparsemark.plot.tuning import coefficients, cv, panel_size, path
 
 __all__ = [
@@ -23,4 +23,5 @@ __all__ = [
     "scores",
     "selection",
     "subgroups",
+    "survival",
 ]

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from sparsemark import metrics
+from sparsemark import _core, metrics
 from sparsemark._inputs import _frames
 from sparsemark._inputs._outcome import respelt
 from sparsemark._inputs._sample import Arguments
+from sparsemark._inputs._survival import times_of
 from sparsemark._types import Column, Flags, Floats, Label, Table
 from sparsemark.plot import canvas
 from sparsemark.plot.canvas import BLUE, COLOURS, GREY, RED
@@ -31,7 +32,7 @@ class _Scored:
             self.labels: list[Label] = source._binary().labels
             trial = source._apparent if isinstance(source, Validation) else source._trial
             table = source._said([trial])
-            observed, self.scores = table["observed"].to_numpy(), table["score"].to_numpy()
+            observed, self.scores = source._task.observed["observed"][trial.rows], table["score"].to_numpy()
             self.sign = trial.sign
             self.weights = source._task.weights_of(trial.rows)
             self.cutoffs: Floats | None = table["cutoff"].to_numpy() if "cutoff" in table else None
@@ -44,7 +45,13 @@ class _Scored:
                 raise ValueError("this figure needs a rule for two classes")
             self.labels, self.scores, self.cutoffs = model.labels, found.scores[0], found.cutoffs
             self.sign = model._sign
-            observed = respelt(Arguments.of(X, y).single_outcome()[1], self.labels)
+            if model.horizon is None:
+                observed = respelt(Arguments.of(X, y).single_outcome()[1], self.labels)
+            else:
+                times = times_of(
+                    Arguments.of(X, y).y, None if model is source else source.positive, horizon=model.horizon
+                )
+                observed, self.weights = _core.at_horizon(times, None)
         self.is_case: Flags = observed == self.labels[1]
         if (is_other := ~self.is_case & (observed != self.labels[0])).any():
             raise ValueError(f"row {is_other.argmax() + 1} has an outcome other than {self.labels}. Drop it")

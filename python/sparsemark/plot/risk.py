@@ -1,18 +1,21 @@
-"""Figures of predicted risks, and of subgroups."""
+"""Figures of predicted risks, risk groups and subgroups."""
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from sparsemark import metrics
 from sparsemark.plot import canvas
-from sparsemark.plot.canvas import BLUE, GREY, RED
+from sparsemark.plot.canvas import BLUE, GREY, ORANGE, RED
 from sparsemark.validation import Evaluation, Validation
 
 #: A bin of risks has at least this many rows.
 _LEAST_ROWS = 5
 #: Under this prevalence, nearly all risks would lie on the axes unless those are logarithmic.
 _RARE = 0.05
+#: Numbers at risk stand under about this many times.
+_TIMES_MARKED = 6
 
 
 def _require_risks(check: Validation | Evaluation) -> None:
@@ -27,7 +30,7 @@ def calibration(check: Validation | Evaluation, *, bins: int = 10, ax: Axes | No
     _require_risks(check)
     ax = canvas.axes(ax, "predicted risk", "share of cases")
     task = check._binary()
-    weights = np.ones(check.n_rows) if task.weights is None else task.weights
+    weights = check._weights()
     counted = check.predictions.filter(pl.col("row").is_in(check._kept[weights > 0].tolist()))
     by_row = counted.group_by("row").agg(pl.col("probability").mean()).sort("probability", "row")
     rows = np.searchsorted(check._kept, by_row["row"].to_numpy())
@@ -67,6 +70,28 @@ def decision_curve(check: Validation | Evaluation, *, ax: Axes | None = None) ->
         ax.set_ylim(-0.15 * top, 1.1 * top)
     ax.set_xlim(left=0)
     canvas.legend(ax, loc="upper right")
+    return ax
+
+
+def survival(check: Validation | Evaluation, *, ax: Axes | None = None) -> Axes:
+    """At a horizon: Kaplan–Meier curves of the risk groups of unseen rows, over their numbers at risk."""
+    curves = check.survival_curves
+    ax = canvas.axes(ax, "time", "share without the event")
+    groups = curves.partition_by("group", as_dict=True)
+    end = curves["time"][-1]
+    ticks = [tick for tick in MaxNLocator(_TIMES_MARKED).tick_values(0, end) if tick <= end]
+    lines = [[f"{tick:g}"] for tick in ticks]
+    for ((group,), own), colour in zip(
+        groups.items(), (BLUE, ORANGE, RED) if len(groups) > 2 else (BLUE, RED), strict=False
+    ):
+        ax.step(own["time"], own["survival"].to_numpy(), where="post", color=colour, label=str(group).replace("_", " "))
+        for line, count in zip(lines, check._survival_at(ticks).filter(group=group)["at_risk"], strict=True):
+            line.append(f"{count:.0f}")
+    ax.axvline(check.horizon or 0, color=GREY, linewidth=0.8, linestyle="--", label="horizon")
+    ax.set_xticks(ticks, ["\n".join(line) for line in lines])
+    names = " and ".join(str(group).replace("_", " ") for (group,) in groups)
+    ax.set(xlim=(0, end), ylim=(0, 1.02), xlabel=f"time, over the numbers at risk: {names}")
+    canvas.legend(ax, loc="lower left")
     return ax
 
 

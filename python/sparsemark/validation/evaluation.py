@@ -1,6 +1,7 @@
 """A locked model on new rows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -10,10 +11,12 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
+from sparsemark import _core
 from sparsemark._bridge._settings import pick
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome, _spelling, _survival
-from sparsemark._inputs._reading import Reading
+from sparsemark._inputs import _frames, _outcome, _spelling
+from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._reading import Reading, denies_codes
 from sparsemark._inputs._sample import Arguments
 from sparsemark._model import Model, load
 from sparsemark._types import Codes, Column, Flags, Label, Table
@@ -24,7 +27,7 @@ from sparsemark.validation import preparing, subgroups, trial
 from sparsemark.validation.judged import Judged
 from sparsemark.validation.locked import Locked
 from sparsemark.validation.tables import ESTIMATES, aligned, title, with_limits
-from sparsemark.validation.tasks import RATES, Binary, MultiClass, Regression, Task, TimeToEvent, row_weights, task_for
+from sparsemark.validation.tasks import RATES, Binary, MultiClass, Regression, Task, survival_task, task_for
 from sparsemark.validation.trial import Trial
 
 _SHIFT = {
@@ -111,8 +114,10 @@ def evaluate(
     groups: Column = None,
     sample_weight: Column = None,
     offset: Column = None,
+    horizon: float | None = None,
     positive: Label | None = None,
     missing: str = "error",
+    missing_values: str | float | Sequence[str | float] | None = None,
     level: float = 0.95,
 ) -> Evaluation:
     """Measures a locked model on new rows. Nothing is fitted, so on its own training rows the figures are flattered.
@@ -122,8 +127,13 @@ def evaluate(
 
     Parameters
     ----------
-    by, prevalence, sample_weight, level
+    by, sample_weight, level
         As in `validate`.
+    prevalence
+        As in `validate`. By default, any that the model's risks were moved to.
+    horizon
+        For survival: a case is an event by this time. By default, the model's. A Cox model takes any other
+        too, and then calls a case at a risk of ½.
     groups
         Rows with the same value, such as a patient's visits, count once in the intervals.
     offset
@@ -132,6 +142,8 @@ def evaluate(
         The status of an event, or the label of a case for another library's classifier.
     missing
         For a row without an outcome: `"error"`, or `"drop"` it.
+    missing_values
+        This cohort's own codes for missing, beside the model's. An empty list says that none, such as −999, is one.
 
     Examples
     --------
@@ -142,13 +154,24 @@ def evaluate(
     True
     """
     fitted = _fitted(model)
-    arguments = _arguments(fitted, Arguments.of(X, y, sample_weight, groups, offset))
+    own = _model_of(fitted)
+    X = _without_codes(X, missing_values)
+    has_strata = own is not None and _frames.has_names(X) and own.strata in _frames.to_frame(X).columns
+    strata = own.strata if own is not None and has_strata else None
+    arguments = _with_outcome_read(fitted, Arguments.of(X, y, sample_weight, groups, offset, strata))
     count = len(arguments.markers)
     complete = _rows_with_outcome(arguments, missing)
     kept = preparing.rows_with_weight(arguments, complete)
     columns = subgroups.columns_of(X, by, "by")
     final, table = trial.last_fit(fitted, _own_columns(fitted, X, arguments, list(columns)))
     notices: list[str] = []
+    if own is not None and horizon not in (None, own.horizon):
+        final = Locked(own._at_horizon(horizon))
+        notices.append("the model has no cut-off for this horizon, so it calls a case at a risk of ½")
+    elif own is None and horizon is not None:
+        raise ValueError("horizon is for one of sparsemark's survival models. For scores, use metrics.time_auc")
+    if own is not None and prevalence is None:
+        prevalence = own._content["output"].get("population")
     rule = None
     shift = pl.DataFrame(schema=_SHIFT)
     is_scorable = np.ones(count, dtype=bool)
@@ -158,8 +181,12 @@ def evaluate(
         rule = final._rule()
         matrix = final._read(table, rule, offsets)
         is_scorable = rule._predict(matrix).is_given()
-        shift = pl.DataFrame(json.loads(rule._core.shifts(matrix)), schema=_SHIFT)
-        notices += _about_shift(shift)
+        # After a pipeline's other steps, the columns are not in the markers' own units.
+        if not rule._earlier_steps:
+            shift = pl.DataFrame(json.loads(rule._core.shifts(matrix)), schema=_SHIFT)
+            notices += _about_shift(shift)
+            if not denies_codes(missing_values):
+                _refuse_codes(rule, matrix, shift)
         columns |= _covariates(rule, table)
     is_scorable &= np.isin(np.arange(count), kept)
     rows = np.flatnonzero(is_scorable[kept])
@@ -172,7 +199,7 @@ def evaluate(
 
     arguments = arguments.take(kept)
     task = _task(fitted, final, arguments, positive)
-    task.ask(prevalence, [fitted])
+    task.ask(prevalence, [final])
     task.groups = trial.blank_sample(arguments, task, np.arange(len(kept))).groups
     found = trial.predicted(task, final, table, offsets, is_scorable)
     judged = Trial(rows=rows, found=found, sign=1.0 if rule is None else rule._sign)
@@ -207,10 +234,39 @@ def _fitted(model: Any) -> Any:
     return model
 
 
-def _arguments(fitted: Any, arguments: Arguments) -> Arguments:
+def _model_of(fitted: Any) -> Model | None:
+    last = last_step(fitted)[1]
+    return last.model_ if isinstance(last, Locked | Estimator) else None
+
+
+def _without_codes(X: Table, codes: Any) -> Table:
+    reading = Reading.of(None, None, codes)
+    if not (reading.missing_numbers or reading.missing_words):
+        return X
+    if not _frames.has_names(X):
+        values = _frames.to_array(X)
+        return np.where(np.isin(values, reading.missing_numbers), np.nan, values)
+
+    def cleared(column: pl.Series) -> pl.Series:
+        cells = column.alias("")
+        is_code = [value for value in cells.drop_nulls().unique() if reading.means_missing(str(value))]
+        return cells.set(cells.is_in(is_code), None).alias(column.name) if is_code else column
+
+    return pl.DataFrame([cleared(column) for column in _frames.to_frame(X)])
+
+
+def _refuse_codes(rule: Model, matrix: Matrix, shift: pl.DataFrame) -> None:
+    """As a fit would. A number that the training rows reached too is no code."""
+    suspects = shift.filter((pl.col("below") > 0) | (pl.col("above") > 0))["marker"].to_list()
+    readings = {source["name"]: source["reading"] for source in rule._content["inputs"]}
+    for name in suspects:
+        _core.refuse_codes(matrix, json.dumps(readings[name]), matrix.positions([name]))
+
+
+def _with_outcome_read(fitted: Any, arguments: Arguments) -> Arguments:
     """With the outcome read as the model's own was."""
     last = last_step(fitted)[1]
-    if len(getattr(fitted, "classes_", ())):
+    if len(getattr(fitted, "classes_", ())) and len(arguments.y) == 1:
         arguments = arguments.with_labels()
     if isinstance(last, Locked | Estimator):
         return arguments.with_missing_outcomes(Reading.of(None, None, last.model_.missing_values or None))
@@ -220,7 +276,10 @@ def _arguments(fitted: Any, arguments: Arguments) -> Arguments:
 def _rows_with_outcome(arguments: Arguments, missing: str) -> Codes:
     if pick("missing", missing, {"error": False, "drop": True}):
         return complete_rows(arguments, np.zeros(len(arguments.markers), dtype=bool))
-    return all_rows(arguments)
+    try:
+        return all_rows(arguments)
+    except ValueError as error:
+        raise ValueError(f"{error}, or give missing='drop' (--missing drop)") from None
 
 
 def _own_columns(fitted: Any, X: Table, arguments: Arguments, by: list[str]) -> Table:
@@ -259,16 +318,15 @@ def _about_shift(shift: pl.DataFrame) -> list[str]:
 
 
 def _task(fitted: Any, final: Any, arguments: Arguments, positive: Label | None) -> Task:
-    weights = row_weights(arguments)
+    model = final.model_ if isinstance(final, Locked | Estimator) else None
+    if model is not None and (model.horizon is not None or Locked(model).is_cox):
+        event = model._content["event"] if positive is None else positive
+        return survival_task(arguments, event, model.horizon, getattr(final, "weight", None))
     if len(getattr(final, "classes_", ())):
         return _classes(final, arguments, positive)
     if not isinstance(final, Locked):
         return task_for([fitted], arguments, positive, None)
     output = final.model_._content["output"]
-    if output["kind"] == "risk":
-        time, status = _survival.times_and_events(arguments.y, positive)
-        counts = _survival.counts(status, positive)
-        return TimeToEvent({"time": time, "status": status}, (time, status), weights, counts, positive)
     if len(arguments.y) != (wanted := len(final.model_._content["predictors"])):
         raise ValueError(f"the model predicts {_outcome.counted(wanted, 'response')}, and y has {len(arguments.y)}")
     return Regression.of(arguments, is_poisson=output["log"], quantile=None)
@@ -290,12 +348,15 @@ def _classes(final: Any, arguments: Arguments, positive: Label | None) -> Binary
         )
     classes = _outcome.Classes(name, np.array(labels), np.array(places)[found.codes])
     observed = {"observed": classes.labels[classes.codes]}
-    weights = row_weights(arguments)
+    weights = arguments.row_weights()
     if len(labels) > 2:
         return MultiClass(observed, classes.target(), weights, classes.counts(None), labels)
     has_case = is_own and final.model_._has_cutoff
-    case = classes.case(positive, must_be_clear=not has_case)
+    is_clear = has_case and not final.model_._content["output"]["is_case_assumed"]
+    case = classes.case(positive, must_be_clear=not is_clear)
     if has_case and case != 1:
-        raise ValueError(f"positive is {positive!r}, and the model's case is {labels[1]!r}. Leave positive out")
+        raise ValueError(
+            f"positive is {positive!r}, and the model's case is {labels[1]!r}. Fit again with that positive"
+        )
     pair = [labels[1 - case], labels[case]]
     return Binary(observed, classes.target(case), weights, classes.counts(case), pair, getattr(final, "weight", 0.5))

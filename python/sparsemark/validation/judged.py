@@ -12,6 +12,8 @@ import polars as pl
 from sparsemark import _core
 from sparsemark._bridge._expressions import ZONES
 from sparsemark._bridge._settings import to_json
+from sparsemark._inputs._outcome import counted
+from sparsemark._inputs._times import Times
 from sparsemark._types import Codes, Flags, Floats, Label
 from sparsemark.validation.subgroups import Subgroup
 from sparsemark.validation.tables import ESTIMATES, Printed, aligned, table_of, with_limits
@@ -28,6 +30,10 @@ _SUBGROUPS_SHOWN = 40
 #: A decision curve has this many thresholds, up to this multiple of the prevalence.
 _THRESHOLDS = 100
 _WIDEST_THRESHOLD = 20
+_RISK_GROUPS = {0: "low risk", 1: "high risk"}
+#: Survival curves have this many times up to the horizon, and go on to that multiple of it.
+_TIMES_TO_HORIZON = 100
+_MOST_HORIZONS = 2
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -76,6 +82,12 @@ class Judged(Printed, ABC):
         return self._task.weight if isinstance(self._task, Binary) else None
 
     @property
+    def horizon(self) -> float | None:
+        """For survival measured as two classes: a case is an event by this time."""
+        target = self._task.target
+        return target.horizon if isinstance(target, Times) else None
+
+    @property
     def prevalence(self) -> float | None:
         """The prevalence that predictive values, risks and zones are for, if one was given."""
         share: float | None = self._task.asked.get("prevalence")
@@ -93,6 +105,10 @@ class Judged(Printed, ABC):
     @property
     def _is_weighted(self) -> bool:
         return self._task.weights is not None
+
+    def _weights(self) -> Floats:
+        weights = self._task.measured_weights()
+        return np.ones(self.n_rows) if weights is None else weights
 
     def _binary(self) -> Binary:
         if not isinstance(self._task, Binary):
@@ -129,7 +145,9 @@ class Judged(Printed, ABC):
         task = self._task
         if not isinstance(task, Binary | MultiClass):
             raise ValueError("this needs an outcome of classes")
-        members = [np.flatnonzero(task.observed["observed"] == label) for label in task.labels]
+        members = [
+            np.flatnonzero((task.observed["observed"] == label) & (self._weights() > 0)) for label in task.labels
+        ]
         rows = [
             (
                 len(own),
@@ -146,7 +164,7 @@ class Judged(Printed, ABC):
         assert isinstance(task, Binary | MultiClass)
         rows = np.concatenate([trial.rows for trial in trials])
         found = np.concatenate([trial.found[name] for trial in trials])
-        weights = np.ones(len(task.observed["observed"])) if task.weights is None else task.weights
+        weights = self._weights()
         cells = np.zeros((len(task.labels), len(values)))
         for at, label in enumerate(task.labels):
             is_own: Flags = task.observed["observed"] == label
@@ -202,7 +220,7 @@ class Judged(Printed, ABC):
     def net_benefit(self) -> pl.DataFrame:
         """The decision curve on unseen rows: at each `threshold` of risk, the `net_benefit` and that of `treat_all`."""
         task = self._binary()
-        prevalence = self.prevalence or np.average(task.is_case, weights=task.weights)
+        prevalence = self.prevalence or np.average(task.is_case, weights=self._weights())
         widest = min(1.0, _WIDEST_THRESHOLD * float(prevalence))
         thresholds = (widest * np.arange(1, _THRESHOLDS) / _THRESHOLDS).tolist()
         found = _core.pooled_net_benefit(task, self._assessment(), self._all_said(), thresholds)
@@ -212,21 +230,55 @@ class Judged(Printed, ABC):
         rows = np.concatenate([trial.rows for trial in trials])
         found = {name: np.concatenate([trial.found[name] for trial in trials]) for name in trials[0].found}
         found |= {name: trials[0].sign * found[name] for name in ("score", "cutoff") if name in found}
-        observed = {name: values[rows] for name, values in self._task.observed.items()}
-        weights = {} if self._task.weights is None else {"sample_weight": self._task.weights[rows]}
-        columns = {"row": self._kept[rows]} | weights | observed | found
-        return pl.DataFrame({name: v.tolist() if v.dtype == object else v for name, v in columns.items()})
+        columns = {"row": self._kept[rows]} | self._task.shown(rows) | found
+        return pl.DataFrame({name: v.tolist() if v.dtype == np.dtype(object) else v for name, v in columns.items()})
+
+    @cached_property
+    def survival_curves(self) -> pl.DataFrame:
+        """At a horizon: Kaplan and Meier's `survival` and the number `at_risk` in each risk `group`, by `time`.
+
+        A row that was held out several times counts in each group by the share of those that put it there.
+        """
+        if self.horizon is None:
+            raise ValueError("risk groups need a survival outcome and a horizon")
+        step = self.horizon / _TIMES_TO_HORIZON
+        end = min(self._task.observed["time"].max(), _MOST_HORIZONS * self.horizon)
+        return self._survival_at((step * np.arange(int(end / step) + 1)).tolist())
+
+    def _survival_at(self, grid: list[float]) -> pl.DataFrame:
+        times = self._task.target
+        assert isinstance(times, Times)
+        trials = self._judged()
+        name, groups = ("zone", {zone: zone for zone in ZONES}) if self._gives("zone") else ("prediction", _RISK_GROUPS)
+        rows = np.concatenate([trial.rows for trial in trials])
+        found = np.concatenate([trial.found[name] for trial in trials])
+        held_out = np.maximum(np.bincount(rows, minlength=self.n_rows), 1)
+        weights = 1.0 if self._task.weights is None else self._task.weights / self._task.weights.mean()
+        curves = []
+        for value, group in groups.items():
+            shares = np.bincount(rows[found == value], minlength=self.n_rows) / held_out
+            points = json.loads(_core.kaplan_meier(times, weights * shares, grid))
+            curves += [(group, *point.values()) for point in points if shares.any()]
+        return table_of(curves, {"group": pl.String} | dict.fromkeys(("time", "survival", "at_risk"), pl.Float64))
 
     def _rows_text(self) -> str:
         text = f"{self.n_rows} {'weighted rows' if self._is_weighted else 'rows'}"
         if self.n_groups is not None:
             text += f" in {self.n_groups} groups"
         if self.n_uncalled:
-            text += f", of which {self.n_uncalled} lack too many markers to be judged"
+            text += f", of which {self._uncalled_text()} lack too many markers to be judged"
         return text
+
+    def _uncalled_text(self) -> str:
+        if not isinstance(self._task, Binary):
+            return str(self.n_uncalled)
+        cases = int((self._task.is_case & ~self._has_result()).sum())
+        return f"{self.n_uncalled} ({counted(cases, 'case')})"
 
     def _terms_text(self) -> str:
         text = "" if self.positive is None else f"; a case is {self.positive!r}"
+        if self.horizon is not None:
+            text = f"; a case is an event by time {self.horizon:g}, and rows are weighted for censoring"
         if self.weight not in (None, 0.5):
             text += f"; weighted_youden weights sensitivity by {self.weight:g}"
         if self.prevalence is not None:

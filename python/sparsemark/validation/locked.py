@@ -19,6 +19,10 @@ class Locked:
     def classes_(self) -> NDArray[Any]:
         return np.array(self.model_.labels)
 
+    @property
+    def is_cox(self) -> bool:
+        return bool(self.model_._content["output"]["kind"] == "risk" or self.model_._content["baseline"])
+
     def _rule(self) -> Model:
         return self.model_
 
@@ -33,9 +37,9 @@ class Locked:
     def predict(self, X: Table) -> NDArray[Any]:
         """As the estimator's own: each row's class, its responses, or its log relative hazard."""
         found = self._predictions(X)
-        if self.model_.labels:
-            return self.classes_[found.classes]
-        return found.scores[0] if self.model_._content["output"]["kind"] == "risk" else np.column_stack(found.means)
+        if self.is_cox:
+            return found.scores[0]
+        return self.classes_[found.classes] if self.model_.labels else np.column_stack(found.means)
 
     def predict_proba(self, X: Table) -> Floats:
         return np.column_stack(self._predictions(X).means)

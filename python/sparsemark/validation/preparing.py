@@ -14,10 +14,10 @@ from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Columns
 from sparsemark.estimators.adjusted import AdjustedCutoff
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.kinds import Classifier, Survival
-from sparsemark.estimators.nesting import parts_of
+from sparsemark.estimators.kinds import Classifier
+from sparsemark.estimators.nesting import last_step, parts_of
 from sparsemark.validation.selection import selection_of
-from sparsemark.validation.tasks import Binary, Task, TimeToEvent, row_weights
+from sparsemark.validation.tasks import AtHorizon, Binary, Task, TimeToEvent, is_survival
 from sparsemark.validation.trial import Study
 
 
@@ -71,7 +71,7 @@ def _reads_the_table(part: Estimator, whole: Any) -> bool:
 
 def rows_with_weight(arguments: Arguments, rows: Codes) -> Codes:
     """A row of weight zero stands for nobody, so it is neither split nor judged."""
-    weights = row_weights(arguments)
+    weights = arguments.row_weights()
     if weights is None:
         return rows
     weights = weights[rows]
@@ -96,10 +96,22 @@ def with_keywords(estimator: Any, *, only_unset: bool = False, **values: Any) ->
     return clone(estimator).set_params(**changes)
 
 
+def at_horizon(estimator: Any, horizon: float | None) -> Any:
+    """With this horizon, which its last step must take."""
+    prefix, last = last_step(estimator)
+    if horizon is None or getattr(last, "horizon", None) == horizon:
+        return estimator
+    if not isinstance(last, Estimator) or "horizon" not in last.get_params():
+        raise ValueError(f"{type(last).__name__} takes no horizon. Use YoudenClassifier or a Cox model")
+    return clone(estimator).set_params(**{f"{prefix}horizon": horizon})
+
+
 def prepared(estimator: Any, task: Task, seed: int) -> Any:
     estimator = with_keywords(estimator, only_unset=True, random_state=seed)
     for part in own_parts(estimator):
-        if isinstance(part, Classifier) and isinstance(task, Binary):
+        if is_survival(part) and isinstance(task, TimeToEvent | AtHorizon):
+            part.set_params(positive=task.event)
+        elif isinstance(part, Classifier) and isinstance(task, Binary):
             is_other = part.positive is not None and _spelling.position(part.positive, task.labels) != 1
             if is_other and part._needs_case():
                 raise ValueError(
@@ -107,8 +119,6 @@ def prepared(estimator: Any, task: Task, seed: int) -> Any:
                     "would be another rule. Give both the same positive"
                 )
             part.set_params(positive=task.labels[1])
-        elif isinstance(part, Survival) and isinstance(task, TimeToEvent):
-            part.set_params(positive=task.event)
     return estimator
 
 

@@ -23,6 +23,7 @@ from sparsemark.validation.trial import Trial
 _KEYS = {"repeat": pl.Int64, "fold": pl.Int64}
 #: The measures of a gain over a baseline that are printed, if the outcome has them.
 _GAINS = ("youden", "auc", "sensitivity", "specificity", "brier", "balanced_accuracy", "rmse", "r2", "concordance")
+_ROUNDING = 1e-12
 _RECOVERY = ("true_selected", "false_selected", "true_missed", "true_zero")
 
 
@@ -46,6 +47,8 @@ class Validation(Judged):
     _apparent: Trial
     _truth: list[str] | None
     _columns: list[str]
+    #: The columns of the table that gave subgroups, and so were not markers.
+    _withheld: list[str]
     #: The model in the fewest digits that keep its training calls, if it is one of sparsemark's.
     _rounded: Model | None
 
@@ -94,7 +97,8 @@ class Validation(Judged):
                 gaps = self._held_out[measure] - other._held_out[measure]
                 mean, reach, p_value = _core.mean_of_splits(gaps.tolist(), self._test_ratio, self.level)
                 limits = (mean - reach, mean + reach) if reach > 0 else (None, None)
-                rows.append((measure, mean, *limits, p_value))
+                # Gaps that cancel leave only rounding.
+                rows.append((measure, 0.0 if abs(mean) < _ROUNDING * np.abs(gaps).max() else mean, *limits, p_value))
         return table_of(rows, {"measure": pl.String} | ESTIMATES | {"p_value": pl.Float64})
 
     @cached_property
@@ -218,7 +222,7 @@ class Validation(Judged):
         if self.summary_before is None:
             raise ValueError("this needs a cut-off that depends on covariates")
         for key, trial in self._done():
-            weights = np.ones(len(trial.rows)) if task.weights is None else task.weights[trial.rows]
+            weights = self._weights()[trial.rows]
             scores, cutoffs = trial.found["score"], trial.found["cutoff"]
             auc, youden = _core.adjusted_for_cutoffs(task.is_case[trial.rows], scores, cutoffs, weights)
             rows += [(*key, "adjusted_auc", auc), (*key, "adjusted_youden", youden)]
@@ -241,7 +245,8 @@ class Validation(Judged):
     def _heading(self) -> str:
         heading = f"Validated on {self._rows_text()}, by {self.scheme}{self._terms_text()}"
         refits = "Each split fits the recipe afresh. To judge a locked model on new rows, use evaluate"
-        return "\n".join(filter(None, [self._task.counts, heading, refits]))
+        withheld = self._withheld and f"These give subgroups, and so were not markers: {', '.join(self._withheld)}"
+        return "\n".join(line for line in (self._task.counts, heading, refits, withheld) if line)
 
     def _gain_columns(self) -> dict[str, list[str]]:
         """The leading measures of `added_value`, as text."""

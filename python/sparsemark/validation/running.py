@@ -20,6 +20,8 @@ def validate(
     groups: Column = None,
     sample_weight: Column = None,
     offset: Column = None,
+    strata: Column = None,
+    horizon: float | None = None,
     repeats: int | None = None,
     cv: Any = None,
     test_size: float | None = None,
@@ -50,6 +52,10 @@ def validate(
         Rows with the same value stay together, in the splits and in the folds that tune each fit.
     sample_weight, offset
         Passed to each fit. The weights also weight every measure and interval; rows of weight zero are left out.
+    strata
+        For a Cox model: passed to each fit; by default, a fitted one's own. Concordance is that within strata.
+    horizon
+        For survival: a case is an event by this time, in the fits and the measures. By default, the estimator's.
     repeats, cv, test_size
         By default, 25 repeats that each hold out the next fifth of a stratified shuffle. With `test_size`, each
         holds out that share at random. With a number for `cv`, each is a whole cross-validation. `cv` may also
@@ -83,6 +89,8 @@ def validate(
         groups=groups,
         sample_weight=sample_weight,
         offset=offset,
+        strata=strata,
+        horizon=horizon,
         repeats=repeats,
         cv=cv,
         test_size=test_size,
@@ -110,6 +118,8 @@ def compare(
     groups: Column = None,
     sample_weight: Column = None,
     offset: Column = None,
+    strata: Column = None,
+    horizon: float | None = None,
     repeats: int | None = None,
     cv: Any = None,
     test_size: float | None = None,
@@ -131,6 +141,8 @@ def compare(
         groups=groups,
         sample_weight=sample_weight,
         offset=offset,
+        strata=strata,
+        horizon=horizon,
         repeats=repeats,
         cv=cv,
         test_size=test_size,

@@ -27,7 +27,7 @@ from sparsemark.validation import preparing, splits, subgroups, trial, workers
 from sparsemark.validation.baseline import with_and_without_markers
 from sparsemark.validation.results import Validation
 from sparsemark.validation.tables import table_of
-from sparsemark.validation.tasks import Task, task_for
+from sparsemark.validation.tasks import Binary, Task, is_survival, task_for
 from sparsemark.validation.trial import Study, Trial
 
 _REFITTED = (
@@ -45,6 +45,8 @@ class Design:
     groups: Column = None
     sample_weight: Column = None
     offset: Column = None
+    strata: Column = None
+    horizon: float | None = None
     repeats: int | None = None
     cv: Any = None
     test_size: float | None = None
@@ -68,20 +70,34 @@ class _Rows:
     by: dict[str, pl.Series]
     #: The name of the column whose values are left out in turn, if any.
     site: str | None
+    #: The columns of the table that give subgroups, and so are not markers.
+    withheld: list[str]
 
 
-def _refuse_models(estimators: list[Any]) -> None:
-    if any(isinstance(each, Model | str | PathLike) for each in estimators):
+def _recipe(estimator: Any, design: Design) -> Any:
+    if isinstance(estimator, Model | str | PathLike):
         raise TypeError(
             "validate fits an estimator's recipe again on each split, and a saved model has none. To judge a locked "
             "model on new rows, use evaluate(model, X, y)"
         )
+    return preparing.at_horizon(estimator, design.horizon)
+
+
+def _fitted_strata(estimators: list[Any], X: Table) -> str | None:
+    """The column of `X` that these estimators have all been fitted with as their strata."""
+    names = {
+        each.model_.strata if isinstance(each, Estimator) and each.__sklearn_is_fitted__() else None
+        for each in estimators
+    }
+    name = names.pop() if len(names) == 1 else None
+    return name if name and _frames.has_names(X) and name in _frames.to_frame(X).columns else None
 
 
 def _sorted_rows(estimators: list[Any], X: Table, y: Column, design: Design, baseline: Columns = None) -> _Rows:
-    _refuse_models(estimators)
-    arguments = Arguments.of(X, y, design.sample_weight, design.groups, design.offset)
-    arguments = arguments.with_labels() if is_classifier(estimators[0]) else arguments
+    strata = _fitted_strata(estimators, X) if design.strata is None else design.strata
+    arguments = Arguments.of(X, y, design.sample_weight, design.groups, design.offset, strata)
+    if is_classifier(estimators[0]) and not is_survival(estimators[0]):
+        arguments = arguments.with_labels()
     for part in (part for estimator in estimators for part in preparing.own_parts(estimator)):
         arguments = arguments.with_missing_outcomes(part._reading())
     site = design.cv if isinstance(design.cv, str) else None
@@ -92,7 +108,14 @@ def _sorted_rows(estimators: list[Any], X: Table, y: Column, design: Design, bas
         own, with_roles = preparing.named_columns(estimator, arguments)
         named.update(with_roles)
         covariates |= {name: _column(arguments, name) for name in own}
-    return _Rows(subgroups.without(arguments, by.keys() - named), by | covariates, site)
+    if site in named or site in arguments.strata:
+        raise ValueError(
+            f"{site!r} cannot be both left out by cv and used by the model, which would know nothing of the value that "
+            "is left out. Use by=… for it instead"
+        )
+    markers = arguments.markers
+    withheld = [name for name in by if isinstance(markers, pl.DataFrame) and name in markers and name not in named]
+    return _Rows(subgroups.without(arguments, withheld), by | covariates, site, withheld)
 
 
 def _table(arguments: Arguments) -> pl.DataFrame | Matrix:
@@ -108,10 +131,12 @@ def _column(arguments: Arguments, name: str) -> pl.Series:
 
 
 def run_study(estimators: Mapping[str, Any], X: Table, y: Column, design: Design) -> dict[str, Validation]:
+    estimators = {name: _recipe(estimator, design) for name, estimator in estimators.items()}
     return _run(estimators, _sorted_rows(list(estimators.values()), X, y, design), design)
 
 
 def run_with_baseline(estimator: Any, baseline: Columns, X: Table, y: Column, design: Design) -> Validation:
+    estimator = _recipe(estimator, design)
     rows = _sorted_rows([estimator], X, y, design, baseline)
     names = _frames.resolve(baseline, _table(rows.arguments))
     whole, alone = with_and_without_markers(estimator, names, rows.arguments)
@@ -129,11 +154,21 @@ def _plan(rows: _Rows, arguments: Arguments, task: Task, kept: Codes, design: De
         if len(set(sites[kept].tolist())) < 2:
             raise ValueError(f"column {rows.site!r} has one value, so none can be left out. Leave cv out")
         cv = sites
+        if isinstance(task, Binary):
+            _require_classes_elsewhere(rows.site, sites[kept], task)
     folds = fold_settings(cv, arguments, sample, kept, len(rows.arguments.markers))
     plan = splits.plan(sample, folds, repeats=design.repeats, test_size=design.test_size, seed=seed)
     if rows.site is None:
         return plan
     return replace(plan, scheme=f"leaving out each of the {len(plan.splits)} values of {rows.site!r} in turn")
+
+
+def _require_classes_elsewhere(name: str, sites: Any, task: Binary) -> None:
+    for is_case, role in ((True, "case"), (False, "control")):
+        if len(holders := set(sites[task.is_case == is_case].tolist())) == 1:
+            raise ValueError(
+                f"every {role} has {holders.pop()!r} in {name!r}, so nothing can be fitted without it. Use by=… instead"
+            )
 
 
 def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str, Validation]:
@@ -185,6 +220,7 @@ def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str
             n_dropped=count - len(complete),
             n_weightless=len(complete) - len(kept),
             notices=notices + _announce(f"{name}: " if name else "", own, plan.splits),
+            _withheld=rows.withheld,
             missing=_missing(fitted, rows.arguments, apparent),
             _task=task,
             _kept=kept,
@@ -224,14 +260,22 @@ def _rounded(fitted: Any, arguments: Arguments) -> Model | None:
     if not isinstance(final, Estimator) or final._rule() is not final.model_:
         return None
     model = final.model_
-    return wrap(model._core.rounded(final._read(X, model, trial.offsets_of(arguments))), model._earlier_steps)
+    return wrap(
+        model._core.rounded(final._read(trial.with_strata(X, arguments), model, trial.offsets_of(arguments))),
+        model._earlier_steps,
+    )
 
 
 def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> list[str]:
     """Says what went wrong in the repeats, and returns what it said."""
     failed, total = [each for each in trials if each.error], len(trials)
     if len(failed) == total:
-        raise ValueError(f"{method}the fit to all rows works, but every split failed. The first gave {failed[0].error}")
+        trained = len(planned[0].train)
+        rows = trained + len(planned[0].test)
+        raise ValueError(
+            f"{method}the fit to all rows works, but every split failed. The first, with {trained} of the "
+            f"{rows} rows, gave {failed[0].error}"
+        )
     problems = []
     if failed:
         first = failed[0].redacted_error
@@ -239,7 +283,9 @@ def _announce(method: str, trials: list[Trial], planned: list[splits.Split]) -> 
     if warned := Counter(each.warnings[0] for each in trials if each.warnings):
         problems.append(f"{warned.total()} of {total} fits warned, such as: {warned.most_common(1)[0][0]}")
     for problem in problems:
-        warnings.warn(method + problem, RuntimeWarning, stacklevel=5)
+        # Only what is kept for the report loses its numbers.
+        whole = problem.replace(str(failed[0].redacted_error), str(failed[0].error)) if failed else problem
+        warnings.warn(method + whole, RuntimeWarning, stacklevel=5)
     pairs = zip(trials, planned, strict=True)
     if unscored := {row for each, split in pairs if not each.error for row in np.setdiff1d(split.test, each.rows)}:
         problems.append(

@@ -23,9 +23,9 @@ def title(level: float) -> str:
 
 
 def number(value: float | None) -> str:
-    return (
-        "undefined" if value is None else f"{value:.3f}" if value == 0 or 1e-3 <= abs(value) < 1e4 else f"{value:.2g}"
-    )
+    if value is None:
+        return "undefined"
+    return f"{value:.3f}" if value == 0 or 1e-3 <= abs(value) < 1e4 else f"{value:.2g}"
 
 
 def with_limits(table: pl.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
@@ -15,11 +16,13 @@ from sparsemark._bridge import _settings
 from sparsemark._bridge._expressions import ZONES
 from sparsemark._inputs import _outcome, _spelling, _survival
 from sparsemark._inputs._sample import Arguments
+from sparsemark._inputs._times import Times
 from sparsemark._types import Codes, Flags, Floats, Label, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.foreign import case_scores
-from sparsemark.estimators.kinds import Classifier, Survival
+from sparsemark.estimators.kinds import Classifier
 from sparsemark.estimators.nesting import last_step
+from sparsemark.estimators.survival import Survival
 from sparsemark.validation.locked import Locked
 
 Columns = dict[str, NDArray[Any]]
@@ -69,7 +72,7 @@ class Task(ABC):
     def ask(self, prevalence: float | None, estimators: list[Any], *, counts_rows: bool = False) -> None:
         """Sets what is measured. A floor on specificity that all estimators share adds the partial AUC above it."""
         lasts = [last_step(estimator)[1] for estimator in estimators]
-        floors = {last._floors().get("min_specificity") if isinstance(last, Estimator) else None for last in lasts}
+        floors = set(map(_floor_of, lasts))
         floor = floors.pop() if len(floors) == 1 else None
         self.asked = {"prevalence": prevalence, "min_specificity": floor, "counts_rows": counts_rows}
         if prevalence is not None and not (isinstance(prevalence, Real) and 0 < prevalence < 1):
@@ -77,8 +80,18 @@ class Task(ABC):
         if prevalence is not None and not isinstance(self, Binary):
             raise ValueError("prevalence is for an outcome of two classes. Leave it out")
 
+    def measured_weights(self) -> Floats | None:
+        """What each row counts for in a measure."""
+        return self.weights
+
     def weights_of(self, rows: Codes) -> Floats | None:
-        return None if self.weights is None else self.weights[rows]
+        weights = self.measured_weights()
+        return None if weights is None else weights[rows]
+
+    def shown(self, rows: Codes) -> dict[str, Any]:
+        """What was observed of these rows, for a table of predictions."""
+        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        return weights | {name: values[rows] for name, values in self.observed.items()}
 
     def assessment(self) -> dict[str, Any]:
         """What the crate measures, beyond what the kind of outcome settles."""
@@ -109,7 +122,7 @@ class Binary(Task):
         self.is_case = self.observed["observed"] == self.labels[1]
 
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
-        if isinstance(fitted, Locked | Classifier) and fitted.model_._has_cutoff:
+        if isinstance(fitted, Locked | Estimator) and fitted.model_._has_cutoff:
             found, prevalence = self._of_rule(fitted, X, offset), fitted.model_.prevalence
         else:
             found, prevalence = self._of_classifier(fitted, X), self.training_prevalence
@@ -117,10 +130,11 @@ class Binary(Task):
             return found
         risks = found.pop("probability")
         if prevalence is None:
+            # Nothing says what population these risks are for.
             return found
         return found | {"probability": _core.at_prevalence(risks, prevalence, self.asked["prevalence"])}
 
-    def _of_rule(self, fitted: Locked | Classifier, X: Table, offset: dict[str, Any]) -> Columns:
+    def _of_rule(self, fitted: Locked | Estimator, X: Table, offset: dict[str, Any]) -> Columns:
         own = fitted._predictions(X, **offset)
         sign = fitted.model_._sign
         calls = np.array(self.labels)[own.classes]
@@ -169,7 +183,8 @@ class Binary(Task):
 
     def curve(self, rows: Codes, found: Columns) -> list[float]:
         """NaN for rows of one class."""
-        if len(set(self.is_case[rows])) < 2:
+        weights = self.weights_of(rows)
+        if len(set(self.is_case[rows if weights is None else rows[weights > 0]])) < 2:
             return [np.nan] * len(RATES)
         return _core.sensitivities(self.is_case[rows], self.ranking(found), RATES, self.weights_of(rows))
 
@@ -178,6 +193,29 @@ class Binary(Task):
         goal = json.dumps({"youden": self.weight})
         cutoff = _core.best_cutoff(self.is_case[rows], scores, goal, self.weights_of(rows))[0][0]
         return {"score": new_scores, "prediction": np.array(self.labels)[(new_scores >= cutoff).astype(int)]}
+
+
+@dataclass
+class AtHorizon(Binary):
+    """Two classes, an event by the horizon or none, of which some rows' are unknown."""
+
+    #: The status of an event, if one was named.
+    event: Label | None = None
+    censoring_weights: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, times: Times, weights: Floats | None, event: Label | None, weight: float) -> "AtHorizon":
+        is_case, counted = _core.at_horizon(times, weights)
+        observed: Columns = {"time": times.time, "status": times.event, "observed": is_case.astype(np.int64)}
+        return cls(observed, times, weights, _survival.counts(times, event), [0, 1], weight, None, event, counted)
+
+    def measured_weights(self) -> Floats:
+        return self.censoring_weights
+
+    def shown(self, rows: Codes) -> dict[str, Any]:
+        weights = self.censoring_weights[rows]
+        observed = pl.Series(self.observed["observed"][rows]).set(pl.Series(weights == 0), None)
+        return super().shown(rows) | {"observed": observed, "censoring_weight": weights}
 
 
 @dataclass
@@ -211,7 +249,7 @@ class Regression(Task):
         responses = [_outcome.to_floats(name, values) for name, values in arguments.y.items()]
         names = ["observed"] if len(responses) == 1 else [f"observed_{name}" for name in arguments.y]
         observed = dict(zip(names, responses, strict=True))
-        return cls(observed, responses, row_weights(arguments), "", is_poisson, quantile)
+        return cls(observed, responses, arguments.row_weights(), "", is_poisson, quantile)
 
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         means = np.asarray(fitted.predict(X, **offset), dtype=float).reshape(-1, len(self.observed)).T
@@ -231,6 +269,13 @@ class TimeToEvent(Task):
     #: The status of an event, if one was named.
     event: Label | None
 
+    @classmethod
+    def of(cls, times: Times, weights: Floats | None, event: Label | None) -> "TimeToEvent":
+        observed: Columns = {"time": times.time, "status": times.event}
+        if times.entry is not None:
+            observed = {"start": times.entry} | observed
+        return cls(observed, times, weights, _survival.counts(times, event), event)
+
     def predict(self, fitted: Any, X: Table, offset: dict[str, Any]) -> Columns:
         return {"score": np.asarray(fitted.predict(X, **offset), dtype=float)}
 
@@ -238,12 +283,24 @@ class TimeToEvent(Task):
         return Said(rows, found["score"])
 
 
+def is_survival(estimator: Any) -> bool:
+    last = last_step(estimator)[1]
+    return isinstance(last, Survival) or (isinstance(last, Estimator) and last._horizon() is not None)
+
+
 def _kind(estimator: Any) -> str:
-    if isinstance(last_step(estimator)[1], Survival):
+    if is_survival(estimator):
         return "survival model"
     if not (is_classifier(estimator) or is_regressor(estimator)):
         raise TypeError(f"{type(estimator).__name__} is not a classifier, a regressor or a Cox model")
     return "classifier" if is_classifier(estimator) else "regressor"
+
+
+def _floor_of(last: Any) -> float | None:
+    if isinstance(last, Locked):
+        floor: float | None = last.model_._content["output"].get("min_specificity")
+        return floor
+    return last._floors().get("min_specificity") if isinstance(last, Estimator) else None
 
 
 def _shared(given: list[Any], name: str) -> Any:
@@ -254,29 +311,38 @@ def _shared(given: list[Any], name: str) -> Any:
     return next(iter(values), None)
 
 
-def row_weights(arguments: Arguments) -> Floats | None:
-    return next((_outcome.to_floats(name, values) for name, values in arguments.weights.items()), None)
-
-
-def _time_to_event(estimators: list[Any], arguments: Arguments, positive: Label | None) -> TimeToEvent:
+def _time_to_event(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
     named = [label for label in (positive, *(last_step(each)[1].positive for each in estimators)) if label is not None]
     event = next(iter(named), None)
     for other in named:
         if _spelling.position(other, [event]) is None:
             raise ValueError(f"positive names both {event!r} and {other!r} as the event. Give all the same positive")
-    time, status = _survival.times_and_events(arguments.y, event)
-    observed: Columns = {"time": time, "status": status}
-    counts = _survival.counts(status, event)
-    return TimeToEvent(observed, (time, status), row_weights(arguments), counts, event)
+    lasts = [last_step(estimator)[1] for estimator in estimators]
+    if len(horizons := {last._horizon() for last in lasts}) > 1:
+        raise ValueError("the estimators differ in horizon, so their measures do not compare. Pass horizon=…")
+    if arguments.strata and not all(isinstance(last, Survival) for last in lasts):
+        raise ValueError("strata are for a Cox model. For a Youden panel, give that column in covariates")
+    if weight is None:
+        weight = _shared([getattr(last, "weight", None) for last in lasts], "weight")
+    return survival_task(arguments, event, horizons.pop(), weight)
+
+
+def survival_task(arguments: Arguments, event: Label | None, horizon: float | None, weight: float | None) -> Task:
+    times = _survival.times_of(arguments.y, event, arguments.strata, horizon)
+    if horizon is None:
+        return TimeToEvent.of(times, arguments.row_weights(), event)
+    return AtHorizon.of(times, arguments.row_weights(), event, 0.5 if weight is None else weight)
 
 
 def task_for(estimators: list[Any], arguments: Arguments, positive: Label | None, weight: float | None) -> Task:
     kinds = sorted({_kind(estimator) for estimator in estimators})
     if len(kinds) > 1:
         raise ValueError(f"a {kinds[0]} and a {kinds[1]} have no measure in common. Compare models of one kind")
-    weights = row_weights(arguments)
+    weights = arguments.row_weights()
     if kinds == ["survival model"]:
-        return _time_to_event(estimators, arguments, positive)
+        return _time_to_event(estimators, arguments, positive, weight)
+    if arguments.strata:
+        raise ValueError("strata are for a Cox model. For results within each, use by=…")
     if kinds == ["regressor"]:
         lasts = [last_step(estimator)[1] for estimator in estimators]
         is_poisson = all(getattr(last, "family", None) == "poisson" for last in lasts)

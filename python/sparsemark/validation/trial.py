@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from sparsemark._feedback._notices import collecting
-from sparsemark._inputs import _frames
+from sparsemark._inputs import _frames, _outcome
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Flags, Floats, Table
@@ -100,10 +100,10 @@ def fit(study: Study, estimator: Any, rows: Codes | None = None, table: Prepared
 
 def blank_sample(arguments: Arguments, task: Task, rows: Codes) -> Sample:
     """The outcome and groups of some rows, which are all that folds depend on."""
-    parts: Any = [part if isinstance(part, str) else part[rows] for part in task.target]
-    target = parts if isinstance(task.target, list) else tuple(parts)
     return Sample.of(
-        Arguments(arguments.markers, {}, {}, arguments.groups, {}), Matrix(np.zeros((len(rows), 1))), target
+        Arguments(arguments.markers, {}, {}, arguments.groups, {}),
+        Matrix(np.zeros((len(rows), 1))),
+        _outcome.of_rows(task.target, rows),
     )
 
 
@@ -133,6 +133,13 @@ def has_covariates(final: Any) -> bool:
     return isinstance(final, Estimator) and getattr(final, "covariates", None) is not None
 
 
+def with_strata(X: Table, arguments: Arguments) -> Table:
+    """A rule at a horizon reads each row's stratum from the table."""
+    if not (arguments.strata and isinstance(X, pl.DataFrame)):
+        return X
+    return X.with_columns(_frames.to_series(values).alias(name) for name, values in arguments.strata.items())
+
+
 def offsets_of(arguments: Arguments) -> Floats | None:
     return np.column_stack(list(arguments.offsets.values())) if arguments.offsets else None
 
@@ -147,6 +154,7 @@ def predicted(task: Task, final: Any, X: Table, offsets: Floats | None, is_scora
 def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
     task, trial = study.task, Trial()
     final, X = last_fit(fitted, study.arguments.markers)
+    X = with_strata(X, study.arguments)
     offsets = offsets_of(study.arguments)
     is_scorable = np.ones(X.shape[0], dtype=bool)
     if isinstance(final, Estimator):

@@ -145,7 +145,7 @@ impl Cosso {
             },
             control,
         )?;
-        let response = Response::new(outcome, None, self.ties)?;
+        let response = Response::new(outcome, &data.follow_up, None, self.ties)?;
         self.check(data, &response)?;
         let mut tuning = self.tuning.clone();
         if self.needs_pilot() && tuning.folds == Folds::None {

@@ -160,7 +160,7 @@ impl<'a> Stages<'a> {
             response, control, ..
         } = self.context;
         let weights = &self.parts[part_of(fold)].weights;
-        regulariser.intercepts = 0..usize::from(response.family != Family::Cox);
+        regulariser.intercepts = 0..usize::from(!response.family.ignores_constants());
         let rows = || Rows::new(design.clone(), self.loss(weights), None);
         let objective = objective(self.moments.as_ref(), &design, weights, control, rows);
         PenalisedPath::start(

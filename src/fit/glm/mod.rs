@@ -1,6 +1,7 @@
 //! Penalised generalised linear models, with glmnet's conventions.
 
 mod path;
+mod relaxed;
 mod rescaling;
 mod settings;
 mod sizes;
@@ -10,13 +11,13 @@ pub use settings::Glm;
 use self::path::Paths;
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};
-use crate::error::{Result, require_length};
+use crate::error::{Result, require, require_length};
 use crate::fit::context::{Defaults, FitContext};
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
 use crate::fit::result::Fit;
 use crate::fit::subset;
-use crate::loss::{Family, Response};
+use crate::loss::Response;
 use crate::scoring::LikelihoodScorer;
 
 const FOLDS: usize = 10;
@@ -30,9 +31,9 @@ const TALL_ROWS_PER_COLUMN: usize = 10;
 impl Method for Glm {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
-        let response = Response::new(&data.outcome, self.family, self.ties)?;
+        let response = Response::new(&data.outcome, &data.follow_up, self.family, self.ties)?;
         let penalties = self.shrinkage.penalties()?;
-        let is_centred = self.intercept || response.family == Family::Cox;
+        let is_centred = self.intercept || response.family.ignores_constants();
         let defaults = Defaults {
             scaling: if is_centred {
                 Scaling::Standard
@@ -45,7 +46,7 @@ impl Method for Glm {
                 1..TALL_ROWS_PER_COLUMN => SQUARE_TOL,
                 _ => TALL_TOL,
             },
-            has_variants: penalties.len() > 1,
+            has_variants: penalties.len() > 1 || (self.relax && self.gammas()?.len() > 1),
         };
         let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         let offsets: Vec<f64> = data
@@ -61,10 +62,16 @@ impl Method for Glm {
         let rule = Rule::new(self.cutoff, true)?;
         let scorer = LikelihoodScorer { cut: rule.cut };
         let scoring = context.scoring(&scorer)?;
-        let prefers_subset = self.shrinkage.max_markers.is_some() && !self.has_limits();
+        let prefers_subset =
+            self.shrinkage.max_markers.is_some() && !self.has_limits() && !self.relax;
         if subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)? {
+            require(!self.relax, "relax", "left out of the subset search", true)?;
             return sizes::fit(self, &context, offset, &scoring, rule);
         }
-        Paths::new(self, &context, offset)?.fit(&penalties, &scoring, rule)
+        let paths = Paths::new(self, &context, offset)?;
+        if self.relax {
+            return paths.fit_relaxed(&penalties, &scoring, rule);
+        }
+        paths.fit(&penalties, &scoring, rule)
     }
 }

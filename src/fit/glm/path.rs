@@ -18,7 +18,7 @@ use crate::numeric::vector::{difference, mean_and_sd};
 use crate::penalty::{Penalty, Regulariser};
 use crate::scoring::Scoring;
 use crate::solver::{Moments, Rescaling, Rows, Solution, Solver};
-use crate::tuning::{Grid, GridEnd, Run};
+use crate::tuning::{Grid, GridEnd, PathSearch, Run};
 
 /// glmnet's grids.
 const GRID: Grid = Grid {
@@ -34,14 +34,14 @@ const DEEPEST_GRID: f64 = 1e-12;
 /// Keeps the limits of a constant column finite or infinite, and never NaN.
 const LEAST_INVERSE_SCALE: f64 = 1e-300;
 
-type GlmPath<'a> = Rotated<PenalisedPath<'a>>;
+pub(super) type GlmPath<'a> = Rotated<PenalisedPath<'a>>;
 
 /// What the paths of all penalties and folds share.
 pub(super) struct Paths<'a> {
-    settings: &'a Glm,
-    context: &'a FitContext<'a>,
-    offset: Option<&'a [f64]>,
-    limits: Vec<(f64, f64)>,
+    pub settings: &'a Glm,
+    pub context: &'a FitContext<'a>,
+    pub offset: Option<&'a [f64]>,
+    pub limits: Vec<(f64, f64)>,
     moments: Option<Moments<'a>>,
     budget: Budget,
 }
@@ -87,33 +87,46 @@ impl<'a> Paths<'a> {
             })
     }
 
-    fn run(&'a self, penalty: Penalty, scoring: &Scoring) -> Result<Run<GlmPath<'a>>> {
+    pub fn factors(&self, penalty: Penalty) -> Result<Vec<f64>> {
         let Self {
             settings, context, ..
         } = self;
-        let is_centred = settings.intercept || context.response.family == Family::Cox;
+        let is_centred = settings.intercept || context.response.family.ignores_constants();
         let are_copies_alike =
             settings.shrinkage.standardize && self.limits.is_empty() && is_centred;
-        let factors = context.factors(
+        context.factors(
             &settings.shrinkage.factors,
             penalty.l1_ratio() == 1.0 && are_copies_alike,
-        )?;
-        let start = |weights: &[f64], fold: Option<usize>| {
-            let design = context.design_for(weights, fold)?;
-            let regulariser = self.regulariser(&design, penalty, &factors, weights)?;
-            Rotated::start(
-                design,
-                regulariser,
-                weights,
-                &context.control,
-                |design, regulariser| self.start(design, regulariser, weights, fold),
-            )
+        )
+    }
+
+    pub fn path_on(
+        &'a self,
+        penalty: Penalty,
+        factors: &[f64],
+        weights: &[f64],
+        fold: Option<usize>,
+    ) -> Result<GlmPath<'a>> {
+        let design = self.context.design_for(weights, fold)?;
+        let regulariser = self.regulariser(&design, penalty, factors, weights)?;
+        let start = |design, regulariser| self.start(design, regulariser, weights, fold);
+        Rotated::start(design, regulariser, weights, &self.context.control, start)
+    }
+
+    pub fn search<'s>(&'s self, scoring: &'s Scoring) -> PathSearch<'s> {
+        let grid = if self.context.is_wide() {
+            WIDE_GRID
+        } else {
+            GRID
         };
-        let mut search = context.path_search(
-            scoring,
-            if context.is_wide() { WIDE_GRID } else { GRID },
-            None,
-        );
+        self.context.path_search(scoring, grid, None)
+    }
+
+    fn run(&'a self, penalty: Penalty, scoring: &Scoring) -> Result<Run<GlmPath<'a>>> {
+        let settings = self.settings;
+        let factors = self.factors(penalty)?;
+        let start = |weights: &[f64], fold| self.path_on(penalty, &factors, weights, fold);
+        let mut search = self.search(scoring);
         let mut run = search.run(&start)?;
         // Nothing ties the start of a ridge's path to its best λ, so the grid is doubled until it holds that.
         let may_go_on = penalty.l1_ratio() < 1.0 && settings.tuning.lam_min_ratio.is_none();
@@ -145,6 +158,14 @@ impl<'a> Paths<'a> {
         if spread > 0.0 { spread } else { 1.0 }
     }
 
+    pub fn standardised_limits(&self, design: &Design) -> Vec<(f64, f64)> {
+        let standardised = |(j, (lower, upper)): (usize, &(f64, f64))| {
+            let inverse_scale = design.inverse_scale(j).max(LEAST_INVERSE_SCALE);
+            (lower / inverse_scale, upper / inverse_scale)
+        };
+        self.limits.iter().enumerate().map(standardised).collect()
+    }
+
     fn regulariser(
         &self,
         design: &Design,
@@ -164,16 +185,11 @@ impl<'a> Paths<'a> {
             context.response.outputs(),
             settings.shrinkage.standardize,
         );
-        if !settings.intercept || family == Family::Cox {
+        if !settings.intercept || family.ignores_constants() {
             regulariser.intercepts = 0..0;
         }
         regulariser.ridge_rate = 1.0 / self.outcome_scale(weights);
-        for (j, (lower, upper)) in self.limits.iter().enumerate() {
-            let inverse_scale = design.inverse_scale(j).max(LEAST_INVERSE_SCALE);
-            regulariser
-                .limits
-                .push((lower / inverse_scale, upper / inverse_scale));
-        }
+        regulariser.limits = self.standardised_limits(design);
         if settings.rescale && family == Family::Binomial && !penalty.is_convex() {
             regulariser.stretches = vec![FIRST_STRETCH; design.columns()];
         }
@@ -226,7 +242,7 @@ impl<'a> Paths<'a> {
         Ok(path)
     }
 
-    fn complete(&self, path: &PenalisedPath, solution: &Solution, step: &mut Step) {
+    pub fn complete(&self, path: &PenalisedPath, solution: &Solution, step: &mut Step) {
         step.deviance_explained = Some(path.ending.explained(solution));
         let regulariser = &path.solver.regulariser;
         if !regulariser.stretches.is_empty() {

@@ -4,6 +4,7 @@ use crate::data::{Coded, Transforms};
 use crate::error::{Result, require, require_length};
 use crate::fit::shrinkage::{Cutoff, Shrinkage, null_as_infinity};
 use crate::loss::{Family, Response, Ties};
+use crate::numeric::order::distinct;
 use crate::penalty::{GroupPenalty, Penalty, Shape};
 use crate::tuning::Tuning;
 
@@ -32,6 +33,10 @@ pub struct Glm {
     pub intercept: bool,
     /// Gives logistic SCAD and MCP ncvreg's rescaled form, and not the plain objective.
     pub rescale: bool,
+    /// Blends each fit with the unpenalised one of its columns: `γ · penalised + (1 − γ) · unpenalised`.
+    pub relax: bool,
+    /// The values of that γ to tune over. If empty, glmnet's five from 0 to 1.
+    pub gammas: Vec<f64>,
     /// How far below zero each column's coefficient may go, in its own units. Empty for no limit.
     #[serde(deserialize_with = "null_as_infinity")]
     pub room_below: Vec<f64>,
@@ -53,6 +58,8 @@ impl Default for Glm {
             ties: Ties::default(),
             intercept: true,
             rescale: true,
+            relax: false,
+            gammas: Vec::new(),
             room_below: Vec::new(),
             room_above: Vec::new(),
             cutoff: None,
@@ -61,6 +68,20 @@ impl Default for Glm {
 }
 
 impl Glm {
+    /// From the most shrunk.
+    pub(super) fn gammas(&self) -> Result<Vec<f64>> {
+        const USUAL: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
+        let gammas = if self.gammas.is_empty() {
+            &USUAL[..]
+        } else {
+            &self.gammas
+        };
+        gammas.iter().try_for_each(|gamma| {
+            require((0.0..=1.0).contains(gamma), "gamma", "from 0 to 1", gamma)
+        })?;
+        Ok(distinct(gammas.to_vec()).into_iter().rev().collect())
+    }
+
     pub(super) fn has_limits(&self) -> bool {
         !self.room_below.is_empty() || !self.room_above.is_empty()
     }

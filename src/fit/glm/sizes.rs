@@ -28,8 +28,8 @@ pub(super) fn fit(
     )?;
     let response = context.response;
     let budget = context.budget.with_most(settings.shrinkage.max_markers);
-    let has_intercept = settings.intercept && response.family != Family::Cox;
-    let is_centred = settings.intercept || response.family == Family::Cox;
+    let has_intercept = settings.intercept && !response.family.ignores_constants();
+    let is_centred = settings.intercept || response.family.ignores_constants();
     let factors = context.factors(&settings.shrinkage.factors, is_centred)?;
     budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
     let constants = Constants {

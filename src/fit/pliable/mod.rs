@@ -74,7 +74,7 @@ impl Method for Pliable {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
         self.check()?;
         let coded = self.code(data, control)?;
-        let response = Response::new(&data.outcome, None, self.ties)?;
+        let response = Response::new(&data.outcome, &data.follow_up, None, self.ties)?;
         response.require_one_output()?;
         let defaults = Defaults {
             scaling: Scaling::Standard,

@@ -142,7 +142,7 @@ impl<'a> PliablePath<'a> {
             alpha: settings.alpha,
         });
         let mut regulariser = regulariser(&design, shape, &factors, outputs, settings.standardize);
-        let first_intercept = usize::from(context.response.family == Family::Cox);
+        let first_intercept = usize::from(context.response.family.ignores_constants());
         regulariser.intercepts = first_intercept..if settings.linear_modifiers {
             outputs
         } else {

@@ -4,7 +4,7 @@
 
 use super::concentrate::{Candidate, Pool, weights_on};
 use crate::control::Control;
-use crate::data::{Design, Outcome};
+use crate::data::{Design, FollowUp, Outcome};
 use crate::error::Result;
 use crate::fit::context::FitContext;
 use crate::loss::{Response, Ties};
@@ -131,7 +131,7 @@ impl Miniature {
         lam: f64,
         control: &Control,
     ) -> Result<Vec<Candidate>> {
-        let response = Response::new(&self.outcome, None, Ties::Efron)?;
+        let response = Response::new(&self.outcome, FollowUp::NONE, None, Ties::Efron)?;
         let improve = |rows: &[usize], from: &Solution, lam: f64, steps: usize| {
             let loss = response.loss(&weights_on(rows, &self.weights));
             descend(

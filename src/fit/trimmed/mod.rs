@@ -194,7 +194,7 @@ impl Method for Trimmed {
             },
             control,
         )?;
-        let response = Response::new(&data.outcome, None, Ties::default())?;
+        let response = Response::new(&data.outcome, &data.follow_up, None, Ties::default())?;
         self.check(&response)?;
         let ratios: Vec<f64> = distinct(self.l1_ratios.clone()).into_iter().rev().collect();
         let tunes_second_lam = self.reweight && !matches!(self.second_lam(), Lambda::Fixed(_));

@@ -3,6 +3,7 @@
 mod adjusted;
 mod aim;
 mod balance;
+mod censoring;
 mod convex;
 mod path;
 mod penalised;
@@ -16,10 +17,11 @@ pub use problem::{Initial, Optimiser};
 pub use settings::Youden;
 pub use smoothing::{Smoothed, Smoothing};
 
+use self::censoring::Censoring;
 use self::penalised::Paths;
 use crate::control::Control;
-use crate::data::{Coding, Dataset, Plan, Scaling};
-use crate::error::Result;
+use crate::data::{Coding, Dataset, Plan, Scaling, Survival};
+use crate::error::{Result, require};
 use crate::fit::choice::Choice;
 use crate::fit::context::{Defaults, FitContext};
 use crate::fit::details::Details;
@@ -73,6 +75,35 @@ impl Method for Youden {
             ..self.shrinkage.coding(&self.transform)
         };
         let plan = Plan::new(data, &coding, control)?;
+        let Some(survival) = Survival::of(&data.outcome, &data.follow_up)? else {
+            return self.fit_planned(&plan, None, control);
+        };
+        let has_strata = data.follow_up.strata.is_some();
+        require(
+            !has_strata,
+            "strata",
+            "given as covariates with this method",
+            format_args!("as strata"),
+        )?;
+        let classes = survival.at_horizon(&data.weights)?;
+        let known = data.with_outcome(classes.outcome(), classes.weights);
+        let censoring = Censoring {
+            survival: &survival,
+            data,
+        };
+        let fit = self.fit_planned(&plan.on(&known), Some(censoring), control)?;
+        Ok(fit.at_horizon(data.follow_up.horizon))
+    }
+}
+
+impl Youden {
+    fn fit_planned(
+        &self,
+        plan: &Plan,
+        censoring: Option<Censoring>,
+        control: &Control,
+    ) -> Result<Fit> {
+        let data = plan.data;
         let response = Response::binary(&data.outcome)?;
         let penalties = self.shrinkage.penalties()?;
         let rule = Rule {
@@ -103,7 +134,7 @@ impl Method for Youden {
             (self.shrinkage.max_markers.is_some() || suits_uncapped) && !self.asks_for_path();
         let is_subset = subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)?;
         let screened = if is_subset {
-            sizes::screen(self, &plan, &defaults, control)?
+            sizes::screen(self, plan, &defaults, control)?
         } else {
             None
         };
@@ -114,6 +145,9 @@ impl Method for Youden {
         let mut context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
         let is_covariate = coded.flags(&self.covariates)?;
+        if let Some(censoring) = censoring {
+            context.reweighted = Some(censoring.by_part(&context)?);
+        }
         if self.balance {
             context.reweighted = Some(balance::balanced(&context, &is_covariate)?);
         }
