@@ -41,7 +41,7 @@ test-data: needs-data build
 # adelie needs NumPy 1, so the peers have their own environments.
 .venv-peers/ready:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet abess adelie skglm scikit-learn "numpy<2"
+	.venv-peers/bin/pip install --quiet abess adelie ipss skglm scikit-learn "numpy<2"
 	touch $@
 
 RSCRIPT ?= .venv-r/bin/Rscript
@@ -68,6 +68,7 @@ accuracy: needs-data build
 	$(BIN)/python benches/accuracy.py "$(DATA)"
 	$(BIN)/python benches/floors.py "$(DATA)"
 	$(BIN)/python benches/horizon.py
+	$(BIN)/python benches/false_markers.py "$(DATA)"
 	$(BIN)/python benches/quality.py
 
 package: .venv/ready

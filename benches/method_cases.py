@@ -62,6 +62,14 @@ def panels(peers, data):
         yield {"work": f"Youden validated, {name}", "target": 1, "mean_target": 1, "times": times}
 
 
+def stability(peers, data):
+    table = workloads.planted(np.random.RandomState(1))
+    x, y = table.drop("y").to_numpy(), table["y"].to_numpy()
+    times = {"sparsemark": seconds(partial(sm.stability, sm.YoudenClassifier(), x, y, n_jobs=1))}
+    times["ipss"] = peers.run("ipss", Job(len(x), "binomial"), x, y)[0]
+    yield {"work": "Stability, planted", "target": 20, "times": times}
+
+
 def recorded_cases():
     """The work, its workload, the estimator, the peer with its recorded time, and the target."""
     published = sm.YoudenClassifier(lam=1, transform="none", winsorize=False)

@@ -13,7 +13,8 @@ import method_cases
 from harness import Peers, milliseconds, print_table
 
 SUITES = {
-    name: getattr(method_cases, name) for name in ("youden", "panels", "recorded", "elnglm", "measures", "threads")
+    name: getattr(method_cases, name)
+    for name in ("youden", "panels", "stability", "recorded", "elnglm", "measures", "threads")
 } | {name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]}
 SUITES["survival"] = glm_cases.survival_and_relaxed
 

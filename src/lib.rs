@@ -59,4 +59,4 @@ pub use scoring::{Curve, CvResults, Measure};
 pub use smoothing::{Bandwidth, Kernel};
 pub use solver::{Apg, Evidence, Minimum, Stop};
 pub use tuning::{Floors, Lambda, Tuning};
-pub use validation::{evaluate, validate};
+pub use validation::{evaluate, stability, validate};

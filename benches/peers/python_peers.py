@@ -76,11 +76,17 @@ def skglm(x, y, job):
     return lambda: path(job["lams"]), lambda coefs: coefs
 
 
+def ipss(x, y, job):
+    from ipss import ipss
+
+    return lambda: ipss(x, y, selector="l1", n_jobs=1), None
+
+
 def main(folder, peer):
     warnings.simplefilter("ignore")
     job = json.loads((folder / "job.json").read_text())
     x, y = np.fromfile(folder / "x").reshape(job["rows"], -1, order="F"), np.fromfile(folder / "y")
-    run, unpack = {"abess": abess, "adelie": adelie, "sklearn": sklearn, "skglm": skglm}[peer](x, y, job)
+    run, unpack = {each.__name__: each for each in (abess, adelie, ipss, sklearn, skglm)}[peer](x, y, job)
     times = []
     while not times or (len(times) < 3 and times[0] < 2) or sum(times) < 0.2:
         start = time.process_time()

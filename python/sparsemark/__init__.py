@@ -25,14 +25,34 @@ if TYPE_CHECKING:
     from sparsemark.estimators.trimmed import TrimmedClassifier, TrimmedRegressor
     from sparsemark.estimators.youden import YoudenClassifier
     from sparsemark.files import read_table
-    from sparsemark.validation import Comparison, Evaluation, Validation, compare, evaluate, sample_size, validate
+    from sparsemark.validation import (
+        Comparison,
+        Evaluation,
+        Validation,
+        compare,
+        evaluate,
+        sample_size,
+        stability,
+        substitutes,
+        validate,
+    )
 
 _MODULES = ("expr", "metrics", "optimize", "penalties", "plot", "simulate")
 _HOMES = {
     "_grouped": ("fit_by",),
     "_report": ("report",),
     "files": ("read_table",),
-    "validation": ("Comparison", "Evaluation", "Validation", "compare", "evaluate", "sample_size", "validate"),
+    "validation": (
+        "Comparison",
+        "Evaluation",
+        "Validation",
+        "compare",
+        "evaluate",
+        "sample_size",
+        "stability",
+        "substitutes",
+        "validate",
+    ),
     "estimators.cosso": ("CossoClassifier", "CossoCox", "CossoRegressor"),
     "estimators.pliable": ("PliableClassifier", "PliableCox", "PliableRegressor"),
     "estimators.screening": ("HuberScreen", "huber_correlation"),
@@ -87,6 +107,8 @@ __all__ = [
     "sample_size",
     "simulate",
     "smoothed_youden",
+    "stability",
+    "substitutes",
     "validate",
 ]
 

@@ -5,6 +5,7 @@ use std::sync::mpsc::channel;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use sparsemark::validation::{self, Halving};
 use sparsemark::{
     AdjustedCutoff, Control, Cosso, Glm, Method, PenalisedAuc, Pliable, Smoothing, Svm, Trimmed,
     Youden,
@@ -74,6 +75,46 @@ pub fn fit<'py>(
             method.fit_with(&data, control)
         })?,
     )
+}
+
+#[pyfunction]
+pub fn untuned_counts(
+    py: Python,
+    name: &str,
+    settings: &str,
+    mut sample: Sample,
+    pairs: usize,
+    seed: u64,
+) -> Checked<Option<Vec<usize>>> {
+    let method = method(name, settings)?;
+    let data = sample.dataset()?;
+    let halving = Halving {
+        pairs,
+        seed,
+        ..Halving::default()
+    };
+    watched(py, 1, None, |control| {
+        halving.untuned_counts(&*method, &data, control)
+    })
+}
+
+#[pyfunction]
+pub fn correlates(
+    py: Python,
+    mut sample: Sample,
+    markers: Vec<usize>,
+    barred: Vec<usize>,
+    most: usize,
+    threads: usize,
+) -> Checked<Vec<(usize, usize, f64)>> {
+    let data = sample.dataset()?;
+    let found = watched(py, threads, None, |control| {
+        validation::correlates(&data, &markers, &barred, most, control)
+    })?;
+    Ok(found
+        .iter()
+        .map(|each| (each.marker, each.column, each.correlation))
+        .collect())
 }
 
 #[pyfunction]

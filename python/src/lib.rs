@@ -21,7 +21,10 @@ mod _core {
     #[pymodule_export]
     use super::files::{Draft, read, refuse_codes};
     #[pymodule_export]
-    use super::fit::{coded_modifiers, fit, huber_correlations, refuse_leaks, smoothed_youden};
+    use super::fit::{
+        coded_modifiers, correlates, fit, huber_correlations, refuse_leaks, smoothed_youden,
+        untuned_counts,
+    };
     #[pymodule_export]
     use super::measure::{
         adjusted, adjusted_for_cutoffs, at_horizon, at_prevalence, auc, best_cutoff, calibration,
@@ -34,7 +37,8 @@ mod _core {
     use super::optimise::{apg, penalty_prox, penalty_value};
     #[pymodule_export]
     use super::validation::{
-        folds, mean_of_splits, mean_roc, measures, plan, pooled, pooled_net_benefit, summary,
+        folds, halves, mean_of_splits, mean_roc, measures, plan, pooled, pooled_net_benefit,
+        q_values, shuffled, summary,
     };
 
     #[pymodule_export]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use sparsemark::validation::{Assessor, HeldOut, Overlap, Population, Resampling};
+use sparsemark::validation::{self, Assessor, Halving, HeldOut, Overlap, Population, Resampling};
 use sparsemark::{Folds, Split};
 
 use crate::convert::{Checked, Codes, Flags, Floats, Target, parse, positions, to_json};
@@ -70,8 +70,7 @@ type Positions<'py> = Bound<'py, PyArray1<i64>>;
 
 /// Its training rows and its held-out rows.
 fn arrays<'py>(py: Python<'py>, split: &Split) -> (Positions<'py>, Positions<'py>) {
-    let array = |rows: &[usize]| PyArray1::from_iter(py, rows.iter().map(|&row| row as i64));
-    (array(&split.train), array(&split.test))
+    (array(py, &split.train), array(py, &split.test))
 }
 
 #[derive(IntoPyObject)]
@@ -208,4 +207,50 @@ pub fn mean_roc(
 pub fn mean_of_splits(values: Vec<f64>, test_ratio: f64, level: f64) -> (f64, f64, f64) {
     let found = Overlap { test_ratio, level }.mean(&values);
     (found.mean, found.reach, found.p_value)
+}
+
+fn array<'py>(py: Python<'py>, rows: &[usize]) -> Positions<'py> {
+    PyArray1::from_iter(py, rows.iter().map(|&row| row as i64))
+}
+
+#[pyfunction]
+pub fn shuffled<'py>(
+    py: Python<'py>,
+    rows: Rows,
+    seed: u64,
+    number: u64,
+) -> Checked<Positions<'py>> {
+    Ok(array(
+        py,
+        &rows.with(|population| Ok(population.shuffled(seed, number)))?,
+    ))
+}
+
+#[pyfunction]
+pub fn halves<'py>(
+    py: Python<'py>,
+    rows: Rows,
+    pairs: usize,
+    seed: u64,
+) -> Checked<Vec<Positions<'py>>> {
+    let halving = Halving {
+        pairs,
+        seed,
+        ..Halving::default()
+    };
+    let halves = rows.with(|population| halving.halves(population))?;
+    Ok(halves.iter().map(|rows| array(py, rows)).collect())
+}
+
+#[pyfunction]
+pub fn q_values(
+    real: Vec<usize>,
+    shuffled: Vec<Vec<usize>>,
+    halves: usize,
+) -> Checked<(Vec<f64>, Vec<Option<f64>>)> {
+    let found = validation::q_values(&real, &shuffled, halves)?;
+    Ok(found
+        .iter()
+        .map(|each| (each.frequency, each.q_value))
+        .unzip())
 }

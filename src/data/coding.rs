@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::assays::Assays;
 use super::design::CELLS_PER_TASK;
 use super::sketch::Sketch;
 use super::{Budget, Dataset, Design, Scale, Scaling, Table, Transform, Transforms, require_cells};
@@ -38,6 +39,8 @@ pub(crate) struct Coding<'s> {
     pub covariates: &'s [usize],
     /// The penalty factors, if any. A column that they force in or leave out is not checked for leaks.
     pub factors: &'s [f64],
+    /// Sets of columns that count as one marker.
+    pub assays: &'s [Vec<usize>],
 }
 
 /// The columns that a linear model has coefficients for.
@@ -52,6 +55,7 @@ pub(crate) struct Coded<'a> {
     /// For each column of the table.
     pub roles: Arc<[Role]>,
     pub scales: Arc<[Scale]>,
+    assays: Arc<Assays>,
     incomplete: Vec<usize>,
     sketch: Arc<OnceLock<Sketch>>,
 }
@@ -62,6 +66,7 @@ pub(crate) struct Plan<'a> {
     pub sources: Vec<(usize, Option<usize>)>,
     roles: Arc<[Role]>,
     scales: Arc<[Scale]>,
+    pub assays: Arc<Assays>,
 }
 
 impl<'a> Plan<'a> {
@@ -90,13 +95,17 @@ impl<'a> Plan<'a> {
             let is_suspect = |&j: &usize| roles[j] == Role::Marker && is_free_choice(j);
             data.refuse_leaks_among(&(0..table.columns()).filter(is_suspect).collect::<Vec<_>>())?;
         }
-        let sources = sources(data)?;
+        let assays = Assays::new(coding.assays, table, |column| roles[column] == Role::Marker)?;
+        let mut sources = sources(data)?;
+        // A marker's columns must be neighbours.
+        sources.sort_by_key(|&(column, _)| assays.marker_of(column));
         let scales = learn_scales(data, coding, &roles, control)?;
         Ok(Self {
             data,
             sources,
             roles: roles.into(),
             scales: scales.into(),
+            assays: assays.into(),
         })
     }
 
@@ -107,6 +116,7 @@ impl<'a> Plan<'a> {
             sources: self.sources,
             roles: self.roles,
             scales: self.scales,
+            assays: self.assays,
         }
     }
 
@@ -120,7 +130,9 @@ impl<'a> Plan<'a> {
         let table = &data.table;
         require_cells(table.rows(), columns.len())?;
         let sources = gather(&self.sources, columns);
-        let is_plain = !table.has_levels() && columns.iter().all(|&j| self.scales[j].is_identity());
+        let is_plain = !table.has_levels()
+            && self.assays.is_empty()
+            && columns.iter().all(|&j| self.scales[j].is_identity());
         let values = match *columns {
             [first, .., last] | [first @ last] if is_plain && last - first < columns.len() => {
                 Cow::Borrowed(&table.values()[first * table.rows()..(last + 1) * table.rows()])
@@ -139,6 +151,7 @@ impl<'a> Plan<'a> {
             sources,
             roles: self.roles.clone(),
             scales: self.scales.clone(),
+            assays: self.assays.clone(),
             incomplete,
             sketch: Arc::default(),
         })
@@ -170,9 +183,10 @@ impl<'a> Coded<'a> {
 
     /// Counts the markers among the coded columns, with no limit yet.
     pub fn budget(&self) -> Budget {
-        let owner =
-            |&(source, _): &(usize, _)| (self.roles[source] == Role::Marker).then_some(source);
-        Budget::unlimited(self.sources.iter().map(owner))
+        let owner = |&(source, _): &(usize, _)| {
+            (self.roles[source] == Role::Marker).then(|| self.assays.marker_of(source))
+        };
+        Budget::unlimited(self.sources.iter().map(owner)).with_assays(self.assays.markers())
     }
 
     /// A value for each coded column from one for each column of the table.

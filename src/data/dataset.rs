@@ -209,6 +209,16 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// The same table, each row of which has the outcome, weight, follow-up and offsets of the row in `order`.
+    pub(crate) fn with_outcomes_of(&self, order: &[usize]) -> Dataset<'_> {
+        let moved = |(name, values): &(String, Vec<f64>)| (name.clone(), gather(values, order));
+        Dataset {
+            follow_up: self.follow_up.take(order),
+            offsets: self.offsets.iter().map(moved).collect(),
+            ..self.with_outcome(self.outcome.take(order), gather(&self.weights, order))
+        }
+    }
+
     /// The rows of positive weight.
     pub(crate) fn used_rows(&self) -> Vec<usize> {
         (0..self.rows())

@@ -1,5 +1,6 @@
 //! Tables, outcomes, and the standardised view of them that solvers read.
 
+mod assays;
 mod budget;
 mod codes;
 mod coding;

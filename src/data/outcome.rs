@@ -40,7 +40,7 @@ impl From<&str> for Label {
 }
 
 /// The outcome of each row.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Outcome {
     /// One or more numeric responses, each a vector over the rows.
     Numbers(Vec<Vec<f64>>),

@@ -14,4 +14,16 @@ pub trait Method {
     fn fit(&self, data: &Dataset) -> Result<Fit> {
         self.fit_with(data, &Control::default())
     }
+
+    /// For [`stability`](crate::stability): the columns that it picks on each set of rows, which must be
+    /// rows of `data`. `None` if that takes a whole fit.
+    #[doc(hidden)]
+    fn selections(
+        &self,
+        _data: &Dataset,
+        _parts: &[Vec<usize>],
+        _control: &Control,
+    ) -> Result<Option<Vec<Vec<usize>>>> {
+        Ok(None)
+    }
 }

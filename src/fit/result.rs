@@ -48,6 +48,23 @@ impl Fit {
         self
     }
 
+    /// The same fit with its terms in the order of the table's columns, which assays upset.
+    pub(super) fn in_table_order(self) -> Self {
+        if self.terms.is_sorted() {
+            return self;
+        }
+        let mut sorted = self.terms.clone();
+        sorted.sort_unstable();
+        let place = |term: &(usize, Option<usize>)| sorted.partition_point(|other| other < term);
+        let places: Vec<usize> = self.terms.iter().map(place).collect();
+        let mut fit = self.among_terms(&sorted, &places);
+        for step in fit.path.iter_mut().chain([&mut fit.chosen]) {
+            step.coefficients
+                .sort_by_key(|coefficient| coefficient.term);
+        }
+        fit
+    }
+
     /// The same fit, with its rules marked as those for an event by this time.
     pub(super) fn at_horizon(mut self, horizon: Option<f64>) -> Self {
         let chosen = self.blueprint.chosen.as_mut().map(|(_, model)| model);

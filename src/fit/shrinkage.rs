@@ -26,6 +26,8 @@ pub struct Shrinkage {
     /// The most markers that a fit may have, counting those forced in. A categorical column is
     /// one marker, whose levels are then penalised as a group.
     pub max_markers: Option<usize>,
+    /// Sets of columns that are bought together. Each counts as one marker, and is penalised as a group.
+    pub assays: Vec<Vec<usize>>,
     /// Whether a Youden panel or a GLM comes from the subset search, in place of the penalty's path.
     /// If unset, a lasso with a tuned λ does: for a GLM only under `max_markers`.
     pub subset: Option<bool>,
@@ -39,6 +41,7 @@ impl Default for Shrinkage {
             factors: Vec::new(),
             standardize: true,
             max_markers: None,
+            assays: Vec::new(),
             subset: None,
         }
     }
@@ -95,6 +98,7 @@ impl Shrinkage {
         Coding {
             transforms: Some(transforms),
             factors: &self.factors,
+            assays: &self.assays,
             ..Coding::default()
         }
     }
@@ -156,12 +160,12 @@ impl Cutoff {
     }
 }
 
-/// Under a cap, a categorical marker's levels enter and leave together.
+/// An assay's columns enter and leave together, and under a cap so do a categorical marker's levels.
 pub(super) fn within_budget(regulariser: Regulariser, budget: &Budget) -> Regulariser {
-    if budget.most.is_none() {
+    if !budget.has_groups() {
         return regulariser;
     }
-    regulariser.grouped(|column, other| budget.is_one_marker(column, other))
+    regulariser.grouped(|column, other| budget.are_grouped(column, other))
 }
 
 /// `shape` on each column of `design` that varies: per standard deviation, or else per unit.

@@ -3,6 +3,7 @@
 mod deal;
 mod folds;
 mod plan;
+mod shuffle;
 mod split;
 
 pub use folds::Folds;

@@ -5,14 +5,18 @@
 
 mod assessor;
 mod binary;
+mod correlates;
 mod counts;
 mod intervals;
 mod pooled;
 mod run;
+mod stability;
 mod summary;
 
 pub use crate::resampling::{NumberedSplit, Plan, Population, Resampling};
 pub use assessor::{Assessment, Assessor, HeldOut};
+pub use correlates::{Correlate, correlates};
 pub use intervals::{MeanOfSplits, Overlap};
 pub use run::{Validation, evaluate, validate, validate_with};
+pub use stability::{Halving, Stable, q_values, stability};
 pub use summary::Summary;

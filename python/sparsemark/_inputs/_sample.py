@@ -212,5 +212,9 @@ class Sample:
     def of_rows(self, rows: Codes, arguments: Arguments, target: _outcome.Target) -> "Sample":
         """Some rows of a matrix without levels or text, with the `arguments` and `target` of those rows."""
         matrix = replace(self.matrix, values=_frames.take_rows(self.matrix.values, rows))
+        return self.with_rows_of(matrix, arguments, target)
+
+    def with_rows_of(self, matrix: Matrix, arguments: Arguments, target: _outcome.Target) -> "Sample":
+        """Other rows, under the same rules."""
         own = Sample.of(arguments, matrix, target)
         return replace(self, matrix=matrix, target=target, weights=own.weights, groups=own.groups, offsets=own.offsets)

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 import jinja2
+import polars as pl
 
 from sparsemark._core import VERSION
 from sparsemark._report import checklist, sections, words
@@ -15,6 +16,8 @@ from sparsemark.files.writing import replacing
 from sparsemark.validation import Comparison, Evaluation, Validation
 
 Result: TypeAlias = Validation | Evaluation | Comparison
+#: The frames are those of `stability` and `substitutes`.
+Part: TypeAlias = Result | pl.DataFrame
 
 _INTERNAL = "Internal validation"
 _EXTERNAL = "External cohort"
@@ -22,17 +25,19 @@ _OTHER_RULE = "This is not the rule that was validated above."
 
 
 def report(
-    result: Result | Sequence[Result] | Mapping[str, Result],
+    result: Result | Sequence[Part] | Mapping[str, Part],
     path: str | PathLike[str] | None = None,
     *,
     title: str = "Validation report",
 ) -> str:
     """Writes what `validate`, `evaluate` or `compare` found as one self-contained HTML page, and returns that page.
 
-    Several results, in a list or in a dict by name, stand side by side. The page holds no script and no value from a
-    single row, and the same results give the same bytes.
+    Several results, in a list or in a dict by name, stand side by side. Tables from `stability` and `substitutes`
+    may be among them. The page holds no script and no value from a single row, and the same results give the same
+    bytes.
     """
-    given = _named(result)
+    others, tables = _without_tables(result)
+    given = _named(others)
     results: dict[str, Validation | Evaluation] = {}
     for name, each in given.items():
         results |= each.results if isinstance(each, Comparison) else {name: each}
@@ -42,7 +47,8 @@ def report(
         )
     comparisons = [_comparison(each) for each in given.values() if isinstance(each, Comparison)]
     parts = [_part(name, each, results) for name, each in results.items()]
-    owners = [*comparisons, *(part[key] for part in parts for key in ("performance", "development"))]
+    markers = sections.markers(tables, [each for each in results.values() if isinstance(each, Validation)])
+    owners = [markers, *comparisons, *(part[key] for part in parts for key in ("performance", "development"))]
     draw_all([picture for owner in owners if owner for picture in owner["pictures"]])
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     page = environment.from_string(files(__package__).joinpath("page.html.j2").read_text("utf-8")).render(
@@ -51,6 +57,7 @@ def report(
         level=f"{100 * parts[0]['result'].level:g}",
         comparisons=comparisons,
         parts=parts,
+        markers=markers,
         measures=sections.measures(results),
         checklist=checklist.covered(list(results.values())),
         left_to_authors=checklist.LEFT_TO_AUTHORS,
@@ -59,6 +66,21 @@ def report(
         with replacing(path) as stream:
             stream.write(page.encode())
     return page
+
+
+def _without_tables(given: Any) -> tuple[Any, dict[str, pl.DataFrame]]:
+    """The other results, and the tables about markers by the column that tells each kind."""
+    if not isinstance(given, Mapping | list | tuple):
+        return given, {}
+    items = list(given.items() if isinstance(given, Mapping) else enumerate(given))
+    frames = [each for _, each in items if isinstance(each, pl.DataFrame)]
+    tables = {
+        key: frame for frame in frames for key in ("q_value", "substitute") if {key, "marker"} <= {*frame.columns}
+    }
+    if len(tables) < len(frames):
+        raise TypeError("report takes at most one table from stability and one from substitutes, and no other")
+    others = {name: each for name, each in items if not isinstance(each, pl.DataFrame)}
+    return others if isinstance(given, Mapping) else list(others.values()), tables
 
 
 def _named(given: Any) -> dict[str, Result]:

@@ -11,7 +11,7 @@ from sparsemark._report import words
 from sparsemark._report.pictures import Picture
 from sparsemark._report.settings import in_force
 from sparsemark.estimators.base import Estimator
-from sparsemark.validation import Evaluation, Validation
+from sparsemark.validation import Evaluation, Validation, marker_tables
 from sparsemark.validation.judged import Judged
 from sparsemark.validation.rule import Rule
 from sparsemark.validation.tables import beside, number, with_limits
@@ -142,6 +142,20 @@ def rule(result: Validation | Evaluation) -> dict[str, Any] | None:
     rounded = whole.formula if result._rounded is None else str(result._rounded)
     exact = None if rounded == whole.formula else whole.formula
     return {"steps": whole.steps, "formula": rounded, "caveat": whole.caveat, "exact": exact}
+
+
+def markers(tables: dict[str, pl.DataFrame], checks: list[Validation]) -> dict[str, Any]:
+    """Without a table of substitutes, a lone validation's own are named."""
+    panel = (checks[0]._apparent.selection.markers or []) if len(checks) == 1 else []
+    swaps = tables.get("substitute", checks[0]._correlates if len(checks) == 1 else pl.DataFrame())
+    stable = tables.get("q_value")
+    caption = "How often each marker was chosen on half of the rows."
+    return {
+        "found": None if stable is None else marker_tables.found_text(stable),
+        "stability": None if stable is None else marker_tables.stability_columns(stable, panel),
+        "substitutes": marker_tables.substitute_columns(swaps) if swaps.height else None,
+        "pictures": [] if stable is None else [Picture("stability", stable, caption)],
+    }
 
 
 def development(check: Validation) -> dict[str, Any]:

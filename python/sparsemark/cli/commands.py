@@ -108,6 +108,10 @@ _fitting = _together(
     click.option("--confidence", type=_SHARE, help="The chance that each floor holds.  [default: on average]"),
     click.option("--balance", is_flag=True, help="The cut-off follows the markers' drift, and not the prevalence."),
     click.option("--strata", metavar="COLUMN", help="For a Cox model: each value has its own baseline hazard."),
+    click.option(
+        "--assays", multiple=True, metavar="NAME=A,B", help="Columns that count as one marker. Repeat it for each."
+    ),
+    _columns("--signs", "Markers and the direction that each must have, such as crp=1,albumin=-1."),
     click.option("--relax", is_flag=True, help="For a GLM or a Cox model: undoes a tuned share of the shrinkage."),
     click.option("--lam", type=click.FloatRange(0), help="The strength of the penalty. By default it is tuned."),
     click.option("--penalty", help="subset, lasso, elastic_net, scad, mcp or half."),
@@ -161,6 +165,9 @@ def demo(model: Path | None, report: Path | None, jobs: int | None) -> None:
 @click.option("--model", type=_FILE, help="Saves the model here, as JSON.")
 @click.option("--validate/--no-validate", default=True, help="Whether to measure on held-out rows.  [default: yes]")
 @_columns("--baseline", "Columns that are always in. The gain over them alone is measured.")
+@click.option("--permutations", type=click.IntRange(1), help="Shuffles of the outcome, for the whole recipe's p-value.")
+@click.option("--stability", is_flag=True, help="Gives each marker a q-value.")
+@click.option("--substitutes", is_flag=True, help="Finds what could take each marker's place, and at what cost.")
 @click.option("--external", type=_FILE, multiple=True, help="A second cohort, on which the locked model is evaluated.")
 def fit(method: str, model: Path | None, validate: bool, external: tuple[Path, ...], **options: Any) -> None:
     """Fits a model to DATA, and prints its formula and its validated performance."""

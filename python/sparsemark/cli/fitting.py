@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 import sparsemark as sm
+from sparsemark._feedback._notices import collecting
 from sparsemark._inputs._outcome import counted
 from sparsemark.cli.cohort import Cohort
 from sparsemark.cli.evaluating import evaluated, write_report
@@ -18,6 +19,8 @@ from sparsemark.cli.request import Request
 from sparsemark.cli.terminal import say
 from sparsemark.estimators.survival import Survival
 from sparsemark.files.writing import require_writable
+from sparsemark.validation import marker_tables
+from sparsemark.validation.tables import aligned
 
 _STABLE_SHOWN = 15
 
@@ -110,9 +113,28 @@ def _evaluate_on(fitted: Any, request: Request, files: Sequence[Path]) -> dict[s
     return results
 
 
+def _about_markers(fitted: Any, request: Request, table: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """Prints and returns the tables that --stability and --substitutes ask for."""
+    table = table.drop(cs.by_name([name for name in request.labels() if name not in (request.strata, request.group)]))
+    roles: dict[str, Any] = {"groups": request.group, "strata": request.strata}
+    roles |= {"random_state": request.seed, "n_jobs": request.jobs}
+    tables = {}
+    if request.stability:
+        with collecting():
+            stable = tables["stability"] = sm.stability(fitted, table, request.outcome, **roles)
+        say(f"\n{marker_tables.found_text(stable)}")
+        say(aligned(marker_tables.stability_columns(stable, fitted.selected_)))
+    if request.substitutes:
+        swaps = tables["substitutes"] = sm.substitutes(fitted, table, request.outcome, **roles)
+        if swaps.height:
+            say(f"\n{aligned(marker_tables.substitute_columns(swaps))}")
+    return tables
+
+
 def fit(request: Request, method: str, model: Path | None, validate: bool, external: Sequence[Path]) -> None:
     require_writable([model, request.report], [request.data, request.outcome_file, *external])
-    asked = {"--report": request.report, "--baseline": request.baseline, "--cv": request.cv}
+    asked: dict[str, Any] = {"--report": request.report, "--baseline": request.baseline, "--cv": request.cv}
+    asked["--permutations"] = request.permutations
     if not validate and (needs := [option for option, value in asked.items() if value]):
         raise ValueError(f"{needs[0]} needs validated figures. Leave out --no-validate or {needs[0]}")
     as_given = copy(request)
@@ -129,13 +151,22 @@ def fit(request: Request, method: str, model: Path | None, validate: bool, exter
         estimator.fit(table.drop(cs.by_name(labels)), request.outcome, groups=request.group, **strata)
         _show_model(estimator, estimator.n_rows_, estimator.n_dropped_, request.remarks)
         _save(estimator, model)
+        _about_markers(estimator, request, table)
         _evaluate_on(estimator, as_given, external)
         return
-    check = sm.validate(estimator, table, request.outcome, baseline=request.baseline or None, **_design(request))
+    check = sm.validate(
+        estimator,
+        table,
+        request.outcome,
+        baseline=request.baseline or None,
+        permutations=request.permutations,
+        **_design(request),
+    )
     _show_validation(check, request.remarks)
     _save(check.fitted, model)
+    tables = _about_markers(check.fitted, request, table)
     cohorts = _evaluate_on(check.fitted, as_given, external)
-    write_report({"Internal validation": check} | cohorts, request.report)
+    write_report({"Internal validation": check} | cohorts | tables, request.report)
     _require_no_failure(check)
 
 

@@ -1,5 +1,6 @@
 """The options of `fit` and `compare`, as a table and estimators."""
 
+import csv
 import json
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,6 +64,8 @@ class Request(Cohort):
     balance: bool
     strata: str | None
     relax: bool
+    assays: tuple[str, ...]
+    signs: list[str]
     lam: float | None
     penalty: str | None
     transform: list[str]
@@ -78,6 +81,9 @@ class Request(Cohort):
     seed: int
     jobs: int | None
     baseline: list[str] = field(default_factory=list)
+    permutations: int | None = None
+    stability: bool = False
+    substitutes: bool = False
 
     def folds(self) -> int | str | None:
         return int(self.cv) if self.cv and self.cv.isdecimal() else self.cv
@@ -155,6 +161,20 @@ class Request(Cohort):
             raise ValueError("--transform takes one rule for all markers, or NAME=RULE for each of some")
         return self.transform[0]
 
+    def _assays(self) -> dict[str, list[str]] | None:
+        if any("=" not in assay for assay in self.assays):
+            raise ValueError("--assays takes a name and its columns, such as --assays lipids=hdl,ldl")
+        assays: dict[str, list[str]] = {}
+        for name, _, columns in (assay.partition("=") for assay in self.assays):
+            assays.setdefault(name, []).extend(next(csv.reader([columns], skipinitialspace=True), []))
+        return assays or None
+
+    def _signs(self) -> dict[str, int] | None:
+        pairs = [rule.rpartition("=") for rule in self.signs]
+        if any(not name or sign not in ("1", "+1", "-1") for name, _, sign in pairs):
+            raise ValueError("--signs takes NAME=1 or NAME=-1 for each marker, such as --signs crp=1,albumin=-1")
+        return {name: int(sign) for name, _, sign in pairs} or None
+
     def _keywords(self) -> dict[str, Any]:
         """The options that only some methods have."""
         if any("=" not in setting for setting in self.settings):
@@ -167,6 +187,7 @@ class Request(Cohort):
         }
         more |= {"transform": self._transform(), "balance": self.balance or None}
         more |= {"horizon": self.horizon, "relax": self.relax or None}
+        more |= {"assays": self._assays(), "signs": self._signs()}
         more |= {name: getattr(self, name) for name in FLOOR_KEYWORDS}
         pairs = (setting.split("=", 1) for setting in self.settings)
         return {k: v for k, v in (named | more).items() if v is not None} | {k: _value(v) for k, v in pairs}

@@ -158,6 +158,12 @@ class Estimator(FittedAttributes, BaseEstimator):
         )
         return self
 
+    def _with_outcome(self, whole: Prepared) -> Prepared:
+        """The same matrix, with the outcome and weights that its `arguments` now have."""
+        target, outcome = self._target(whole.arguments)
+        sample = whole.sample.with_rows_of(whole.sample.matrix, whole.arguments, target)
+        return replace(whole, sample=sample, outcome=outcome)
+
     def _incomplete(self, arguments: Arguments) -> Flags:
         """Which rows lack a marker that the fit may use."""
         rules = self._cell_rules()

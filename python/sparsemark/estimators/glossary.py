@@ -5,6 +5,8 @@ A class documents its own keywords under "Parameters" in its docstring, and may 
 
 SHARED_KEYWORDS = {
     "max_markers": "The most markers that the model may have. A categorical column counts as one.",
+    "assays": "A dict of names and the columns that are bought together. Each counts as one marker, and its columns "
+    "enter together. An assay of one categorical column groups its levels.",
     "penalty": '`"lasso"`, `"elastic_net"`, `"ridge"`, `"scad"` or `"mcp"`.',
     "lam": (
         "The penalty's strength λ on standardised columns: None for an automatic path, a list to tune over, or a "

@@ -1,6 +1,6 @@
 """What classifiers, regressors and survival models each add to the base."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -16,7 +16,7 @@ from sparsemark._inputs import _frames, _outcome
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Named
 from sparsemark._model import Predictions
-from sparsemark._types import Column, Floats, Grid, Label, Table
+from sparsemark._types import Column, Columns, Floats, Grid, Label, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.keywords import keywords
 from sparsemark.estimators.preparing import Layout, Outcome, Prepared
@@ -30,16 +30,28 @@ FLOOR_KEYWORDS = ("min_specificity", "min_sensitivity", "confidence")
 _ONE_SIDED_MEASURES = ("sensitivity", "specificity", "fdr", "adjusted_auc", "adjusted_youden")
 
 
+def positions_of(keys: Iterable[Columns], matrix: Matrix) -> list[list[int]]:
+    """The columns that each of `keys` names."""
+    keys = list(keys)
+    places = {column: at for at, column in enumerate(matrix.labels())} if keys else {}
+
+    def named(key: Columns) -> list[str]:
+        # Resolving takes a pass over every name, which a long dict could not afford for each key.
+        items = key if isinstance(key, list | tuple) else [key]
+        is_plain = all(isinstance(item, str) and item in places for item in items)
+        return list(dict.fromkeys(map(str, items))) if is_plain else _frames.resolve(key, matrix)
+
+    return [[places[name] for name in named(key)] for key in keys]
+
+
 def by_column(name: str, given: Any, matrix: Matrix, default: float) -> Floats:
     """A value for each column from a number, a list, or a mapping from names or selectors."""
     if given is None:
         return np.empty(0)
     values = np.full(matrix.values.shape[1], default)
     if isinstance(given, Mapping):
-        places = {column: at for at, column in enumerate(matrix.labels())}
-        for columns, value in given.items():
-            names = [columns] if columns in places else _frames.resolve(columns, matrix)
-            values[[places[column] for column in names]] = _settings.numbers(name, value)
+        for columns, value in zip(positions_of(given, matrix), given.values(), strict=True):
+            values[columns] = _settings.numbers(name, value)
     elif np.ndim(given := _settings.numbers(name, given)) == 0 or len(given) == len(values):
         values[:] = given
     else:
@@ -118,6 +130,7 @@ class Searched(Sized):
     """A method that has the subset search beside its penalties."""
 
     penalty: str = "auto"
+    assays: Mapping[str, Columns] | None = None
 
     def _path_penalty(self) -> str:
         return "lasso" if self.penalty in ("auto", "subset") else self.penalty
@@ -125,7 +138,13 @@ class Searched(Sized):
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
         settings = super()._method_settings(data)
         settings["shrinkage"]["subset"] = None if self.penalty == "auto" else self.penalty == "subset"
+        settings["shrinkage"]["assays"] = self._assays(data.sample.matrix)
         return settings
+
+    def _assays(self, matrix: Matrix) -> list[list[int]]:
+        if not isinstance(self.assays, Mapping | None):
+            raise ValueError("assays must be a dict of names and their columns, such as {'lipids': ['hdl', 'ldl']}")
+        return positions_of((self.assays or {}).values(), matrix)
 
     def _idle_keywords(self, data: Prepared) -> dict[str, str]:
         idle = ("n_lam", "lam_min_ratio", "standardize") if self.penalty == "subset" else ()

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparsemark._bridge import _settings
-from sparsemark._inputs import _frames
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.keywords import keywords
+from sparsemark.estimators.kinds import positions_of
 from sparsemark.estimators.preparing import Prepared
 
 _TRANSFORMS = {name: name for name in ("auto", "log", "none")}
@@ -40,9 +40,7 @@ class Linear(Estimator):
         given, matrix = self._keyword("transform"), data.sample.matrix
         by_name: Mapping[Any, str] = given if isinstance(given, Mapping) else {}
         markers = _settings.pick("transform", type(self).transform if by_name is given else given, _TRANSFORMS)
-        places = {name: at for at, name in enumerate(matrix.labels())} if by_name else {}
         by_column: dict[int, str] = {}
-        for columns, transform in by_name.items():
-            names = [columns] if columns in places else _frames.resolve(columns, matrix)
-            by_column |= {places[name]: _settings.pick("transform", transform, _TRANSFORMS) for name in names}
+        for columns, transform in zip(positions_of(by_name, matrix), by_name.values(), strict=True):
+            by_column |= dict.fromkeys(columns, _settings.pick("transform", transform, _TRANSFORMS))
         return super()._method_settings(data) | {"transform": {"markers": markers, "by_column": by_column}}

@@ -13,7 +13,7 @@ from sparsemark._inputs import _outcome, _survival
 from sparsemark._inputs._sample import Arguments, Named
 from sparsemark._types import Column, Columns, Floats, Grid, Table
 from sparsemark.estimators.keywords import documented, keywords
-from sparsemark.estimators.kinds import Classifier, Searched, Shrunk
+from sparsemark.estimators.kinds import Classifier, Searched, Shrunk, by_column
 from sparsemark.estimators.preparing import Outcome, Prepared
 from sparsemark.estimators.results import (
     Estimates,
@@ -152,6 +152,8 @@ class YoudenClassifier(Smoothed, Searched, Linear):
     horizon
         A time, for an outcome such as `("time", "status")`. A case is an event by then, with the label 1, and
         `positive` is the status of an event. Rows are weighted for those that were censored sooner.
+    signs
+        A dict of markers and the direction that each must have: 1 if it may only be higher in cases, or -1.
     winsorize
         Whether a marker with wild values gets limits, which are then part of the model.
 
@@ -167,6 +169,7 @@ class YoudenClassifier(Smoothed, Searched, Linear):
     winsorize: bool = True
     cutoff: str | float = "youden"
     horizon: float | None = None
+    signs: Any = None
 
     _method: ClassVar[str] = "youden"
 
@@ -204,13 +207,18 @@ class YoudenClassifier(Smoothed, Searched, Linear):
         return float(np.average(self.predict(X) == is_case, weights=weights))
 
     def _needs_case(self) -> bool:
-        return self.cutoff not in (0, "youden", "empirical", None) or super()._needs_case()
+        has_side = self.signs is not None or self.cutoff not in (0, "youden", "empirical", None)
+        return has_side or super()._needs_case()
 
     def _side_columns(self) -> Columns:
         return self.covariates
 
     def _method_settings(self, data: Prepared) -> dict[str, Any]:
+        signs = by_column("signs", self.signs, data.sample.matrix, 0.0)
+        if not np.isin(signs, (-1, 0, 1)).all():
+            raise ValueError("signs must be 1 for a marker that rises with disease, -1 for one that falls, or 0")
         return super()._method_settings(data) | {
+            "signs": signs.astype(int).tolist() if signs.any() else [],
             "covariates": data.side,
             "tau": _settings.grid("tau", self.tau),
             "full_grid": self.full_grid,

@@ -1,7 +1,7 @@
 """Figures. Each function draws on `ax`, or on a new figure, and returns the `Axes`. See `docs/plots.md`."""
 
 from sparsemark.plot.methods import component, diagnostic, norm_path, pliable_path, residuals
-from sparsemark.plot.performance import comparison, cutoff, roc, scores, selection
+from sparsemark.plot.performance import comparison, cutoff, roc, scores, selection, stability
 from sparsemark.plot.risk import calibration, decision_curve, subgroups, survival
 from sparsemark.plot.tuning import coefficients, cv, panel_size, path
 
@@ -22,6 +22,7 @@ __all__ = [
     "roc",
     "scores",
     "selection",
+    "stability",
     "subgroups",
     "survival",
 ]

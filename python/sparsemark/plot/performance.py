@@ -204,6 +204,20 @@ def selection(check: Validation, *, top: int = 20, ax: Axes | None = None) -> Ax
     return ax if names else canvas.note(ax, "no marker was chosen")
 
 
+def stability(table: pl.DataFrame, *, q: float = 0.1, top: int = 20, ax: Axes | None = None) -> Axes:
+    """The steadiest markers in a result of `stability`, and which have a q-value of at most `q`."""
+    table = table.filter(pl.col("frequency") > 0).head(top)
+    ax = canvas.axes(ax, "halves that chose it", "")
+    is_found = (table["q_value"] <= q).fill_null(False)
+    ax.barh(range(table.height), table["frequency"], color=[BLUE if found else "#C8C8C8" for found in is_found])
+    canvas.rows(ax, table["marker"].to_list())
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    keys = [Patch(color=BLUE, label=f"q ≤ {q:g}"), Patch(color="#C8C8C8", label="the others")]
+    canvas.legend(ax, keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    return ax if table.height else canvas.note(ax, "no marker was chosen")
+
+
 def comparison(result: Comparison, measure: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Each method's estimate and interval, over its values on the single splits."""
     known = result.summary["measure"].unique(maintain_order=True).to_list()

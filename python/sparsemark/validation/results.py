@@ -41,6 +41,11 @@ class Validation(Judged):
     #: With `baseline`: those columns, and the same recipe's validation on them alone.
     baseline_columns: list[str] = field(default_factory=list)
     baseline: "Validation | None" = None
+    #: With `permutations`: the chance that a shuffled outcome does as well. It is never zero.
+    p_value: float | None = None
+    permutations: int | None = None
+    #: As `substitutes` gives them, without their costs.
+    _correlates: pl.DataFrame
     _splits: list[Split]
     _test_ratio: float
     _trials: list[Trial]
@@ -248,6 +253,9 @@ class Validation(Judged):
         withheld = self._withheld and f"These give subgroups, and so were not markers: {', '.join(self._withheld)}"
         return "\n".join(line for line in (self._task.counts, heading, refits, withheld) if line)
 
+    def _chance_text(self) -> str:
+        return f"Against {self.permutations} shuffles of the outcome, p = {self.p_value:.2g}"
+
     def _gain_columns(self) -> dict[str, list[str]]:
         """The leading measures of `added_value`, as text."""
         table = self.added_value.filter(pl.col("measure").is_in(_GAINS))
@@ -264,6 +272,8 @@ class Validation(Judged):
             columns["without covariates"] = beside(self.summary, self.summary_before)
         lines = [self._heading(), aligned(columns)]
         lines += self._further_lines()
+        if self.p_value is not None:
+            lines.append(self._chance_text())
         if self.baseline is not None:
             lines += ["", f"Over {', '.join(self.baseline_columns)} alone:", aligned(self._gain_columns())]
         if self.failures.height:

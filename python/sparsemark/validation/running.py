@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sparsemark._bridge import _settings
 from sparsemark._types import Column, Columns, Label, Table
 from sparsemark.validation.comparison import Comparison
 from sparsemark.validation.results import Validation
@@ -17,6 +18,7 @@ def validate(
     by: Column = None,
     prevalence: float | None = None,
     baseline: Columns = None,
+    permutations: int | None = None,
     groups: Column = None,
     sample_weight: Column = None,
     offset: Column = None,
@@ -48,6 +50,8 @@ def validate(
         The share of cases in the population that predictive values, risks and zones are to be for.
     baseline
         Columns that are always in, beside `max_markers` others. `added_value` is the gain over them alone.
+    permutations
+        How many times the outcome is shuffled and the whole recipe judged again, for `p_value`.
     groups
         Rows with the same value stay together, in the splits and in the folds that tune each fit.
     sample_weight, offset
@@ -84,6 +88,7 @@ def validate(
     ('x2', 'marker', 5, 1.0, True)
     """
     design = Design(
+        permutations=None if permutations is None else _settings.count("permutations", permutations, least=1),
         by=by,
         prevalence=prevalence,
         groups=groups,

@@ -4,6 +4,8 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -25,6 +27,8 @@ from sparsemark.estimators.folds import fold_settings
 from sparsemark.estimators.nesting import last_step
 from sparsemark.validation import preparing, splits, subgroups, trial, workers
 from sparsemark.validation.baseline import with_and_without_markers
+from sparsemark.validation.chance import Permutations
+from sparsemark.validation.correlates import correlates
 from sparsemark.validation.results import Validation
 from sparsemark.validation.tables import table_of
 from sparsemark.validation.tasks import Binary, Task, is_survival, task_for
@@ -40,6 +44,7 @@ _REFITTED = (
 class Design:
     """The keywords of `validate` and `compare`."""
 
+    permutations: int | None = None
     by: Column = None
     prevalence: float | None = None
     groups: Column = None
@@ -83,7 +88,7 @@ def _recipe(estimator: Any, design: Design) -> Any:
     return preparing.at_horizon(estimator, design.horizon)
 
 
-def _fitted_strata(estimators: list[Any], X: Table) -> str | None:
+def fitted_strata(estimators: list[Any], X: Table) -> str | None:
     """The column of `X` that these estimators have all been fitted with as their strata."""
     names = {
         each.model_.strata if isinstance(each, Estimator) and each.__sklearn_is_fitted__() else None
@@ -94,7 +99,7 @@ def _fitted_strata(estimators: list[Any], X: Table) -> str | None:
 
 
 def _sorted_rows(estimators: list[Any], X: Table, y: Column, design: Design, baseline: Columns = None) -> _Rows:
-    strata = _fitted_strata(estimators, X) if design.strata is None else design.strata
+    strata = fitted_strata(estimators, X) if design.strata is None else design.strata
     arguments = Arguments.of(X, y, design.sample_weight, design.groups, design.offset, strata)
     if is_classifier(estimators[0]) and not is_survival(estimators[0]):
         arguments = arguments.with_labels()
@@ -171,17 +176,24 @@ def _require_classes_elsewhere(name: str, sites: Any, task: Binary) -> None:
             )
 
 
-def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str, Validation]:
-    if not 0 < design.level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {design.level!r}")
+@dataclass(frozen=True)
+class Opened:
+    """A study that is ready for its jobs."""
+
+    study: Study
+    plan: splits.Plan
+    #: Each estimator, fitted to all rows.
+    fits: list[Any]
+    #: How many rows have no missing value that drops them.
+    n_complete: int
+
+
+def _open(given: list[Any], rows: _Rows, design: Design) -> Opened:
     threads(design.n_jobs)
-    given = list(estimators.values())
     seed = _settings.seed(design.random_state)
-    truth = None if design.truth is None else _frames.resolve(design.truth, _table(rows.arguments))
-    count = len(rows.arguments.markers)
     complete = preparing.complete_rows(given, rows.arguments)
     kept = preparing.rows_with_weight(rows.arguments, complete)
-    arguments = rows.arguments if len(kept) == count else rows.arguments.take(kept)
+    arguments = rows.arguments if len(kept) == len(rows.arguments.markers) else rows.arguments.take(kept)
     task = task_for(given, arguments, design.positive, design.weight)
     task.ask(design.prevalence, given, counts_rows=rows.site is not None)
     plan = _plan(rows, arguments, task, kept, design, seed)
@@ -194,9 +206,39 @@ def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str
     with workers.without_fork():
         # Fitting all rows first also refuses bad input at once, with the user's own row numbers.
         fits = [trial.fit(study, each) for each in ready]
-        for fitted in fits:
-            preparing.refuse_hidden_leaks(fitted, study, design.trust)
-        trials = workers.run_all(study, design.n_jobs, design.progress)
+    for fitted in fits:
+        preparing.refuse_hidden_leaks(fitted, study, design.trust)
+    return Opened(study, plan, fits, len(complete))
+
+
+def open_study(estimator: Any, X: Table, y: Column, design: Design) -> Opened:
+    estimators = [_recipe(estimator, design)]
+    return _open(estimators, _sorted_rows(estimators, X, y, design), design)
+
+
+def _p_value(study: Study, trials: list[Trial], design: Design) -> float | None:
+    """That of the first estimator."""
+    if design.permutations is None:
+        return None
+    dealing = None
+    if isinstance(design.cv, Integral | None):
+        folds = "auto" if design.cv is None else {"count": int(design.cv)}
+        dealing = {"folds": folds, "repeats": design.repeats, "test_size": design.test_size, "seed": study.seed}
+    permutations = Permutations(design.permutations, design.positive, dealing)
+    by_chance = workers.run_all(study, permutations.jobs(), design.n_jobs, design.progress, "shuffling")
+    return permutations.p_value(study, trials, by_chance)
+
+
+def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str, Validation]:
+    if not 0 < design.level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {design.level!r}")
+    truth = None if design.truth is None else _frames.resolve(design.truth, _table(rows.arguments))
+    opened = _open(list(estimators.values()), rows, design)
+    study, plan, fits = opened.study, opened.plan, opened.fits
+    task, kept, arguments = study.task, study.kept, study.arguments
+    jobs = [partial(trial.run, method=method, at=at) for method in range(len(fits)) for at in range(len(plan.splits))]
+    trials = workers.run_all(study, jobs, design.n_jobs, design.progress, "validating")
+    p_value = _p_value(study, trials, design)
     parts = [
         part
         for name, values in rows.by.items()
@@ -216,9 +258,11 @@ def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str
             fitted=fitted,
             scheme=plan.scheme,
             level=design.level,
-            random_state=seed,
-            n_dropped=count - len(complete),
-            n_weightless=len(complete) - len(kept),
+            random_state=study.seed,
+            permutations=design.permutations if at == 0 else None,
+            p_value=p_value if at == 0 else None,
+            n_dropped=len(rows.arguments.markers) - opened.n_complete,
+            n_weightless=opened.n_complete - len(kept),
             notices=notices + _announce(f"{name}: " if name else "", own, plan.splits),
             _withheld=rows.withheld,
             missing=_missing(fitted, rows.arguments, apparent),
@@ -232,6 +276,7 @@ def _run(estimators: Mapping[str, Any], rows: _Rows, design: Design) -> dict[str
             _truth=truth,
             _columns=study.columns,
             _rounded=_rounded(fitted, arguments),
+            _correlates=correlates(fitted, arguments, study.tables[at], design.n_jobs),
         )
     return results
 

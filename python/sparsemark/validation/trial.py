@@ -1,6 +1,8 @@
 """One estimator, fitted and judged on one split."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -29,7 +31,7 @@ from sparsemark.validation.tasks import Binary, Columns, Measures, Said, Task
 
 @dataclass
 class Study:
-    """All that a worker needs, so that a job is two small numbers."""
+    """All that a worker needs, so that a job is a function and a few small numbers."""
 
     estimators: list[Any]
     arguments: Arguments
@@ -74,13 +76,23 @@ class Trial:
     warnings: list[str] = field(default_factory=list)
 
 
+def is_own(estimator: Any) -> bool:
+    """A subclass may have a `fit` of its own."""
+    return isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
+
+
 def _shared_table(estimator: Any, arguments: Arguments) -> Prepared | None:
-    # A subclass may have a `fit` of its own.
-    is_own = isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
-    if not is_own or estimator._rereads_table:
+    if not is_own(estimator) or estimator._rereads_table:
         return None
     table: Prepared = estimator._prepare_arguments(arguments)
     return table if table.is_divisible else None
+
+
+@contextmanager
+def quietly(study: Study) -> Iterator[None]:
+    """The setting of a job. The fit to all rows has given the notices about the data already."""
+    with collecting(), config_context(**study.config):
+        yield
 
 
 def fit(study: Study, estimator: Any, rows: Codes | None = None, table: Prepared | None = None) -> Any:
@@ -184,8 +196,7 @@ def judge(study: Study, fitted: Any, train: Codes, test: Codes) -> Trial:
 def run(study: Study, method: int, at: int) -> Trial:
     """An error is returned, not raised, so that the other repeats finish and every failure is seen."""
     split = study.splits[at]
-    # The fit to all rows has given the notices about the data already.
-    with collecting(), config_context(**study.config):
+    with quietly(study):
         try:
             start = time.perf_counter()
             fitted = fit(study, study.estimators[method], split.train, study.tables[method])

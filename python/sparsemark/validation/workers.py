@@ -1,21 +1,22 @@
-"""Running a study's trials through joblib."""
+"""Running a study's jobs through joblib."""
 
 import multiprocessing
 import os
 import threading
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
-from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from sparsemark._feedback._progress import progress_bar
 from sparsemark.estimators.base import Estimator
-from sparsemark.validation import trial
-from sparsemark.validation.trial import Study, Trial
+from sparsemark.validation.trial import Study
+
+T = TypeVar("T")
 
 
 def without_fork() -> AbstractContextManager[Any]:
@@ -39,34 +40,42 @@ def _is_alone(caller: int) -> bool:
     return is_worker and threading.current_thread() is threading.main_thread()
 
 
-def _job(shared: Any, method: int, at: int, caller: int) -> tuple[Trial, list[tuple[str, type[Warning]]]]:
-    """A trial, and the warnings that could not reach the caller's own filters."""
+def _job(shared: Any, job: Callable[[Study], T], caller: int) -> tuple[T, list[tuple[str, type[Warning]]]]:
+    """Its result, and the warnings that could not reach the caller's own filters."""
     # joblib runs the jobs of a cluster of one thread in the caller, where Dask does not fetch the study for them.
     study = shared if isinstance(shared, Study) else shared.result()
     if not _is_alone(caller):
-        return trial.run(study, method, at), []
+        return job(study), []
     with warnings.catch_warnings(record=True, action="always") as caught:
-        done = trial.run(study, method, at)
+        done = job(study)
     return done, [(str(each.message), each.category) for each in caught]
 
 
-def run_all(study: Study, n_jobs: int | None, progress: bool | None) -> list[Trial]:
-    """The trials, by estimator and then by split."""
-    jobs = list(product(range(len(study.estimators)), range(len(study.splits))))
+def run_all(
+    study: Study, jobs: Sequence[Callable[[Study], T]], n_jobs: int | None, progress: bool | None, label: str
+) -> list[T]:
+    """What each job gives for the study, in order."""
+    with without_fork():
+        return _run_all(study, jobs, n_jobs, progress, label)
+
+
+def _run_all(
+    study: Study, jobs: Sequence[Callable[[Study], T]], n_jobs: int | None, progress: bool | None, label: str
+) -> list[T]:
     # sparsemark's fits release the GIL, so threads can share one table.
     prefer = "threads" if all(isinstance(each, Estimator) for each in study.estimators) else "processes"
     backend, configured = get_active_backend()
     shared = _on_cluster(backend.client, study) if hasattr(backend, "client") else study
     return_as = "generator" if backend.supports_return_generator else "list"
     pool = Parallel(n_jobs or configured or -1, prefer=prefer, return_as=return_as)
-    trials: list[Trial] = []
+    results: list[T] = []
     relayed = []
-    with progress_bar(progress, "validating") as show:
-        for done, caught in pool(delayed(_job)(shared, *job, os.getpid()) for job in jobs):
-            trials.append(done)
+    with progress_bar(progress, label) as show:
+        for done, caught in pool(delayed(_job)(shared, job, os.getpid()) for job in jobs):
+            results.append(done)
             relayed += caught
             if show:
-                show(len(trials), len(jobs))
+                show(len(results), len(jobs))
     for message, category in dict.fromkeys(relayed):
-        warnings.warn(message, category, stacklevel=3)
-    return trials
+        warnings.warn(message, category, stacklevel=4)
+    return results

@@ -11,7 +11,7 @@ pub use settings::Glm;
 use self::path::Paths;
 use crate::control::Control;
 use crate::data::{Coded, Dataset, Scaling};
-use crate::error::{Result, require, require_length};
+use crate::error::{Result, require_length};
 use crate::fit::context::{Defaults, FitContext};
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
@@ -19,6 +19,7 @@ use crate::fit::result::Fit;
 use crate::fit::subset;
 use crate::loss::Response;
 use crate::scoring::LikelihoodScorer;
+use crate::tuning::Tuning;
 
 const FOLDS: usize = 10;
 /// The tolerances at which a path's objective matches glmnet's, by the table's shape. Near
@@ -28,8 +29,21 @@ const SQUARE_TOL: f64 = 1.5e-3;
 const TALL_TOL: f64 = 2.5e-4;
 const TALL_ROWS_PER_COLUMN: usize = 10;
 
-impl Method for Glm {
-    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+impl Glm {
+    fn uses_subsets(&self) -> Result<bool> {
+        let is_preferred =
+            self.shrinkage.max_markers.is_some() && !self.has_limits() && !self.relax;
+        subset::is_wanted(&self.shrinkage, &self.tuning, is_preferred)
+    }
+
+    /// Does `work` on the standardised table, its folds and any offsets.
+    fn in_context<T>(
+        &self,
+        data: &Dataset,
+        tuning: &Tuning,
+        control: &Control,
+        work: impl FnOnce(&FitContext, Option<&[f64]>) -> Result<T>,
+    ) -> Result<T> {
         let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
         let response = Response::new(&data.outcome, &data.follow_up, self.family, self.ties)?;
         let penalties = self.shrinkage.penalties()?;
@@ -48,7 +62,7 @@ impl Method for Glm {
             },
             has_variants: penalties.len() > 1 || (self.relax && self.gammas()?.len() > 1),
         };
-        let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
+        let context = FitContext::new(&coded, &response, tuning, defaults, control)?;
         let offsets: Vec<f64> = data
             .offsets
             .iter()
@@ -59,19 +73,40 @@ impl Method for Glm {
         if offset.is_some() {
             require_length("offset", response.y.len(), offsets.len())?;
         }
-        let rule = Rule::new(self.cutoff, true)?;
-        let scorer = LikelihoodScorer { cut: rule.cut };
-        let scoring = context.scoring(&scorer)?;
-        let prefers_subset =
-            self.shrinkage.max_markers.is_some() && !self.has_limits() && !self.relax;
-        if subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)? {
-            require(!self.relax, "relax", "left out of the subset search", true)?;
-            return sizes::fit(self, &context, offset, &scoring, rule);
+        work(&context, offset)
+    }
+}
+
+impl Method for Glm {
+    fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        self.in_context(data, &self.tuning, control, |context, offset| {
+            let rule = Rule::new(self.cutoff, true)?;
+            let scorer = LikelihoodScorer { cut: rule.cut };
+            let scoring = context.scoring(&scorer)?;
+            if self.uses_subsets()? {
+                return sizes::fit(self, context, offset, &scoring, rule);
+            }
+            let penalties = self.shrinkage.penalties()?;
+            let paths = Paths::new(self, context, offset)?;
+            if self.relax {
+                return paths.fit_relaxed(&penalties, &scoring, rule);
+            }
+            paths.fit(&penalties, &scoring, rule)
+        })
+        .map(Fit::in_table_order)
+    }
+
+    fn selections(
+        &self,
+        data: &Dataset,
+        parts: &[Vec<usize>],
+        control: &Control,
+    ) -> Result<Option<Vec<Vec<usize>>>> {
+        if !self.uses_subsets()? {
+            return Ok(None);
         }
-        let paths = Paths::new(self, &context, offset)?;
-        if self.relax {
-            return paths.fit_relaxed(&penalties, &scoring, rule);
-        }
-        paths.fit(&penalties, &scoring, rule)
+        self.in_context(data, &Tuning::path(), control, |context, offset| {
+            sizes::selections(self, context, offset, parts).map(Some)
+        })
     }
 }

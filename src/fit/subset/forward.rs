@@ -69,12 +69,16 @@ impl<'a> Forward<'a> {
 
     /// The markers that take part on one set of training rows, by their gradients along `route`.
     pub fn pool(&self, route: Route, most: usize) -> Result<Pool<'_>> {
-        if self.markers.len() <= pool_size(most) {
+        self.pool_of(route, pool_size(most))
+    }
+
+    pub(super) fn pool_of(&self, route: Route, size: usize) -> Result<Pool<'_>> {
+        if self.markers.len() <= size {
             return Ok(self.whole_pool());
         }
         let slopes = self.copied_pool(&[]).first_slopes(route)?;
         let markers: Vec<&Marker> = self.markers.iter().collect();
-        let places = steepest(self.design, &markers, &slopes, pool_size(most));
+        let places = steepest(self.design, self.constants.limits, &markers, &slopes, size);
         Ok(self.copied_pool(&places))
     }
 
@@ -82,6 +86,7 @@ impl<'a> Forward<'a> {
         Pool {
             design: self.design.clone(),
             origins: (0..=self.design.columns()).collect(),
+            limits: self.constants.limits.to_vec(),
             given: self.given.clone(),
             markers: self.markers.clone(),
             forced: self.forced(),
@@ -110,10 +115,15 @@ impl<'a> Forward<'a> {
             })
             .collect();
         let design = self.design.of_columns(&origins);
+        let limits = origins
+            .iter()
+            .filter_map(|&j| self.constants.limits.get(j).copied())
+            .collect();
         origins.push(self.design.columns());
         Pool {
             design,
             origins,
+            limits,
             given,
             markers,
             forced: self.forced(),

@@ -7,6 +7,7 @@ mod curvature;
 mod forward;
 mod pool;
 pub(super) mod screening;
+pub(super) mod untuned;
 
 use std::ops::Range;
 
@@ -112,6 +113,10 @@ impl Request<'_> {
     }
 }
 
+fn counts_copies(weights: &[f64]) -> bool {
+    weights.iter().all(|weight| weight.fract() == 0.0)
+}
+
 /// Whether the subset search runs. Unless that was set, the method must prefer it.
 pub(super) fn is_wanted(
     shrinkage: &Shrinkage,
@@ -151,10 +156,7 @@ pub(super) fn tune<'a>(
         .unwrap_or(forced + LARGEST)
         .min(forced + free)
         .max(1);
-    let counts_copies = context
-        .fitting_weights()
-        .iter()
-        .all(|weight| weight.fract() == 0.0);
+    let counts_copies = counts_copies(context.fitting_weights());
     let least = forced.clamp(1, most);
     let log_markers = (free.max(2) as f64).ln();
     let request = |weights, fold| Request {

@@ -18,6 +18,8 @@ const SHORTLIST: usize = 48;
 pub(in crate::fit) struct Constants<'a> {
     pub offset: Option<&'a [f64]>,
     pub has_intercept: bool,
+    /// For each column: a limit of zero on one side of its coefficient, or on neither. Empty for none.
+    pub limits: &'a [(f64, f64)],
 }
 
 /// A marker's coded columns, and the divisor of its gain.
@@ -42,6 +44,8 @@ pub(in crate::fit) struct Pool<'a> {
     pub(super) design: Design<'a>,
     /// Where each of its columns, and last the column of ones, is in the whole design.
     pub(super) origins: Vec<usize>,
+    /// Those of `constants`, for its own columns.
+    pub(super) limits: Vec<(f64, f64)>,
     pub(super) given: Vec<usize>,
     pub(super) markers: Vec<Marker>,
     /// How many markers are among the given columns.
@@ -71,6 +75,35 @@ impl Pool<'_> {
         })
     }
 
+    /// As `select`, until the gain from one fit to the next is not enough. It gives the columns of
+    /// the last fit that was, in the whole design.
+    pub fn select_while(
+        &self,
+        route: Route,
+        most: usize,
+        is_enough: impl Fn(&Solution, &Solution) -> bool,
+    ) -> Result<Vec<usize>> {
+        let loss = (route.new_loss)();
+        let (mut solver, mut fit) = self.start(route)?;
+        let mut waiting: Vec<usize> = (0..self.markers.len()).collect();
+        let mut columns = self.given.clone();
+        for _ in self.forced..most {
+            self.control.check()?;
+            let Some(best) = self.best(&*loss, &solver, route.ridge, &columns, &waiting) else {
+                break;
+            };
+            let joining = &self.markers[waiting.remove(best)].columns;
+            solver.include(joining);
+            let next = solver.solve(route.ridge)?;
+            if !is_enough(&fit, &next) {
+                break;
+            }
+            columns.extend(joining);
+            fit = next;
+        }
+        Ok(gather(&self.origins, &columns))
+    }
+
     /// The same panels, fitted along another route.
     pub fn refit(&self, route: Route, growth: &Growth) -> Result<Growth> {
         self.grow(route, growth.joined.len(), |size, _, _| {
@@ -89,6 +122,7 @@ impl Pool<'_> {
         let shape = Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 });
         let factors = vec![1.0; self.design.columns()];
         let mut regulariser = Regulariser::new(shape, factors, loss.outputs());
+        regulariser.limits.clone_from(&self.limits);
         if !self.constants.has_intercept {
             regulariser.intercepts = 0..0;
         }
@@ -159,7 +193,13 @@ impl Pool<'_> {
     ) -> Option<usize> {
         let rows = self.design.rows();
         let waiting: Vec<&Marker> = waiting.iter().map(|&at| &self.markers[at]).collect();
-        let shortlist = steepest(&self.design, &waiting, solver.slopes(), SHORTLIST);
+        let shortlist = steepest(
+            &self.design,
+            &self.limits,
+            &waiting,
+            solver.slopes(),
+            SHORTLIST,
+        );
         let listed = gather(&waiting, &shortlist);
         let columns = columns_of(&listed);
         if columns.is_empty() {
@@ -170,7 +210,7 @@ impl Pool<'_> {
             .diagonal_entries(solver.slopes().len());
         let mut gains = vec![0.0; columns.len()];
         for (slopes, weights) in solver.slopes().chunks(rows).zip(diagonal.chunks(rows)) {
-            let gradient = gradient(&self.design, &columns, slopes);
+            let gradient = gradient(&self.design, &self.limits, &columns, slopes);
             let curvatures = curvatures_given(&self.design, chosen, &columns, weights, ridge);
             for ((gain, g), curvature) in gains.iter_mut().zip(&gradient).zip(curvatures) {
                 *gain += g * g / curvature;
@@ -187,6 +227,7 @@ impl Pool<'_> {
 /// The places of the `count` markers whose gradients are largest.
 pub(super) fn steepest(
     design: &Design,
+    limits: &[(f64, f64)],
     markers: &[&Marker],
     slopes: &[f64],
     count: usize,
@@ -197,16 +238,23 @@ pub(super) fn steepest(
     let columns = columns_of(markers);
     let mut squares = vec![0.0; columns.len()];
     for run in slopes.chunks(design.rows()) {
-        for (sum, g) in squares.iter_mut().zip(gradient(design, &columns, run)) {
+        for (sum, g) in squares
+            .iter_mut()
+            .zip(gradient(design, limits, &columns, run))
+        {
             *sum += g * g;
         }
     }
     largest_first(&by_marker(markers, &squares), count)
 }
 
-fn gradient(design: &Design, columns: &[usize], slopes: &[f64]) -> Vec<f64> {
+/// It is zero where a limit bars the way down.
+fn gradient(design: &Design, limits: &[(f64, f64)], columns: &[usize], slopes: &[f64]) -> Vec<f64> {
     let mut by_column = vec![0.0; design.columns()];
     design.correlate(columns, slopes, &mut by_column);
+    for (gradient, &(lower, upper)) in by_column.iter_mut().zip(limits) {
+        *gradient = gradient.clamp(-upper, -lower);
+    }
     gather(&by_column, columns)
 }
 

@@ -3,7 +3,7 @@
 
 use super::forward::pool_size;
 use crate::control::Control;
-use crate::data::{CELLS_PER_TASK, Design, Plan, Scaling, alike};
+use crate::data::{CELLS_PER_TASK, Coded, Design, Plan, Scaling, alike};
 use crate::error::Result;
 use crate::fit::notices::is_identifier;
 use crate::numeric::order::largest_first;
@@ -20,13 +20,25 @@ pub(in crate::fit) struct Screened {
 /// What the pass learns of one column.
 struct Summary {
     fingerprint: f64,
-    /// Whether it is kept whatever its gradients: a level, or a column that earns a notice.
+    /// Whether it is kept whatever its gradients: a level, part of an assay, or a column that earns a notice.
     is_special: bool,
 }
 
 /// Whether a search for up to `most` markers would leave most columns untouched.
 pub(in crate::fit) fn is_worthwhile(plan: &Plan, most: usize) -> bool {
     plan.sources.len() / LEAST_POOLS > pool_size(most)
+}
+
+/// The columns that were kept, or all if there was no pass.
+pub(in crate::fit) fn coded<'a>(
+    plan: &Plan<'a>,
+    screened: Option<&Screened>,
+    control: &Control,
+) -> Result<Coded<'a>> {
+    match screened {
+        Some(screened) => plan.code(&screened.kept, control),
+        None => plan.code_all(control),
+    }
 }
 
 /// `slopes` has the loss's derivatives at its null fit, as a run of the rows for each set of training
@@ -48,6 +60,7 @@ pub(in crate::fit) fn screen(
         let summary = |j: usize| Summary {
             fingerprint: design.fingerprint(j),
             is_special: coded.sources[j].1.is_some()
+                || plan.assays.contains(coded.sources[j].0)
                 || design.inverse_scale(j) == 0.0
                 || is_identifier(design.raw(j)),
         };

@@ -28,10 +28,10 @@ use crate::fit::details::Details;
 use crate::fit::method::Method;
 use crate::fit::report::Rule;
 use crate::fit::result::Fit;
-use crate::fit::subset::{self, Constants, Forward, Request};
+use crate::fit::subset::{self, Constants, Forward, Request, screening, untuned};
 use crate::loss::Response;
 use crate::scoring::{Cut, MarginScorer, Measure};
-use crate::tuning::Fitter;
+use crate::tuning::{Fitter, Tuning};
 
 const FOLDS: usize = 5;
 /// A floor's cut-off is carried over from the folds' fits, and is less cautious when they have more of the rows.
@@ -68,6 +68,36 @@ impl Youden {
 
 impl Method for Youden {
     fn fit_with(&self, data: &Dataset, control: &Control) -> Result<Fit> {
+        let fit = self.on_classes(data, control, |plan, censoring| {
+            self.fit_planned(plan, censoring, control)
+        })?;
+        Ok(fit.in_table_order().at_horizon(data.follow_up.horizon))
+    }
+
+    fn selections(
+        &self,
+        data: &Dataset,
+        parts: &[Vec<usize>],
+        control: &Control,
+    ) -> Result<Option<Vec<Vec<usize>>>> {
+        if !subset::is_wanted(&self.shrinkage, &self.tuning, !self.asks_for_path())? {
+            return Ok(None);
+        }
+        self.on_classes(data, control, |plan, _| {
+            self.select_planned(plan, parts, control)
+        })
+        .map(Some)
+    }
+}
+
+impl Youden {
+    /// Does `work` on the table's columns and two classes, which for survival are those at the horizon.
+    fn on_classes<T>(
+        &self,
+        data: &Dataset,
+        control: &Control,
+        work: impl FnOnce(&Plan, Option<Censoring>) -> Result<T>,
+    ) -> Result<T> {
         self.check()?;
         let coding = Coding {
             winsorize: self.winsorize,
@@ -76,7 +106,7 @@ impl Method for Youden {
         };
         let plan = Plan::new(data, &coding, control)?;
         let Some(survival) = Survival::of(&data.outcome, &data.follow_up)? else {
-            return self.fit_planned(&plan, None, control);
+            return work(&plan, None);
         };
         let has_strata = data.follow_up.strata.is_some();
         require(
@@ -91,12 +121,72 @@ impl Method for Youden {
             survival: &survival,
             data,
         };
-        let fit = self.fit_planned(&plan.on(&known), Some(censoring), control)?;
-        Ok(fit.at_horizon(data.follow_up.horizon))
+        work(&plan.on(&known), Some(censoring))
     }
-}
 
-impl Youden {
+    fn scaling(&self) -> Scaling {
+        if self.has_intercept() {
+            Scaling::Standard
+        } else {
+            Scaling::Uncentred
+        }
+    }
+
+    /// Each coded column's penalty factor. Copies are left out, unless they may differ in their signs.
+    fn factors(&self, context: &FitContext) -> Result<Vec<f64>> {
+        context.factors(
+            &self.shrinkage.factors,
+            self.has_intercept() && self.signs.is_empty(),
+        )
+    }
+
+    fn constants<'a>(&self, limits: &'a [(f64, f64)]) -> Constants<'a> {
+        Constants {
+            offset: None,
+            has_intercept: self.has_intercept(),
+            limits,
+        }
+    }
+
+    fn select_planned(
+        &self,
+        plan: &Plan,
+        parts: &[Vec<usize>],
+        control: &Control,
+    ) -> Result<Vec<Vec<usize>>> {
+        let data = plan.data;
+        let response = Response::binary(&data.outcome)?;
+        let weights = || {
+            Ok(parts
+                .iter()
+                .map(|rows| untuned::weights_of(rows, &data.weights))
+                .collect())
+        };
+        let screened = sizes::screen(self, plan, weights, control)?;
+        let coded = screening::coded(plan, screened.as_ref(), control)?;
+        let defaults = Defaults {
+            scaling: self.scaling(),
+            folds: FOLDS,
+            tol: TOL,
+            has_variants: false,
+        };
+        let tuning = Tuning::path();
+        let context = FitContext::new(&coded, &response, &tuning, defaults, control)?;
+        let budget = context.budget.with_most(self.shrinkage.max_markers);
+        let limits = self.limits(&coded)?;
+        let forward = Forward::new(
+            &context.design,
+            &budget,
+            &self.factors(&context)?,
+            self.constants(&limits),
+            &context.control,
+        );
+        let passed_over = screened.map_or(0, |screened| screened.passed_over);
+        untuned::selections(&context, &forward, parts, passed_over, |picker| {
+            sizes::pick(&context, picker)
+        })
+    }
+
     fn fit_planned(
         &self,
         plan: &Plan,
@@ -112,11 +202,7 @@ impl Youden {
         };
         let tunes_tau = !self.covariates.is_empty() && self.fixed_tau().is_none();
         let defaults = Defaults {
-            scaling: if self.has_intercept() {
-                Scaling::Standard
-            } else {
-                Scaling::Uncentred
-            },
+            scaling: self.scaling(),
             folds: if self.tuning.floors.is_set() {
                 FOLDS_WITH_FLOOR
             } else {
@@ -134,14 +220,18 @@ impl Youden {
             (self.shrinkage.max_markers.is_some() || suits_uncapped) && !self.asks_for_path();
         let is_subset = subset::is_wanted(&self.shrinkage, &self.tuning, prefers_subset)?;
         let screened = if is_subset {
-            sizes::screen(self, plan, &defaults, control)?
+            let weights = || {
+                let (splits, _) = defaults.splits(&self.tuning, data)?;
+                let folds = splits
+                    .iter()
+                    .map(|split| split.training_weights(&data.weights));
+                Ok(folds.chain([data.weights.clone()]).collect())
+            };
+            sizes::screen(self, plan, weights, control)?
         } else {
             None
         };
-        let coded = match &screened {
-            Some(screened) => plan.code(&screened.kept, control)?,
-            None => plan.code_all(control)?,
-        };
+        let coded = screening::coded(plan, screened.as_ref(), control)?;
         let mut context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
         let is_covariate = coded.flags(&self.covariates)?;
@@ -170,13 +260,11 @@ impl Youden {
         };
         let scoring = context.scoring(&scorer)?;
         let budget = context.budget.with_most(self.shrinkage.max_markers);
-        let factors = context.factors(&self.shrinkage.factors, self.has_intercept())?;
+        let factors = self.factors(&context)?;
         budget.require_room((0..factors.len()).filter(|&j| factors[j] == 0.0))?;
         if is_subset {
-            let constants = Constants {
-                offset: None,
-                has_intercept: self.has_intercept(),
-            };
+            let limits = self.limits(&coded)?;
+            let constants = self.constants(&limits);
             let forward = Forward::new(
                 &context.design,
                 &budget,

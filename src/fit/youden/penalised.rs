@@ -54,7 +54,12 @@ impl<'a> Paths<'_, 'a> {
             settings, context, ..
         } = self;
         let design = context.design_for(weights, fold)?;
-        let factors = context.factors_for(&settings.shrinkage, penalty)?;
+        // A copy of a column may have another sign.
+        let factors = if settings.signs.is_empty() {
+            context.factors_for(&settings.shrinkage, penalty)?
+        } else {
+            context.factors(&settings.shrinkage.factors, false)?
+        };
         let mut regulariser = regulariser(
             &design,
             Shape::Separable(penalty),
@@ -63,6 +68,7 @@ impl<'a> Paths<'_, 'a> {
             settings.shrinkage.standardize,
         );
         regulariser.intercepts = 0..usize::from(settings.has_intercept());
+        regulariser.limits = settings.limits(context.coded)?;
         if tau.is_some() {
             let own_level = |&is_covariate: &bool| if is_covariate { tau } else { None };
             regulariser.own_levels = self.is_covariate.iter().map(own_level).collect();

@@ -1,10 +1,12 @@
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use super::aim::Aim;
 use super::problem::{Initial, Optimiser};
 use super::smoothing::Smoothing;
-use crate::data::{Transform, Transforms};
-use crate::error::{Result, require, require_non_negative};
+use crate::data::{Coded, Role, Transform, Transforms};
+use crate::error::{Result, require, require_length, require_non_negative};
 use crate::fit::shrinkage::{Cutoff, Shrinkage};
 use crate::tuning::{Lambda, Tuning};
 
@@ -24,6 +26,8 @@ pub struct Youden {
     pub smoothing: Smoothing,
     /// Columns that move the cut-off and are not markers.
     pub covariates: Vec<usize>,
+    /// By column: 1 for a marker that may only rise with disease, −1 for one that may only fall, and 0. Empty for zeros.
+    pub signs: Vec<i8>,
     /// The covariates' own λ.
     pub tau: Lambda,
     /// Tries every pair of λ and τ, and not λ first and then τ.
@@ -50,6 +54,7 @@ impl Default for Youden {
             tuning: Tuning::default(),
             smoothing: Smoothing::default(),
             covariates: Vec::new(),
+            signs: Vec::new(),
             tau: Lambda::Auto,
             full_grid: false,
             balance: false,
@@ -65,6 +70,14 @@ impl Default for Youden {
 impl Youden {
     pub(super) fn check(&self) -> Result<()> {
         self.smoothing.check()?;
+        let has_start = matches!(self.start, Initial::Correlation | Initial::Given(_));
+        let is_tied = !self.signs.is_empty() || !self.shrinkage.assays.is_empty();
+        require(
+            !(has_start && is_tied),
+            "start",
+            "left out with signs or assays",
+            format_args!("given"),
+        )?;
         match &self.tau {
             Lambda::Auto => Ok(()),
             Lambda::Fixed(tau) => require_non_negative("tau", *tau),
@@ -74,6 +87,32 @@ impl Youden {
                     .try_for_each(|&tau| require_non_negative("tau", tau))
             }
         }
+    }
+
+    /// The limits that `signs` put on each coded column's coefficient; empty if there are none.
+    pub(super) fn limits(&self, coded: &Coded) -> Result<Vec<(f64, f64)>> {
+        if self.signs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let table = &coded.data.table;
+        require_length("signs", table.columns(), self.signs.len())?;
+        let mut limits = Vec::new();
+        for (column, &sign) in self.signs.iter().enumerate() {
+            let is_numeric_marker =
+                table.levels(column).is_none() && coded.roles[column] == Role::Marker;
+            require(
+                sign == 0 || is_numeric_marker,
+                "a column with a sign",
+                "a numeric marker",
+                table.name(column),
+            )?;
+            limits.push(match sign.cmp(&0) {
+                Ordering::Greater => (0.0, f64::INFINITY),
+                Ordering::Less => (f64::NEG_INFINITY, 0.0),
+                Ordering::Equal => (f64::NEG_INFINITY, f64::INFINITY),
+            });
+        }
+        Ok(coded.spread(&limits))
     }
 
     /// Whether a setting was changed that only a penalty's path has.

@@ -6,9 +6,10 @@ use super::settings::Youden;
 use crate::control::Control;
 use crate::data::Plan;
 use crate::error::Result;
-use crate::fit::context::{Defaults, FitContext};
+use crate::fit::context::FitContext;
 use crate::fit::shrinkage::rescaled_factors;
 use crate::fit::subset::screening::{self, Screened};
+use crate::fit::subset::untuned::Picker;
 use crate::fit::subset::{Forward, LARGEST, Request, Ridge, Route};
 use crate::loss::{Gaussian, Loss, Widths, YoudenLoss};
 use crate::numeric::vector::{largest_magnitude, mean_and_sd};
@@ -38,6 +39,36 @@ struct Classes<'c> {
     by_class: [Vec<f64>; 2],
 }
 
+/// `1/n₀ + 1/n₁`, the variance of a standardised marker's difference between the classes.
+fn inverse_rows(by_class: &[Vec<f64>; 2], request: &Request) -> f64 {
+    by_class
+        .iter()
+        .map(|own| request.rows_in(own).recip())
+        .sum()
+}
+
+/// The markers of the shrunken discriminant that earn their place.
+pub(super) fn pick(context: &FitContext, picker: &Picker) -> Result<Vec<usize>> {
+    let request = &picker.request;
+    let is_case = context.data.outcome.cases()?;
+    let inverse_rows = inverse_rows(&weights_by_class(&is_case, request.weights), request);
+    let (signs, balanced) = signs_and_shares(&is_case, request.weights);
+    let ridge = DISCRIMINANT_RIDGE * request.log_markers * inverse_rows;
+    let route = Route {
+        new_loss: &|| {
+            Box::new(Gaussian {
+                y: signs.clone().into(),
+                weights: balanced.clone(),
+            })
+        },
+        ridge,
+        convergence: context.convergence,
+        chosen: None,
+    };
+    // Balanced classes are worth 4 / `inverse_rows` rows, and the ridge takes its share of each gain.
+    picker.pick(route, |fit| 4.0 / inverse_rows * (1.0 + ridge) / fit.loss)
+}
+
 pub(super) fn propose(
     settings: &Youden,
     context: &FitContext,
@@ -52,12 +83,7 @@ pub(super) fn propose(
         weights,
         by_class: weights_by_class(&is_case, weights),
     };
-    let inverse_rows: f64 = classes
-        .by_class
-        .iter()
-        .map(|own| request.rows_in(own).recip())
-        .sum();
-    let unit = request.log_markers * inverse_rows;
+    let unit = request.log_markers * inverse_rows(&classes.by_class, request);
     let index_unit = unit / settings.smoothing.least_sd().powi(2);
     // Markers are found with the classes weighted alike, which is steadier; `weight` then moves the cut-off.
     let even = classes.index(
@@ -127,27 +153,23 @@ pub(super) fn propose(
     Ok(panels)
 }
 
-/// The columns of a wide table that the search could use, unless all are needed.
+/// The columns of a wide table that the search could use under any of the weights that `parts` gives, unless all are needed.
 pub(super) fn screen(
     settings: &Youden,
     plan: &Plan,
-    defaults: &Defaults,
+    parts: impl FnOnce() -> Result<Vec<Vec<f64>>>,
     control: &Control,
 ) -> Result<Option<Screened>> {
     let data = plan.data;
     let most = settings.shrinkage.max_markers.unwrap_or(LARGEST);
     let factors = rescaled_factors(&settings.shrinkage.factors, data.table.columns())?;
     let has_given = !settings.covariates.is_empty() || factors.contains(&0.0);
-    if has_given || !screening::is_worthwhile(plan, most) {
+    if has_given || !settings.signs.is_empty() || !screening::is_worthwhile(plan, most) {
         return Ok(None);
     }
     let is_case = data.outcome.cases()?;
-    let (splits, _) = defaults.splits(&settings.tuning, data)?;
-    let folds = splits
-        .iter()
-        .map(|split| split.training_weights(&data.weights));
     let mut slopes = Vec::new();
-    for weights in folds.chain([data.weights.clone()]) {
+    for weights in parts()? {
         let (signs, shares) = signs_and_shares(&is_case, &weights);
         slopes.extend(signs.iter().zip(shares).map(|(sign, share)| sign * share));
     }
