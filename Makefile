@@ -4,19 +4,20 @@ BIN := $(CURDIR)/.venv/bin
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: build demo test lint test-data bench bench-width chart accuracy package test-package needs-data
+.PHONY: build demo test lint test-oldest test-data bench bench-width chart accuracy package test-package needs-data
 
 .venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/pip install --quiet --group dev
-	touch $@
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --upgrade "pip>=25.1"
+	@$(BIN)/pip install --quiet --group dev
+	@touch $@
 
+# It speaks only if it fails.
 build: .venv/ready
-	$(BIN)/maturin develop --release --quiet
+	@$(BIN)/maturin develop --release --quiet > .venv/build.log 2>&1 || { cat .venv/build.log >&2; exit 1; }
 
 demo: build
-	$(BIN)/sparsemark demo
+	@$(BIN)/sparsemark demo
 
 lint: build
 	cargo fmt --all --check
@@ -30,6 +31,17 @@ lint: build
 test: lint
 	cargo test --workspace --release --quiet
 	$(BIN)/pytest --quiet --numprocesses 2
+
+OLDEST := $(shell sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+.venv-oldest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/pip install --quiet $(OLDEST) pandas pytest pytest-xdist xlsxwriter mypy
+	.venv-oldest/bin/python -c 'import site; open(site.getsitepackages()[0] + "/sparsemark.pth", "w").write("$(CURDIR)/python")'
+	touch $@
+
+# The Python tests, on the oldest version of each dependency that the package allows. Dask has its own bounds.
+test-oldest: build .venv-oldest/ready
+	.venv-oldest/bin/pytest --quiet --numprocesses 2 --ignore tests/python/test_dask.py
 
 needs-data:
 	@test -d "$(DATA)" || { echo "Give the folder of public data sets as DATA=…" >&2; exit 2; }
@@ -53,6 +65,7 @@ bench: needs-data build .venv-peers/ready $(RSCRIPT)
 	$(BIN)/python benches/speed.py "$(DATA)" --rscript $(RSCRIPT) --python .venv-peers/bin/python \
 		--output target/speed.jsonl $(if $(ONLY),--only $(ONLY))
 	$(BIN)/python benches/scaling.py
+	$(BIN)/python benches/large.py
 
 # Every method through every interface, on tables that nothing was tuned on.
 bench-width: export OPENBLAS_NUM_THREADS := 1

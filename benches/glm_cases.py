@@ -9,6 +9,7 @@ import polars.selectors as cs
 import sparsemark as sm
 import workloads
 from harness import Job, objectives, seconds
+from scipy.sparse import random_array
 
 SHAPES = {"small": (500, 12), "square": (2000, 1000), "wide": (200, 20_000), "tall": (100_000, 100)}
 REAL = {"srbct": "multinomial", "fruit": "multinomial", "nci60": "gaussian", "leukemia": "binomial"}
@@ -129,3 +130,23 @@ def survival_and_relaxed(peers, data):
             fit = partial(estimator(job).set_params(relax=job.relax).fit, x, **own)
             found = {"glmnet": peers.run("glmnet", job, x, y)[0], "sparsemark": seconds(fit)}
             yield {"work": f"{work} CV, {rows} × {columns}", "target": 4, "times": found}
+
+
+def large(peers, data):
+    """Ten-fold cross-validation of a sparse table and of long ones with 20 true markers, each side on its own grid."""
+    rng = np.random.default_rng(1)
+    coef = np.resize([1.0, -1.0], 20)
+    sparse = random_array((3000, 10_000), density=0.01, format="csc", rng=rng, data_sampler=rng.standard_normal)
+    long = rng.standard_normal((600, 15_000)).T
+    for work, x, family, score, target in (
+        ("Sparse logistic", sparse, "binomial", sparse[:, :20] @ (3 * coef), 3),
+        ("Long logistic", long, "binomial", long[:, :20] @ coef / 3, 10),
+        ("Long Cox", long, "cox", long[:, :20] @ coef / 3, 10),
+    ):
+        y = (score + rng.logistic(size=len(score)) > 0).astype(float)
+        if family == "cox":
+            y = np.column_stack([rng.exponential(np.exp(-score)), rng.random(len(score)) < 0.7])
+        job = Job(len(y), family, folds=10, sparse=x is sparse)
+        times = {"glmnet": peers.run("glmnet", job, sparse.toarray() if job.sparse else x, y)[0]}
+        times["sparsemark"] = seconds(partial(estimator(job).fit, x, y))
+        yield {"work": f"{work} CV, {x.shape[0]:,} × {x.shape[1]:,}", "target": target, "times": times}

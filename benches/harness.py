@@ -37,6 +37,7 @@ class Job:
     penalty: str = "lasso"
     l1_ratio: float = 1.0
     relax: bool = False
+    sparse: bool = False
     #: The columns of a Cox outcome.
     times: tuple[str, ...] = ("stop", "status")
 

@@ -16,7 +16,7 @@ SUITES = {
     name: getattr(method_cases, name)
     for name in ("youden", "panels", "stability", "recorded", "elnglm", "measures", "threads")
 } | {name: partial(glm_cases.rows, name) for name in [*glm_cases.MAIN, *glm_cases.OTHERS, *glm_cases.REAL]}
-SUITES["survival"] = glm_cases.survival_and_relaxed
+SUITES |= {"survival": glm_cases.survival_and_relaxed, "large": glm_cases.large}
 
 
 def measured(suites, peers, data):

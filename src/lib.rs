@@ -44,8 +44,9 @@ pub mod validation;
 
 pub use control::Control;
 pub use data::{
-    AtHorizon, Dataset, FollowUp, Label, MAX_CELLS, MAX_LEVELS, Outcome, Reading, Role, Scale,
-    Strata, Survival, Table, Transform, Transforms,
+    AtHorizon, Cell, Compressed, Dataset, FollowUp, Label, MAX_CELLS, MAX_LEVELS,
+    MOST_COPIED_CELLS, Outcome, Reading, Role, Scale, Strata, Survival, Table, Transform,
+    Transforms,
 };
 pub use draft::Draft;
 pub use error::{Error, Notice, Result, TextFault};

@@ -4,6 +4,7 @@ folder <- commandArgs(TRUE)[1]
 job <- fromJSON(file.path(folder, "job.json"))
 numbers <- function(name) readBin(file.path(folder, name), "double", file.size(file.path(folder, name)) / 8)
 x <- matrix(numbers("x"), job$rows)
+if (job$sparse) x <- Matrix::Matrix(x, sparse = TRUE)
 y <- numbers("y")
 if (job$family == "cox") {
   times <- setNames(as.data.frame(matrix(y, job$rows)), job$times)

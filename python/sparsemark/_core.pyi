@@ -12,6 +12,7 @@ from sparsemark._types import Codes, Flags, Floats
 VERSION: str
 MAX_CELLS: int
 MAX_LEVELS: int
+MOST_COPIED_CELLS: int
 
 class Model:
     def __init__(self, json: str) -> None: ...

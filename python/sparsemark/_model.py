@@ -183,7 +183,7 @@ class Model:
 
     def _read(self, table: Table, names: Sequence[str] | None = None) -> Matrix:
         if names is None and not _frames.has_names(table):
-            table = _frames.to_array(table)
+            table = _frames.to_cells(table)
             self._core.require_width(table.shape[1])
         return _frames.select(table, {name: levels is not None for name, levels in self._core.inputs()}, names)
 

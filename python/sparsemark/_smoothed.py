@@ -57,7 +57,11 @@ def smoothed_youden(
     if np.ndim(cutoff):
         if (len(cutoff), len(weights)) != matrix.values.shape:
             raise ValueError(f"cutoff needs a value for each row and coef for each column, of {matrix.values.shape}")
-        matrix, weights, cutoff = _frames.Matrix(np.column_stack([matrix.values, cutoff])), np.r_[weights, -1], 0.0
+        matrix, weights, cutoff = (
+            _frames.Matrix(np.column_stack([_frames.to_array(matrix.values), cutoff])),
+            np.r_[weights, -1],
+            0.0,
+        )
     sample = Sample.of(arguments, matrix, classes.target(classes.case(positive, must_be_clear=weight != 0.5)))
     smoothing = _settings.to_json(_settings.smoothing(weight, kernel, bandwidth, bandwidth_exponent))
     found = json.loads(_core.smoothed_youden(smoothing, sample, weights, cutoff))

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sparsemark::{Dataset, Error, FollowUp, Outcome, Strata, Survival, Table};
+use sparsemark::{Compressed, Dataset, Error, FollowUp, Outcome, Strata, Survival, Table};
 
 use crate::words::{in_python_words, message};
 
@@ -24,6 +24,7 @@ impl From<Error> for Failure {
         Self(match error {
             Error::Io(error) => error.into(),
             Error::Cancelled => PyKeyboardInterrupt::new_err(error.to_string()),
+            Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
             error => PyValueError::new_err(message(error)),
         })
     }
@@ -69,10 +70,49 @@ pub fn positions(codes: &Codes) -> Vec<usize> {
     codes.as_array().iter().map(|&code| code as usize).collect()
 }
 
+/// The kinds of `sparsemark._inputs._storage.Cells`.
+#[derive(FromPyObject)]
+enum Values<'py> {
+    Doubles(PyReadonlyArray2<'py, f64>),
+    Singles(PyReadonlyArray2<'py, f32>),
+    Bytes(PyReadonlyArray2<'py, i8>),
+    UnsignedBytes(PyReadonlyArray2<'py, u8>),
+    Shorts(PyReadonlyArray2<'py, i16>),
+    UnsignedShorts(PyReadonlyArray2<'py, u16>),
+    Integers(PyReadonlyArray2<'py, i32>),
+    Sparse {
+        /// The starts, the positions, the values and the number of rows.
+        compressed: (Codes<'py>, PyReadonlyArray1<'py, u32>, Floats<'py>, usize),
+    },
+}
+
+impl Values<'_> {
+    fn table(&self) -> Checked<Table<'_>> {
+        Ok(match self {
+            Self::Doubles(values) => Table::new(values.as_array()),
+            Self::Singles(values) => Table::of_cells(values.as_array()),
+            Self::Bytes(values) => Table::of_cells(values.as_array()),
+            Self::UnsignedBytes(values) => Table::of_cells(values.as_array()),
+            Self::Shorts(values) => Table::of_cells(values.as_array()),
+            Self::UnsignedShorts(values) => Table::of_cells(values.as_array()),
+            Self::Integers(values) => Table::of_cells(values.as_array()),
+            Self::Sparse {
+                compressed: (starts, rows, values, length),
+            } => Table::of_sparse_columns(Compressed {
+                starts: positions(starts).into(),
+                positions: rows.as_slice()?.into(),
+                values: values.as_slice()?.into(),
+                length: *length,
+            }),
+        }?)
+    }
+}
+
 /// `sparsemark._inputs._frames.Matrix`.
 #[derive(FromPyObject)]
 pub struct Matrix<'py> {
-    values: PyReadonlyArray2<'py, f64>,
+    values: Values<'py>,
+    rows: Option<Codes<'py>>,
     names: Option<Vec<String>>,
     levels: BTreeMap<usize, Vec<String>>,
     ordered: BTreeSet<usize>,
@@ -81,7 +121,10 @@ pub struct Matrix<'py> {
 
 impl Matrix<'_> {
     pub fn table(&mut self) -> Checked<Table<'_>> {
-        let mut table = Table::new(self.values.as_array())?;
+        let mut table = self.values.table()?;
+        if let Some(rows) = &self.rows {
+            table = table.take(&positions(rows))?;
+        }
         if let Some(names) = self.names.take() {
             table = table.with_names(names)?;
         }

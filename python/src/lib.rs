@@ -46,5 +46,7 @@ mod _core {
     #[pymodule_export]
     const MAX_CELLS: usize = sparsemark::MAX_CELLS;
     #[pymodule_export]
+    const MOST_COPIED_CELLS: usize = sparsemark::MOST_COPIED_CELLS;
+    #[pymodule_export]
     const MAX_LEVELS: usize = sparsemark::MAX_LEVELS;
 }

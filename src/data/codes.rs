@@ -35,7 +35,7 @@ impl Table<'_> {
             if self.levels(column).is_some() {
                 continue;
             }
-            let values = self.column(column);
+            let values = &*self.column(column);
             let is_chance = |code: f64| {
                 is_wide && code < 0.0 && count(values, code) == 1 && self.has_values_near(code)
             };

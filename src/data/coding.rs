@@ -6,9 +6,11 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::assays::Assays;
+use super::coded_matrix::{CodedMatrix, Filled, code, fill_gaps};
 use super::design::CELLS_PER_TASK;
+use super::matrix::{Cells, MOST_COPIED_CELLS, Matrix};
 use super::sketch::Sketch;
-use super::{Budget, Dataset, Design, Scale, Scaling, Table, Transform, Transforms, require_cells};
+use super::{Budget, Dataset, Design, Scale, Scaling, Transform, Transforms, require_cells};
 use crate::control::Control;
 use crate::error::{Error, LARGEST_VALUE, Result, require, require_finite};
 use crate::numeric::order::quantile;
@@ -41,6 +43,8 @@ pub(crate) struct Coding<'s> {
     pub factors: &'s [f64],
     /// Sets of columns that count as one marker.
     pub assays: &'s [Vec<usize>],
+    /// Whether the method reads whole columns, so that a compact table need not be copied as doubles.
+    pub reads_columns: bool,
 }
 
 /// The columns that a linear model has coefficients for.
@@ -49,7 +53,7 @@ pub(crate) struct Coding<'s> {
 /// use no outcome, so all folds share them.
 pub(crate) struct Coded<'a> {
     pub data: &'a Dataset<'a>,
-    values: Cow<'a, [f64]>,
+    values: Cells<'a>,
     /// For each coded column, its column of the table and the level that it marks.
     pub sources: Vec<(usize, Option<usize>)>,
     /// For each column of the table.
@@ -67,6 +71,7 @@ pub(crate) struct Plan<'a> {
     roles: Arc<[Role]>,
     scales: Arc<[Scale]>,
     pub assays: Arc<Assays>,
+    reads_columns: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -106,6 +111,7 @@ impl<'a> Plan<'a> {
             roles: roles.into(),
             scales: scales.into(),
             assays: assays.into(),
+            reads_columns: coding.reads_columns,
         })
     }
 
@@ -117,6 +123,7 @@ impl<'a> Plan<'a> {
             roles: self.roles,
             scales: self.scales,
             assays: self.assays,
+            reads_columns: self.reads_columns,
         }
     }
 
@@ -124,21 +131,51 @@ impl<'a> Plan<'a> {
         self.code(&(0..self.sources.len()).collect::<Vec<_>>(), control)
     }
 
+    fn cells(&self, columns: &[usize], control: &Control) -> Result<Cells<'a>> {
+        let table = &self.data.table;
+        let rows = table.rows();
+        let is_plain = !table.has_levels()
+            && self.assays.is_empty()
+            && columns.iter().all(|&j| self.scales[j].is_identity());
+        if let (Some(&first), Some(&last), Some(values)) =
+            (columns.first(), columns.last(), table.cells.as_doubles())
+            && is_plain
+            && last - first < columns.len()
+        {
+            return Ok(Cells::doubles(
+                values[first * rows..(last + 1) * rows].into(),
+                rows,
+                columns.len(),
+            ));
+        }
+        let mut coded = CodedMatrix {
+            table: table.cells.clone(),
+            sources: gather(&self.sources, columns),
+            scales: self.scales.clone(),
+        };
+        let is_large = rows * columns.len() > MOST_COPIED_CELLS;
+        let is_whole = columns.len() == self.sources.len();
+        let is_sparse = is_plain && is_whole && table.cells.entries(0).is_some();
+        if self.reads_columns && (is_sparse || (is_large && table.cells.is_compact())) {
+            if is_whole && let Some(cells) = table.cells.by_columns()? {
+                coded.table = cells;
+            }
+            return Ok(Cells::other(coded, rows, columns.len()));
+        }
+        require_cells(rows, columns.len())?;
+        Ok(Cells::doubles(
+            coded.to_doubles(control).into(),
+            rows,
+            columns.len(),
+        ))
+    }
+
     /// These rising columns alone.
     pub fn code(&self, columns: &[usize], control: &Control) -> Result<Coded<'a>> {
         let data = self.data;
         let table = &data.table;
-        require_cells(table.rows(), columns.len())?;
         let sources = gather(&self.sources, columns);
-        let is_plain = !table.has_levels()
-            && self.assays.is_empty()
-            && columns.iter().all(|&j| self.scales[j].is_identity());
-        let values = match *columns {
-            [first, .., last] | [first @ last] if is_plain && last - first < columns.len() => {
-                Cow::Borrowed(&table.values()[first * table.rows()..(last + 1) * table.rows()])
-            }
-            _ => Cow::Owned(expand(table, &sources, &self.scales, control)),
-        };
+        let values = self.cells(columns, control)?;
         let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
         let incomplete = if data.impute {
             (0..sources.len()).filter(has_gaps).collect()
@@ -216,12 +253,43 @@ impl<'a> Coded<'a> {
                 .commonest_level(source, weights)
                 .map(|level| level as f64);
         }
-        let column = table.column(source).iter().zip(weights);
+        let column = table.column(source);
         let mut known: Vec<f64> = column
+            .iter()
+            .zip(weights)
             .filter(|&(v, &w)| w > 0.0 && !v.is_nan())
             .map(|(&v, _)| v)
             .collect();
         (!known.is_empty()).then(|| quantile(&mut known, 0.5))
+    }
+
+    fn filled(&self, weights: &[f64]) -> Result<Cells<'_>> {
+        let mut cells = self.values.clone();
+        if self.is_complete() {
+            return Ok(cells);
+        }
+        let fills = self.incomplete.iter().map(|&j| {
+            let (source, level) = self.sources[j];
+            // A column that these rows never have is constant in them, whatever fills it.
+            let mut fill = [self.fill(source, weights).unwrap_or(0.0)];
+            code(&mut fill, level, &self.scales[source]);
+            (j, fill[0])
+        });
+        if cells.is_compact() {
+            let filled = Filled {
+                cells,
+                fills: fills.collect(),
+            };
+            return Ok(Cells::other(filled, self.data.rows(), self.columns()));
+        }
+        require_cells(cells.rows(), cells.columns())?;
+        fills.for_each(|(j, fill)| fill_gaps(cells.column_mut(j), fill));
+        Ok(cells)
+    }
+
+    /// Whether the columns lie side by side as doubles.
+    pub fn is_in_doubles(&self) -> bool {
+        self.values.as_doubles().is_some()
     }
 
     /// The columns, imputed and standardised from the rows of positive weight alone.
@@ -232,24 +300,12 @@ impl<'a> Coded<'a> {
         control: &Control,
     ) -> Result<Design<'_>> {
         self.data.outcome.check_informative(weights)?;
-        let rows = self.data.rows();
-        let mut values = Cow::Borrowed(&*self.values);
-        for &j in &self.incomplete {
-            let (source, level) = self.sources[j];
-            // A column that these rows never have is constant in them, whatever fills it.
-            let mut fill = [self.fill(source, weights).unwrap_or(0.0)];
-            code(&mut fill, level, &self.scales[source]);
-            values.to_mut()[j * rows..][..rows]
-                .iter_mut()
-                .filter(|v| v.is_nan())
-                .for_each(|v| *v = fill[0]);
-        }
-        let design = Design::new(values, rows, weights, scaling, control);
+        let design = Design::of(self.filled(weights)?, weights, scaling, control);
         match design.first_unusable() {
             None if self.is_complete() => Ok(design.sharing(&self.sketch)),
             None => Ok(design),
             Some(j) => {
-                require_finite(&self.name(j), design.raw(j))?;
+                require_finite(&self.name(j), &design.raw(j))?;
                 Err(Error::ColumnTooLarge(self.name(j)))
             }
         }
@@ -259,8 +315,8 @@ impl<'a> Coded<'a> {
     pub fn require_resolved(&self, design: &Design) -> Result<()> {
         let used = self.data.used_rows();
         let varies = |&j: &usize| {
-            used.iter()
-                .any(|&row| design.raw(j)[row] != design.raw(j)[used[0]])
+            let values = design.raw(j);
+            used.iter().any(|&row| values[row] != values[used[0]])
         };
         match (0..self.columns())
             .filter(|&j| design.inverse_scale(j) == 0.0)
@@ -281,7 +337,7 @@ fn sources(data: &Dataset) -> Result<Vec<(usize, Option<usize>)>> {
             continue;
         };
         if !data.impute {
-            require_finite(&table.name(column), table.column(column))?;
+            require_finite(&table.name(column), &table.column(column))?;
         }
         let reference = table.reference_level(column, &data.weights);
         let coded = (0..levels.len()).filter(|&level| level != reference || levels.len() == 1);
@@ -313,7 +369,7 @@ fn learn_scales(
         if table.levels(column).is_some() || (transform == Transform::None && !winsorize) {
             return Ok(Scale::default());
         }
-        let mut values = Cow::Borrowed(table.column(column));
+        let mut values = table.column(column);
         let mut weights = Cow::Borrowed(data.weights.as_slice());
         let mut extent = Extent::of(&values);
         // Such a column is refused when it is standardised, which a limit or a logarithm would hide.
@@ -363,40 +419,4 @@ fn learn_scales(
         },
     )?;
     Ok(parts.concat())
-}
-
-/// Turns values of a column of the table into those of a coded column. NaN stays NaN.
-fn code(values: &mut [f64], level: Option<usize>, scale: &Scale) {
-    match level {
-        Some(level) => {
-            let known = values.iter_mut().filter(|value| !value.is_nan());
-            known.for_each(|value| *value = f64::from(*value == level as f64));
-        }
-        None if scale.is_identity() => {}
-        None => scale.apply(values),
-    }
-}
-
-fn expand(
-    table: &Table,
-    sources: &[(usize, Option<usize>)],
-    scales: &[Scale],
-    control: &Control,
-) -> Vec<f64> {
-    let rows = table.rows();
-    let width = CELLS_PER_TASK.div_ceil(rows);
-    let mut values = vec![0.0; rows * sources.len()];
-    control.map(
-        values
-            .chunks_mut(rows * width)
-            .zip(sources.chunks(width))
-            .collect(),
-        |(block, sources)| {
-            for (out, &(source, level)) in block.chunks_mut(rows).zip(sources) {
-                out.copy_from_slice(table.column(source));
-                code(out, level, &scales[source]);
-            }
-        },
-    );
-    values
 }

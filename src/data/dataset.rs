@@ -170,9 +170,9 @@ impl<'a> Dataset<'a> {
 
     /// These rows, as a dataset that is taken to have been checked: in a part, a good marker could
     /// look like a leak by chance.
-    pub(crate) fn take(&self, rows: &[usize]) -> Dataset<'static> {
+    pub(crate) fn take(&self, rows: &[usize]) -> Self {
         Dataset {
-            table: self.table.take(rows),
+            table: self.table.rows_at(rows),
             outcome: self.outcome.take(rows),
             follow_up: self.follow_up.take(rows),
             weights: gather(&self.weights, rows),
@@ -195,7 +195,7 @@ impl<'a> Dataset<'a> {
     /// The same table with another outcome and weights.
     pub(crate) fn with_outcome(&self, outcome: Outcome, weights: Vec<f64>) -> Dataset<'_> {
         Dataset {
-            table: self.table.borrowed(),
+            table: self.table.clone(),
             outcome,
             follow_up: FollowUp::default(),
             weights,

@@ -4,18 +4,16 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::matrix::{Cells, Entries, Matrix};
 use super::sketch::Sketch;
+use super::survey::{Column, Scaling, Survey};
 use crate::control::Control;
-use crate::numeric::columns::{Strip, add_cross, add_strips, moments, strip_dots};
+use crate::numeric::columns::{Strip, add_cross, add_strips, strip_dots};
 use crate::numeric::dense::{Precision, View};
-use crate::numeric::order::median_and_spread;
-use crate::numeric::random::Random;
-use crate::numeric::vector::{normalised, sum, vectorised};
+use crate::numeric::vector::{sum, vectorised};
 
 /// Rows handled at once, so that the vectors beside the columns stay in cache.
 const ROW_BLOCK: usize = 4096;
-/// A column that varies by less counts as constant, since products of such values underflow.
-const LEAST_SD: f64 = 1e-100;
 /// About this many cells are worth a task of their own.
 pub(crate) const CELLS_PER_TASK: usize = 1 << 17;
 /// A smaller matrix stays in cache as it is, and a taller one is checked too seldom to repay a copy.
@@ -25,38 +23,15 @@ const SKETCHED_ROWS_PER_COLUMN: usize = 4;
 const SAME_FINGERPRINT: f64 = 1e-13;
 const SAME_VALUE: f64 = 1e-10;
 
-/// How columns are centred and scaled.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Scaling {
-    /// By the mean and standard deviation.
-    Standard,
-    /// By the standard deviation, without centring.
-    Uncentred,
-    /// By the mean alone.
-    Unscaled,
-    /// Not at all.
-    AsGiven,
-    /// By the median and MAD.
-    Robust,
-}
-
 /// Column `j` is `(x − centre[j]) / scale[j]`. One more column, at index `columns`, is all ones.
 #[derive(Clone)]
 pub(crate) struct Design<'a> {
-    values: Arc<Cow<'a, [f64]>>,
+    values: Cells<'a>,
     ones: Arc<[f64]>,
     rows: usize,
     columns: Arc<[Column]>,
     /// The matrix in single precision, which all designs on a wide matrix share.
     sketch: Option<Arc<OnceLock<Sketch>>>,
-}
-
-#[derive(Clone, Copy)]
-struct Column {
-    centre: f64,
-    /// The reciprocal of the scale; zero for a constant.
-    inverse_scale: f64,
-    fingerprint: f64,
 }
 
 const AS_GIVEN: Column = Column {
@@ -73,74 +48,31 @@ impl<'a> Design<'a> {
         scaling: Scaling,
         control: &Control,
     ) -> Self {
-        let weights = normalised(weights);
-        let used = weights.iter().position(|&w| w > 0.0).unwrap_or(0);
-        let mut random = Random::new(0, 0);
-        let probe: Vec<f64> = weights.iter().map(|w| w * random.uniform()).collect();
-        let probe_total = sum(&probe);
-        // Shifting by one of its own values gives a constant column a variance of exactly zero.
-        let summarise = |strips: &[Strip; 4]| {
-            let sums = moments(strips, &weights, &probe);
-            std::array::from_fn::<_, 4, _>(|c| {
-                let [first, second, probed] = sums[c];
-                (
-                    strips[c].centre + first,
-                    (second - first * first).abs().sqrt(),
-                    probed - first * probe_total,
-                )
-            })
-        };
-        let column = |x: &[f64], mean: f64, sd: f64, fingerprint: f64| {
-            let (centre, scale) = match scaling {
-                Scaling::AsGiven => (0.0, 1.0),
-                _ if !(sd > LEAST_SD && sd.is_finite()) => (mean + sd, 0.0),
-                Scaling::Standard => (mean, sd),
-                Scaling::Uncentred => (0.0, sd),
-                Scaling::Unscaled => (mean, 1.0),
-                Scaling::Robust => {
-                    let used = x
-                        .iter()
-                        .zip(&weights)
-                        .filter(|(_, w)| **w > 0.0)
-                        .map(|(x, _)| *x);
-                    median_and_spread(&used.collect::<Vec<_>>())
-                }
-            };
-            Column {
-                centre,
-                inverse_scale: if scale > 0.0 { 1.0 / scale } else { 0.0 },
-                fingerprint,
-            }
-        };
-        let describe = |some: &[f64]| {
-            let strips: [Strip; 4] = std::array::from_fn(|c| {
-                let values = &some[(c * rows).min(some.len() - rows)..][..rows];
-                Strip {
-                    values,
-                    centre: values[used],
-                }
-            });
-            let summaries = summarise(&strips);
-            let each = |c: usize| {
-                let (mean, sd, probed) = summaries[c];
-                column(strips[c].values, mean, sd, (probed / sd).abs())
-            };
-            std::array::from_fn::<_, 4, _>(each)
-                .into_iter()
-                .take(some.len() / rows)
-        };
-        let chunks = values
-            .chunks(4 * rows * CELLS_PER_TASK.div_ceil(rows))
-            .collect();
-        let described = control.map(chunks, |chunk: &[f64]| {
-            chunk
-                .chunks(4 * rows)
-                .flat_map(describe)
-                .collect::<Vec<_>>()
+        let columns = values.len() / rows;
+        Self::of(
+            Cells::doubles(values, rows, columns),
+            weights,
+            scaling,
+            control,
+        )
+    }
+
+    pub(super) fn of(
+        values: Cells<'a>,
+        weights: &[f64],
+        scaling: Scaling,
+        control: &Control,
+    ) -> Self {
+        let rows = values.rows();
+        let survey = Survey::new(weights, scaling);
+        let width = 4 * CELLS_PER_TASK.div_ceil(4 * rows);
+        let firsts = (0..values.columns()).step_by(width).collect();
+        let described = control.map(firsts, |first: usize| {
+            survey.describe(&values, first..values.columns().min(first + width))
         });
         let columns = described.into_iter().flatten().chain([AS_GIVEN]).collect();
         Self {
-            values: Arc::new(values),
+            values,
             ones: vec![1.0; rows].into(),
             rows,
             columns,
@@ -151,7 +83,10 @@ impl<'a> Design<'a> {
     /// Lets checks of every column read a shared copy at half the size, where that pays.
     pub fn sharing(self, sketch: &Arc<OnceLock<Sketch>>) -> Self {
         let is_wide = SKETCHED_ROWS_PER_COLUMN * self.columns() > self.rows
-            && self.values.len() > LEAST_SKETCHED_CELLS;
+            && self
+                .values
+                .as_doubles()
+                .is_some_and(|values| values.len() > LEAST_SKETCHED_CELLS);
         Self {
             sketch: is_wide.then(|| sketch.clone()),
             ..self
@@ -165,7 +100,7 @@ impl<'a> Design<'a> {
             values.extend(self.standardised_rows(j, rows));
         }
         Design {
-            values: Arc::new(values.into()),
+            values: Cells::doubles(values.into(), rows.len(), columns.len()),
             ones: vec![1.0; rows.len()].into(),
             rows: rows.len(),
             columns: vec![AS_GIVEN; columns.len() + 1].into(),
@@ -175,9 +110,9 @@ impl<'a> Design<'a> {
 
     /// A copy of some columns, standardised as they are here.
     pub fn of_columns(&self, columns: &[usize]) -> Design<'static> {
-        let values: Vec<&[f64]> = columns.iter().map(|&j| self.raw(j)).collect();
+        let values: Vec<Cow<[f64]>> = columns.iter().map(|&j| self.raw(j)).collect();
         Design {
-            values: Arc::new(values.concat().into()),
+            values: Cells::doubles(values.concat().into(), self.rows, columns.len()),
             ones: self.ones.clone(),
             rows: self.rows,
             columns: columns
@@ -214,15 +149,57 @@ impl<'a> Design<'a> {
 
     /// The values as they were given.
     pub fn view(&self) -> View<'_> {
-        View::new(&self.values, self.rows, self.columns())
+        View::new(self.values.whole(), self.rows, self.columns())
     }
 
     #[inline]
-    fn strip(&self, j: usize, rows: Range<usize>) -> Strip<'_> {
-        Strip {
-            values: &self.raw(j)[rows],
-            centre: self.centre(j),
+    fn run(&self, j: usize, rows: Range<usize>) -> Cow<'_, [f64]> {
+        if j == self.columns() {
+            Cow::Borrowed(&self.ones[rows])
+        } else {
+            self.values.run(j, rows)
         }
+    }
+
+    /// Some rows of four columns. Those that are not stored as doubles are written to `scratch`.
+    #[inline]
+    fn strips<'s>(
+        &'s self,
+        four: [usize; 4],
+        rows: Range<usize>,
+        scratch: &'s mut Vec<f64>,
+    ) -> [Strip<'s>; 4] {
+        let doubles = self.values.as_doubles();
+        if doubles.is_none() {
+            scratch.resize(4 * rows.len(), 0.0);
+            for (j, out) in four.into_iter().zip(scratch.chunks_mut(rows.len())) {
+                if j < self.columns() {
+                    self.values.write(j, rows.clone(), out);
+                }
+            }
+        }
+        std::array::from_fn(|c| {
+            let j = four[c];
+            let values = match doubles {
+                _ if j == self.columns() => &self.ones[rows.clone()],
+                Some(values) => &values[j * self.rows..][rows.clone()],
+                None => &scratch[c * rows.len()..][..rows.len()],
+            };
+            Strip {
+                values,
+                centre: self.centre(j),
+            }
+        })
+    }
+
+    /// The cells of a sparse column. A column with many cells is still read whole, so that its centre costs no digits.
+    fn entries(&self, j: usize) -> Option<Entries<'_>> {
+        let entries = (j < self.columns()).then(|| self.values.entries(j))??;
+        (2 * entries.rows.len() <= self.rows).then_some(entries)
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.columns() > 0 && self.values.entries(0).is_some()
     }
 
     pub fn rows(&self) -> usize {
@@ -235,12 +212,8 @@ impl<'a> Design<'a> {
     }
 
     #[inline]
-    pub fn raw(&self, j: usize) -> &[f64] {
-        if j == self.columns() {
-            &self.ones
-        } else {
-            &self.values[j * self.rows..][..self.rows]
-        }
+    pub fn raw(&self, j: usize) -> Cow<'_, [f64]> {
+        self.run(j, 0..self.rows)
     }
 
     pub fn centre(&self, j: usize) -> f64 {
@@ -269,9 +242,8 @@ impl<'a> Design<'a> {
             inverse_scale,
             ..
         } = self.columns[j];
-        self.raw(j)
-            .iter()
-            .map(move |x| (x - centre) * inverse_scale)
+        let x = self.raw(j);
+        (0..self.rows).map(move |row| (x[row] - centre) * inverse_scale)
     }
 
     pub fn standardised_rows(&self, j: usize, rows: &[usize]) -> impl Iterator<Item = f64> {
@@ -298,7 +270,7 @@ impl<'a> Design<'a> {
             inverse_scale,
             ..
         } = self.columns[j];
-        let x = &self.raw(j)[rows.clone()];
+        let x = &*self.run(j, rows.clone());
         let multipliers = &multipliers[rows];
         vectorised(
             #[inline(always)]
@@ -312,6 +284,30 @@ impl<'a> Design<'a> {
 
     /// Adds `Σ coefficient · column` to each output's run of `out`; `terms` has a list an output.
     pub fn add_combination(&self, terms: &[Vec<(usize, f64)>], out: &mut [f64]) {
+        if !self.is_sparse() {
+            return self.add_dense(terms, out);
+        }
+        let mut dense = vec![Vec::new(); terms.len()];
+        for ((terms, dense), out) in terms.iter().zip(&mut dense).zip(out.chunks_mut(self.rows)) {
+            let mut shift = 0.0;
+            for &(j, coefficient) in terms {
+                let Some(entries) = self.entries(j) else {
+                    dense.push((j, coefficient));
+                    continue;
+                };
+                let factor = coefficient * self.inverse_scale(j);
+                shift += factor * self.centre(j);
+                entries
+                    .iter()
+                    .for_each(|(row, value)| out[row] += factor * value);
+            }
+            out.iter_mut().for_each(|out| *out -= shift);
+        }
+        self.add_dense(&dense, out);
+    }
+
+    fn add_dense(&self, terms: &[Vec<(usize, f64)>], out: &mut [f64]) {
+        let mut scratch = Vec::new();
         for start in (0..self.rows).step_by(ROW_BLOCK) {
             let rows = start..self.rows.min(start + ROW_BLOCK);
             for (terms, out) in terms.iter().zip(out.chunks_mut(self.rows)) {
@@ -321,7 +317,7 @@ impl<'a> Design<'a> {
                     let factors = four.map(|(j, coefficient)| coefficient * self.inverse_scale(j));
                     add_strips(
                         &mut out[rows.clone()],
-                        &four.map(|(j, _)| self.strip(j, rows.clone())),
+                        &self.strips(four.map(|(j, _)| j), rows.clone(), &mut scratch),
                         factors,
                     );
                 }
@@ -331,12 +327,33 @@ impl<'a> Design<'a> {
 
     /// Sets `out[j · runs + k]` to the product of column `j` with run `k` of `vectors`.
     pub fn correlate(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
+        if !self.is_sparse() {
+            return self.correlate_dense(columns, vectors, out);
+        }
+        let totals: Vec<f64> = vectors.chunks(self.rows).map(sum).collect();
+        let mut dense = Vec::new();
+        for &j in columns {
+            let Some(entries) = self.entries(j) else {
+                dense.push(j);
+                continue;
+            };
+            let runs = vectors.chunks(self.rows).zip(&totals);
+            for (out, (vector, total)) in out[j * totals.len()..].iter_mut().zip(runs) {
+                let product: f64 = entries.iter().map(|(row, value)| value * vector[row]).sum();
+                *out = (product - self.centre(j) * total) * self.inverse_scale(j);
+            }
+        }
+        self.correlate_dense(&dense, vectors, out);
+    }
+
+    fn correlate_dense(&self, columns: &[usize], vectors: &[f64], out: &mut [f64]) {
         let runs = vectors.len() / self.rows;
+        let mut scratch = Vec::new();
         for start in (0..self.rows).step_by(ROW_BLOCK) {
             let rows = start..self.rows.min(start + ROW_BLOCK);
             for some in columns.chunks(4) {
                 let four: [usize; 4] = std::array::from_fn(|c| some[c.min(some.len() - 1)]);
-                let strips = four.map(|j| self.strip(j, rows.clone()));
+                let strips = self.strips(four, rows.clone(), &mut scratch);
                 for k in 0..runs {
                     let sums = strip_dots(&strips, &vectors[k * self.rows..][rows.clone()]);
                     for (&j, sum) in some.iter().zip(sums) {
@@ -356,7 +373,7 @@ impl<'a> Design<'a> {
             return self.correlate_exactly(vectors);
         };
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        let sketch = sketch.get_or_init(|| Sketch::new(&self.values, self.rows));
+        let sketch = sketch.get_or_init(|| Sketch::new(self.values.whole(), self.rows));
         sketch.correlate(
             |j| self.centre(j),
             |j| self.inverse_scale(j),
@@ -369,7 +386,22 @@ impl<'a> Design<'a> {
     /// As `correlate_all`, in double precision.
     pub fn correlate_exactly(&self, vectors: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        add_cross(&self.values, vectors, self.rows, &mut out);
+        let Some(values) = self.values.as_doubles() else {
+            let mut by_column = out.clone();
+            self.correlate(
+                &(0..self.columns()).collect::<Vec<_>>(),
+                vectors,
+                &mut by_column,
+            );
+            for (j, products) in by_column.chunks(vectors.len() / self.rows).enumerate() {
+                let places = out[j..].iter_mut().step_by(self.columns());
+                places
+                    .zip(products)
+                    .for_each(|(out, &product)| *out = product);
+            }
+            return out;
+        };
+        add_cross(values, vectors, self.rows, &mut out);
         for (out, vector) in out
             .chunks_mut(self.columns())
             .zip(vectors.chunks(self.rows))

@@ -21,7 +21,7 @@ impl Dataset<'_> {
         let table = &self.table;
         let log_limit = (CHANCE / markers.len() as f64).ln();
         for &marker in markers.iter().filter(|&&marker| !self.trusted[marker]) {
-            let values = table.column(marker);
+            let values = &*table.column(marker);
             let is_leak = match table.levels(marker) {
                 Some(levels) => {
                     levels.len() * LEAST_ROWS_PER_LEVEL <= values.len()

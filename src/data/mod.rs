@@ -2,16 +2,20 @@
 
 mod assays;
 mod budget;
+mod coded_matrix;
 mod codes;
 mod coding;
 mod dataset;
 mod design;
 mod horizon;
 mod leaks;
+mod matrix;
 mod outcome;
 mod reading;
 mod scale;
 mod sketch;
+mod storage;
+mod survey;
 mod survival;
 mod table;
 
@@ -19,11 +23,14 @@ pub(crate) use budget::Budget;
 pub use coding::Role;
 pub(crate) use coding::{Coded, Coding, Plan};
 pub use dataset::Dataset;
-pub(crate) use design::{CELLS_PER_TASK, Design, Scaling, alike};
+pub(crate) use design::{CELLS_PER_TASK, Design, alike};
 pub use horizon::AtHorizon;
+pub(crate) use matrix::require_cells;
+pub use matrix::{MAX_CELLS, MOST_COPIED_CELLS};
 pub use outcome::{Label, Outcome};
 pub use reading::Reading;
 pub use scale::{Scale, Transform, Transforms};
+pub use storage::{Cell, Compressed};
+pub(crate) use survey::Scaling;
 pub use survival::{FollowUp, Strata, Survival};
-pub(crate) use table::require_cells;
-pub use table::{MAX_CELLS, MAX_LEVELS, Table};
+pub use table::{MAX_LEVELS, Table};

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::Table;
+use super::matrix::require_cells;
 use crate::error::{Error, Result, TextFault, require};
 
 /// The rules for cells that are not plain measurements. By default there are none, and text is refused.
@@ -91,15 +92,24 @@ impl Reading {
         Ok(multiple * limit)
     }
 
-    /// A numeric column of `table` as numbers, with NaN where it is missing.
-    pub(crate) fn numbers<'t>(&self, table: &'t Table, column: usize) -> Result<Cow<'t, [f64]>> {
-        let mut values = Cow::Borrowed(table.column(column));
-        // A table in single precision holds each code rounded.
-        for code in self
-            .missing_numbers
+    /// A table in single precision holds each code rounded.
+    fn codes(&self) -> impl Iterator<Item = f64> {
+        self.missing_numbers
             .iter()
             .flat_map(|&code| [code, f64::from(code as f32)])
-        {
+    }
+
+    fn changes(&self, table: &Table, column: usize) -> bool {
+        !table.text(column).is_empty()
+            || self
+                .codes()
+                .any(|code| table.column(column).contains(&code))
+    }
+
+    /// A numeric column of `table` as numbers, with NaN where it is missing.
+    pub(crate) fn numbers<'t>(&self, table: &'t Table, column: usize) -> Result<Cow<'t, [f64]>> {
+        let mut values = table.column(column);
+        for code in self.codes() {
             if values.contains(&code) {
                 let coded = values.to_mut().iter_mut().filter(|value| **value == code);
                 coded.for_each(|value| *value = f64::NAN);
@@ -128,7 +138,11 @@ impl Reading {
         for column in 0..table.columns() {
             if table.levels(column).is_some() {
                 table.remove_levels(column, |level| self.means_missing(level));
-            } else if let Cow::Owned(numbers) = self.numbers(&table, column)? {
+            } else if self.changes(&table, column) {
+                if table.cells.is_shared() {
+                    require_cells(table.rows(), table.columns())?;
+                }
+                let numbers = self.numbers(&table, column)?.into_owned();
                 table.replace_column(column, &numbers);
             }
         }

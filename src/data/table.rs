@@ -5,33 +5,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ndarray::ArrayView2;
 
+use super::matrix::{Cells, require_within_limit};
+use super::storage::{Cell, Compressed, dense};
 use crate::error::{Error, Result, require, require_length};
 
-/// The most cells that a table, or a matrix derived from one, may have.
-pub const MAX_CELLS: usize = 2_000_000_000;
 /// The most levels of a categorical column, and the most classes.
 pub const MAX_LEVELS: usize = 1000;
 
-pub(crate) fn require_cells(rows: usize, columns: usize) -> Result<()> {
-    if rows
-        .checked_mul(columns)
-        .is_some_and(|cells| cells <= MAX_CELLS)
-    {
-        return Ok(());
-    }
-    Err(Error::TooManyCells {
-        rows,
-        columns,
-        limit: MAX_CELLS,
-    })
-}
-
-/// Patients in rows and markers in columns. A column-major array is borrowed, not copied.
+/// Patients in rows and markers in columns. A column-major array of doubles is borrowed, and so is any large array.
 #[derive(Debug, Clone)]
 pub struct Table<'a> {
-    values: Cow<'a, [f64]>,
-    rows: usize,
-    columns: usize,
+    pub(super) cells: Cells<'a>,
     names: Option<Vec<String>>,
     levels: BTreeMap<usize, Vec<String>>,
     /// The categorical columns whose levels are in no declared order.
@@ -44,15 +28,37 @@ impl<'a> Table<'a> {
     /// A table whose columns are called `x0`, `x1`, …. NaN is a missing value.
     pub fn new(values: ArrayView2<'a, f64>) -> Result<Self> {
         let (rows, columns) = values.dim();
-        require_cells(rows, columns)?;
-        let values = match values.reversed_axes().to_slice() {
-            Some(by_column) => Cow::Borrowed(by_column),
-            None => Cow::Owned(by_columns(values)),
-        };
+        match values.reversed_axes().to_slice() {
+            Some(by_column) => Self::of(Cells::doubles(by_column.into(), rows, columns)),
+            None => Self::of_cells(values),
+        }
+    }
+
+    /// As [`Table::new`], for `f32` or small integers. A large array stays in its own width and order, and is
+    /// summed in double precision.
+    pub fn of_cells<T: Cell>(values: ArrayView2<'a, T>) -> Result<Self> {
+        require_within_limit(values.nrows(), values.ncols())?;
+        Self::of(dense(values)?)
+    }
+
+    /// As [`Table::new`], for compressed sparse columns.
+    pub fn of_sparse_columns(columns: Compressed<'a>) -> Result<Self> {
+        columns.check()?;
+        let (rows, count) = (columns.length, columns.lines());
+        Self::of(Cells::other(columns, rows, count))
+    }
+
+    /// As [`Table::new`], for compressed sparse rows, which are copied as sparse columns.
+    pub fn of_sparse_rows(rows: &Compressed) -> Result<Self> {
+        rows.check()?;
+        require_within_limit(rows.lines().max(1), rows.length)?;
+        Self::of_sparse_columns(rows.transposed()?)
+    }
+
+    fn of(cells: Cells<'a>) -> Result<Self> {
+        require_within_limit(cells.rows(), cells.columns())?;
         Ok(Self {
-            values,
-            rows,
-            columns,
+            cells,
             names: None,
             levels: BTreeMap::new(),
             unordered: BTreeSet::new(),
@@ -66,8 +72,8 @@ impl<'a> Table<'a> {
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self> {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        require_length("the list of column names", self.columns, names.len())?;
-        let mut seen = HashSet::with_capacity(self.columns);
+        require_length("the list of column names", self.columns(), names.len())?;
+        let mut seen = HashSet::with_capacity(self.columns());
         if let Some(name) = names.iter().find(|name| !seen.insert(name.as_str())) {
             return Err(Error::RepeatedColumn(name.clone()));
         }
@@ -144,7 +150,7 @@ impl<'a> Table<'a> {
             .collect();
         for (row, _) in &cells {
             require(
-                *row < self.rows,
+                *row < self.rows(),
                 "the row of a cell",
                 "a row of the table",
                 row,
@@ -156,17 +162,18 @@ impl<'a> Table<'a> {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.rows
+        self.cells.rows()
     }
 
     /// The number of columns.
     pub fn columns(&self) -> usize {
-        self.columns
+        self.cells.columns()
     }
 
     /// The positions of the columns with these names.
     pub fn positions<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<Vec<usize>> {
-        let known: HashMap<String, usize> = (0..self.columns).map(|j| (self.name(j), j)).collect();
+        let known: HashMap<String, usize> =
+            (0..self.columns()).map(|j| (self.name(j), j)).collect();
         names
             .into_iter()
             .map(|name| {
@@ -179,7 +186,7 @@ impl<'a> Table<'a> {
     }
 
     pub(crate) fn require_column(&self, column: usize) -> Result<()> {
-        if column < self.columns {
+        if column < self.columns() {
             Ok(())
         } else {
             Err(Error::UnknownColumn(column.to_string()))
@@ -199,8 +206,9 @@ impl<'a> Table<'a> {
     /// The level with the most weight; of several, the one that comes first in the rows.
     pub(crate) fn commonest_level(&self, column: usize, weights: &[f64]) -> Option<usize> {
         let mut totals = vec![0.0; self.levels(column)?.len()];
+        let codes = self.column(column);
         let rows = || {
-            self.column(column)
+            codes
                 .iter()
                 .zip(weights)
                 .filter(|&(code, &weight)| !code.is_nan() && weight > 0.0)
@@ -241,7 +249,7 @@ impl<'a> Table<'a> {
                 levels.push(level);
             }
         }
-        let codes = self.values.to_mut()[column * self.rows..][..self.rows].iter_mut();
+        let codes = self.cells.column_mut(column).iter_mut();
         codes
             .filter(|code| !code.is_nan())
             .for_each(|code| *code = new_codes[*code as usize]);
@@ -255,49 +263,47 @@ impl<'a> Table<'a> {
         self.text.keys().copied()
     }
 
-    /// A copy of these rows, of a table whose text has been read.
-    pub(crate) fn take(&self, rows: &[usize]) -> Table<'static> {
-        let cells =
-            (0..self.columns).flat_map(|j| rows.iter().map(move |&row| self.column(j)[row]));
-        Table {
-            values: cells.collect(),
-            rows: rows.len(),
-            columns: self.columns,
-            names: self.names.clone(),
-            levels: self.levels.clone(),
-            unordered: self.unordered.clone(),
-            text: BTreeMap::new(),
-        }
+    /// These rows of a table without text. Many rows are not copied.
+    pub fn take(&self, rows: &[usize]) -> Result<Self> {
+        let outside = rows.iter().find(|&&row| row >= self.rows());
+        require(
+            outside.is_none(),
+            "a row to take",
+            "a row of the table",
+            outside,
+        )?;
+        require(
+            self.text.is_empty(),
+            "a table to take rows of",
+            "without text",
+            format_args!("with some"),
+        )?;
+        Ok(self.rows_at(rows))
     }
 
-    /// The same table, without a copy of its cells.
-    pub(crate) fn borrowed(&self) -> Table<'_> {
-        Table {
-            values: Cow::Borrowed(&self.values),
-            rows: self.rows,
-            columns: self.columns,
-            names: self.names.clone(),
-            levels: self.levels.clone(),
-            unordered: self.unordered.clone(),
-            text: self.text.clone(),
+    /// As `take`, where the rows are known to be there and the text has been read.
+    pub(crate) fn rows_at(&self, rows: &[usize]) -> Self {
+        Self {
+            cells: self.cells.take(rows),
+            text: BTreeMap::new(),
+            ..self.clone()
         }
     }
 
     /// The same table with one more numeric column. Every column then has a name.
     pub(crate) fn with_column(mut self, name: &str, values: &[f64]) -> Self {
         self.names = Some(
-            (0..self.columns)
+            (0..self.columns())
                 .map(|j| self.name(j))
                 .chain([name.to_owned()])
                 .collect(),
         );
-        self.values.to_mut().extend_from_slice(values);
-        self.columns += 1;
+        self.cells.push_column(values);
         self
     }
 
     pub(crate) fn replace_column(&mut self, column: usize, numbers: &[f64]) {
-        self.values.to_mut()[column * self.rows..][..self.rows].copy_from_slice(numbers);
+        self.cells.column_mut(column).copy_from_slice(numbers);
         self.text.remove(&column);
     }
 
@@ -309,31 +315,12 @@ impl<'a> Table<'a> {
         !self.levels.is_empty()
     }
 
-    /// The cells, column after column.
+    /// The cells, column after column. Of a large table in other storage, this takes a copy.
     pub fn values(&self) -> &[f64] {
-        &self.values
+        self.cells.whole()
     }
 
-    pub(crate) fn column(&self, column: usize) -> &[f64] {
-        &self.values[column * self.rows..][..self.rows]
+    pub(crate) fn column(&self, column: usize) -> Cow<'_, [f64]> {
+        self.cells.column(column)
     }
-}
-
-fn by_columns(values: ArrayView2<f64>) -> Vec<f64> {
-    const TILE: usize = 64;
-    let (rows, columns) = values.dim();
-    let mut out = vec![0.0; rows * columns];
-    for first_column in (0..columns).step_by(TILE) {
-        for first in (0..rows).step_by(TILE) {
-            let end = rows.min(first + TILE);
-            for j in first_column..columns.min(first_column + TILE) {
-                let column = values.column(j);
-                out[j * rows..][first..end]
-                    .iter_mut()
-                    .zip(first..)
-                    .for_each(|(out, i)| *out = column[i]);
-            }
-        }
-    }
-    out
 }

@@ -131,6 +131,15 @@ pub enum Error {
         /// The most cells.
         limit: usize,
     },
+    /// A matrix that the work needs could not be allocated.
+    #[error(
+        "{:.2} GB of memory could not be had. Use fewer rows, columns or threads, or a table in single precision",
+        *bytes as f64 / 1e9
+    )]
+    OutOfMemory {
+        /// What was asked for.
+        bytes: usize,
+    },
     /// A categorical column has too many levels.
     #[error(
         "column '{column}' has {levels} levels, past the limit of {limit}. Merge levels, or leave it out"

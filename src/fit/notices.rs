@@ -33,11 +33,11 @@ pub(super) fn about_columns(
                 .collect(),
         )
     }));
-    notices.extend(named(&|j| is_identifier(design.raw(j))).map(Notice::Identifiers));
+    notices.extend(named(&|j| is_identifier(&design.raw(j))).map(Notice::Identifiers));
     if let Ok(is_case) = coded.data.outcome.cases() {
         let is_used = |j: usize| used.contains(&coded.sources[j].0);
         let is_separating =
-            |&j: &usize| is_used(j) && separates(design.raw(j), &is_case, &coded.data.weights);
+            |&j: &usize| is_used(j) && separates(&design.raw(j), &is_case, &coded.data.weights);
         notices.extend(
             (0..coded.columns())
                 .find(is_separating)

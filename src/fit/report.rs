@@ -74,7 +74,7 @@ impl FitContext<'_> {
         let mut scores = vec![step.intercepts[0]; self.data.rows()];
         step.coefficients
             .iter()
-            .for_each(|c| add_scaled(&mut scores, c.value, self.design.raw(c.term)));
+            .for_each(|c| add_scaled(&mut scores, c.value, &self.design.raw(c.term)));
         if let Some((_, offset)) = self.data.offsets.first() {
             add_scaled(&mut scores, 1.0, offset);
         }
@@ -92,7 +92,7 @@ impl FitContext<'_> {
             .collect();
         let mut columns = vec![Cow::Borrowed(&[][..]); table.columns()];
         for column in used {
-            columns[column] = blueprint.inputs[&column].prepare(table.column(column).into());
+            columns[column] = blueprint.inputs[&column].prepare(table.column(column));
         }
         formula.evaluate(&columns, table.rows())
     }
@@ -351,7 +351,7 @@ impl FitContext<'_> {
         let mut ranges = BTreeMap::new();
         for (&column, input) in blueprint.inputs.range(..table.columns()) {
             if input.levels.is_none() && used.contains(input.name.as_str()) {
-                let range = Range::of(gather(table.column(column), &rows));
+                let range = Range::of(gather(&table.column(column), &rows));
                 ranges.extend(range.map(|range| (input.name.clone(), range)));
             }
         }

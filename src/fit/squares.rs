@@ -38,6 +38,7 @@ pub(super) fn suits_moments(context: &FitContext, columns: usize) -> bool {
     };
     context.response.family == Family::Gaussian
         && context.coded.is_complete()
+        && context.coded.is_in_doubles()
         && is_once_each
         && columns <= context.data.rows()
         && columns * context.response.outputs() <= most

@@ -98,7 +98,7 @@ impl Input {
                 })
             }
             (Some(known), Some(found)) => {
-                self.read_levels(table.column(position), known, found, unseen)
+                self.read_levels(&table.column(position), known, found, unseen)
             }
             (known, _) => {
                 let kind = if known.is_some() {

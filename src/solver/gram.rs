@@ -120,7 +120,7 @@ impl<'a> Moments<'a> {
                 };
                 match j.checked_sub(self.design.columns() + 1) {
                     None => write(
-                        self.design.raw(j),
+                        &self.design.raw(j),
                         self.design.centre(j),
                         self.design.inverse_scale(j),
                     ),

@@ -8,6 +8,8 @@ use crate::numeric::vector::{norm, normalised};
 
 /// Among unrelated columns, one passes for a marker's correlate about this often.
 const FALSE_ALARMS: f64 = 0.05;
+/// Two markers of one disease reach nearly this through the outcome alone.
+const LEAST_CORRELATION: f64 = 0.4;
 
 /// A column that moves with a marker.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,7 +23,7 @@ pub struct Correlate {
     pub correlation: f64,
 }
 
-/// For each of `markers`, up to `most` of the other columns whose correlation with it is beyond chance,
+/// For each of `markers`, up to `most` of the other columns whose correlation with it is 0.4 or more and beyond chance,
 /// the closest first. No outcome is used, so held-out rows can judge them. `barred` columns are passed over.
 pub fn correlates(
     data: &Dataset,
@@ -98,7 +100,7 @@ pub fn correlates(
             .collect();
         let columns = largest_first(&sizes, most.min(sizes.len()))
             .into_iter()
-            .filter(|&column| sizes[column] > least);
+            .filter(|&column| sizes[column] > least.max(LEAST_CORRELATION));
         found.extend(columns.map(|column| Correlate {
             marker,
             column,

@@ -161,7 +161,7 @@ fn predict(
     rows: &[usize],
     assessment: Assessment,
 ) -> Result<HeldOut> {
-    let mut table = data.table.take(rows);
+    let mut table = data.table.rows_at(rows);
     for (name, offset) in &data.offsets {
         table = table.with_column(name, &gather(offset, rows));
     }

@@ -1,9 +1,13 @@
 //! Which markers are chosen more steadily than any would be without a signal.
 
+use std::f64::consts::SQRT_2;
+
 use crate::control::Control;
 use crate::data::{Dataset, Role};
 use crate::error::{Result, require, require_length};
 use crate::fit::Method;
+use crate::numeric::distribution::{binomial_tail, normal_quantile};
+use crate::numeric::special::normal;
 use crate::resampling::{Folds, Population};
 
 /// How often the rows are halved, and the outcome shuffled.
@@ -90,8 +94,33 @@ pub struct Stable {
     pub q_value: Option<f64>,
 }
 
+/// For each count from zero up: the chance that a noise marker reaches it, if a half picks one at this `rate`.
+///
+/// On a half its z-score is `(z + ε) / √2`, where `z` is that on all rows and `ε` is standard normal.
+fn noise_reaching(rate: f64, halves: usize) -> Vec<f64> {
+    // The sum over z goes to 7, in steps that are fine beside the spread of ε.
+    const STEP: f64 = 0.2;
+    const STEPS: u32 = 35;
+    const NEARLY_SURE: f64 = 1.0 - 1e-9;
+    let normal_cdf = |x: f64| normal(x).0;
+    let threshold = SQRT_2 * normal_quantile(1.0 - rate.min(NEARLY_SURE) / 2.0);
+    let mut reaching = vec![0.0; halves + 1];
+    for step in 0..STEPS {
+        let low = STEP * f64::from(step);
+        let mass = 2.0 * (normal_cdf(-low) - normal_cdf(-low - STEP));
+        let z = low + STEP / 2.0;
+        let chance = (normal_cdf(z - threshold) + normal_cdf(-z - threshold)).min(NEARLY_SURE);
+        reaching[0] += mass;
+        for (count, total) in reaching.iter_mut().enumerate().skip(1) {
+            *total += mass * binomial_tail(count as f64, halves as f64, chance);
+        }
+    }
+    reaching
+}
+
 /// For each column of the table, from how many of the `halves` chose it: with the real outcome, and with each shuffle.
 pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Result<Vec<Stable>> {
+    require(halves > 0, "pairs", "at least 1", 0)?;
     require(!shuffled.is_empty(), "shuffles", "at least 1", 0)?;
     for counts in shuffled {
         require_length("a shuffle's counts", real.len(), counts.len())?;
@@ -113,10 +142,19 @@ pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Resul
     };
     let found = reaching(&[real]);
     let by_chance = reaching(&shuffled.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    // A tuned method keeps next to nothing of a shuffle, and much noise beside a real signal.
+    let chosen: f64 = found[1..].iter().sum();
+    let is_looser = by_chance[1..].iter().sum::<f64>() < chosen * shuffled.len() as f64;
+    let mut expected = vec![0.0; halves + 1];
+    if is_looser {
+        expected = noise_reaching(chosen / (found[0] * halves as f64), halves);
+    }
+    let columns = found[0];
     let mut least = 1.0_f64;
     let mut by_count = Vec::new();
-    for (found, by_chance) in found.iter().zip(by_chance) {
-        least = least.min((1.0 + by_chance) / (shuffled.len() as f64 * found));
+    for ((found, by_chance), share) in found.iter().zip(by_chance).zip(expected) {
+        let false_ones = ((1.0 + by_chance) / shuffled.len() as f64).max(share * columns);
+        least = least.min(false_ones / found);
         by_count.push(least);
     }
     let stable = |j: usize| Stable {

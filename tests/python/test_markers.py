@@ -57,10 +57,10 @@ def test_stability_finds_the_true_markers_on_any_number_of_threads(estimator):
 
 
 def test_q_values_by_hand():
-    frequencies, q_values = _core.q_values([4, 4, 3, 1, 0], [[4, 0, 1, 3, 0], [4, 1, 0, 0, 2]], 4)
+    frequencies, q_values = _core.q_values([4, 4, 3, 1, 0], [[4, 2, 2, 3, 2], [4, 2, 2, 2, 2]], 4)
     assert frequencies == [1, 1, 0.75, 0.25, 0]
     # The first is forced in. At 3 of 4, one shuffled marker and one for safety stand against 2 shuffles × 2 markers.
-    assert q_values == [None, 0.5, 0.5, 5 / 6, 1.0]
+    assert q_values == [None, 0.5, 0.5, 1.0, 1.0]
 
 
 def test_repeated_visits_do_not_make_noise_stable_or_significant():
@@ -68,7 +68,7 @@ def test_repeated_visits_do_not_make_noise_stable_or_significant():
     patients = pl.DataFrame(rng.normal(size=(40, 60))).with_columns(y=np.arange(40) % 2).with_row_index("id")
     visits = pl.concat([patients] * 4 + [patients[:10]])
     assert not found(sm.stability(sm.YoudenClassifier(), visits, "y", groups="id"))
-    assert found(sm.stability(sm.YoudenClassifier(), visits.drop("id"), "y"))
+    assert sm.validate(sm.YoudenClassifier(max_markers=2), visits.drop("id"), "y", permutations=19).p_value == 0.05
     assert sm.validate(sm.YoudenClassifier(max_markers=2), visits, "y", groups="id", permutations=19).p_value > 0.05
 
 
@@ -187,3 +187,23 @@ def test_the_command_and_the_report(tmp_path):
         assert text in printed
         assert text in page
     assert "NAME=1" in refusal(*words, "--signs", "a")
+
+
+def test_the_noise_that_a_tuned_lasso_keeps_beside_a_signal_is_not_reported():
+    false = []
+    for seed in range(4):
+        x = np.random.default_rng(seed).normal(size=(200, 21))
+        reported = found(sm.stability(sm.GLMRegressor(cv=3), x[:, :20], x[:, [0, 1, 2, 20]].sum(axis=1), pairs=10))
+        assert reported >= {"x0", "x1", "x2"}
+        false.append(1 - 3 / len(reported))
+    assert np.mean(false) <= 0.15
+
+
+def test_an_assay_is_one_discovery_and_forgotten_groups_are_named():
+    assay = sm.stability(sm.YoudenClassifier(assays={"kit": ["a", "n1", "n2"]}), PLAIN, "y")
+    assert assay.filter(pl.col("marker").is_in(["a", "n2", "b"]))["q_value"].to_list() == pytest.approx([1 / 30] * 3)
+    fit = sm.YoudenClassifier().fit(PLAIN, "y", groups=np.arange(200) // 2)
+    with pytest.warns(sm.DataNotice, match="fitted with groups"):
+        sm.validate(fit, PLAIN, "y", repeats=2)
+    with pytest.raises(ValueError, match="not forced in"):
+        sm.validate(sm.YoudenClassifier(signs={"a": -1}), PLAIN, "y", baseline="a")

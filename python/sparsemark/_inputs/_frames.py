@@ -13,8 +13,9 @@ import polars.selectors as cs
 
 from sparsemark import _core
 from sparsemark._core import MAX_CELLS
-from sparsemark._inputs import _pandas, _text
+from sparsemark._inputs import _pandas, _storage, _text
 from sparsemark._inputs._reading import Reading
+from sparsemark._inputs._storage import Cells
 from sparsemark._types import Codes, Columns, Floats, Table
 
 
@@ -22,32 +23,48 @@ from sparsemark._types import Codes, Columns, Floats, Table
 class Matrix:
     """Numbers, with each categorical column as positions in its levels."""
 
-    values: Floats
+    values: Cells
     names: list[str] | None = None
     levels: dict[int, list[str]] = field(default_factory=dict)
     #: The categorical columns whose levels are in a declared order.
     ordered: set[int] = field(default_factory=set)
     #: The cells of numeric columns that are not plain numbers: each one's row and text.
     text: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
+    #: If it is only these rows of `values`, which is too large to copy.
+    rows: Codes | None = None
+
+    def _as_read(self, reading: Reading) -> Cells:
+        if self.text or self.levels or reading.missing_numbers or self.rows is not None:
+            return _core.read(self, reading.json()).reshape((-1, self.values.shape[1]), order="F")
+        return self.values
 
     def numbers(self, reading: Reading) -> Floats:
-        """`values` once the crate has read the text and the codes."""
-        if not (self.text or self.levels or reading.missing_numbers):
-            return self.values
-        return _core.read(self, reading.json()).reshape(self.values.shape, order="F")
+        """`values` as doubles, once the crate has read the text and the codes."""
+        return _storage.doubles(self._as_read(reading))
+
+    def gaps(self, reading: Reading) -> tuple[Codes, Codes]:
+        """The row and the column of each missing value."""
+        return _storage.gaps(self._as_read(reading))
+
+    def take(self, rows: Codes) -> "Matrix":
+        """These rows of a matrix without text."""
+        if _storage.is_large(self.values.shape) and not _storage.is_sparse(self.values):
+            return replace(self, rows=rows)
+        return replace(self, values=_storage.rows_at(self.values, rows))
 
     def without_gaps(self, columns: list[int], reading: Reading) -> "Matrix":
         """With a known cell in each gap of these columns, which the fit leaves out but the crate still checks."""
         if not columns:
             return self
-        numbers = self.numbers(reading)
-        incomplete = [j for j in columns if np.isnan(numbers[:, j]).any()]
+        incomplete = np.intersect1d(self.gaps(reading)[1], columns).tolist()
         if not incomplete:
             return self
-        filled = replace(self, values=self.values.copy(order="F"), levels=dict(self.levels), text=dict(self.text))
+        numbers = self.numbers(reading)
+        values = _storage.doubles(self.values).copy(order="F")
+        filled = replace(self, values=values, levels=dict(self.levels), text=dict(self.text))
         for j in incomplete:
             is_gap = np.isnan(numbers[:, j])
-            cells = self.values[:, j] if j in self.levels else numbers[:, j]
+            cells = values[:, j] if j in self.levels else numbers[:, j]
             filled.values[:, j] = np.where(is_gap, next(iter(cells[~is_gap]), 1.0), cells)
             filled.text.pop(j, None)
             if is_gap.all():
@@ -59,7 +76,7 @@ class Matrix:
         shift = len(names)
         return replace(
             self,
-            values=np.column_stack([values, self.values]),
+            values=np.column_stack([values, _storage.doubles(self.values)]),
             names=[*names, *self.labels()],
             levels={j + shift: levels for j, levels in self.levels.items()},
             ordered={j + shift for j in self.ordered},
@@ -83,11 +100,6 @@ class Matrix:
 
 def default_names(count: int) -> list[str]:
     return [f"x{j}" for j in range(count)]
-
-
-def take_rows(values: Floats, rows: Codes) -> Floats:
-    """A column-major array stays so, as the crate wants it."""
-    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
 
 
 def require_columns(wanted: Iterable[str], known: Iterable[str]) -> None:
@@ -166,9 +178,20 @@ def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     return pl.DataFrame([to_series(table.iloc[:, places[name]], name).alias(name) for name in wanted or names])
 
 
-def to_array(table: Table) -> Floats:
-    """An unnamed table as a matrix, checked as scikit-learn checks it."""
+def to_cells(table: Table) -> Cells:
+    """As `to_array`, but a sparse table stays sparse, and a large one keeps a narrow type."""
     table = unmasked(table)
+    if len(shape := getattr(table, "shape", ())) == 2:
+        require_cells(*shape)
+    cells = _storage.compact(table)
+    return to_array(table) if cells is None else cells
+
+
+def to_array(table: Table) -> Floats:
+    """An unnamed table as doubles, checked as scikit-learn checks it."""
+    table = unmasked(table)
+    if _storage.is_sparse(table):
+        return _storage.doubles(to_cells(table))
     if not (isinstance(table, np.ndarray) and table.dtype == np.float64 and table.ndim == 2 and table.size):
         from sklearn.utils import check_array
 
@@ -217,6 +240,8 @@ def to_matrix(
 ) -> Matrix:
     """A frame's columns for the crate. Their kinds come from `is_categorical`, or else from their types and cells."""
     require_cells(*frame.shape)
+    if is_categorical is None and _storage.is_narrow(frame):
+        return Matrix(frame.to_numpy(), frame.columns)
     matrix, recoded = Matrix(np.empty((frame.height, 0)), frame.columns), []
     for j, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         declared = None if is_categorical is None else is_categorical[name]
@@ -298,5 +323,5 @@ def select(table: Table, is_categorical: Mapping[str, bool], names: Sequence[str
     if has_names(table):
         frame = to_frame(table, wanted)
         return to_matrix(frame, None, is_categorical) if wanted else Matrix(np.empty((frame.height, 0)), [])
-    whole = Matrix(to_array(table), None if names is None else list(names))
-    return Matrix(whole.values[:, whole.positions(wanted)], wanted)
+    whole = Matrix(to_cells(table), None if names is None else list(names))
+    return Matrix(_storage.columns_at(whole.values, whole.positions(wanted)), wanted)

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome, _pandas
+from sparsemark._inputs import _frames, _outcome, _pandas, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._reading import Reading
 from sparsemark._types import Codes, Column, Floats, Table
@@ -45,7 +45,7 @@ class Arguments:
         roles = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset, "strata": strata}
         _pandas.require_same_order({"X": X} | roles)
         frame = _frames.to_frame(X) if _frames.has_names(X) else None
-        markers = _frames.to_array(X) if frame is None else frame
+        markers = _frames.to_cells(X) if frame is None else frame
         named: list[str] = []
 
         def columns(given: Column, role: str) -> Named:
@@ -73,7 +73,7 @@ class Arguments:
         parts = ({name: values[rows] for name, values in part.items()} for part in self._parts())
         markers = self.markers
         return Arguments(
-            markers[rows] if isinstance(markers, pl.DataFrame) else _frames.take_rows(markers, rows), *parts
+            markers[rows] if isinstance(markers, pl.DataFrame) else _storage.rows_at(markers, rows), *parts
         )
 
     def _parts(self) -> Sequence[Named]:
@@ -211,8 +211,7 @@ class Sample:
 
     def of_rows(self, rows: Codes, arguments: Arguments, target: _outcome.Target) -> "Sample":
         """Some rows of a matrix without levels or text, with the `arguments` and `target` of those rows."""
-        matrix = replace(self.matrix, values=_frames.take_rows(self.matrix.values, rows))
-        return self.with_rows_of(matrix, arguments, target)
+        return self.with_rows_of(self.matrix.take(rows), arguments, target)
 
     def with_rows_of(self, matrix: Matrix, arguments: Arguments, target: _outcome.Target) -> "Sample":
         """Other rows, under the same rules."""

@@ -17,6 +17,7 @@ from sparsemark.cli.cohort import Cohort
 from sparsemark.cli.evaluating import evaluated, write_report
 from sparsemark.cli.request import Request
 from sparsemark.cli.terminal import say
+from sparsemark.estimators.kinds import Sized
 from sparsemark.estimators.survival import Survival
 from sparsemark.files.writing import require_writable
 from sparsemark.validation import marker_tables
@@ -45,7 +46,7 @@ def _much_smaller_size(fitted: Any) -> int | None:
     best = curve.merit.argmax()
     is_as_good = curve.merit >= curve.merit[best] - np.nan_to_num(curve.error[best])
     size = int(search.cells["max_markers"][is_as_good.argmax()])
-    return size if 2 * size <= len(fitted.selected_) else None
+    return size if 2 * size <= fitted._fitted.result.chosen.markers[0] else None
 
 
 def _show_validation(check: Any, remarks: Sequence[str] = ()) -> None:
@@ -143,6 +144,10 @@ def fit(request: Request, method: str, model: Path | None, validate: bool, exter
         _cohort_in(file, as_given).read(request.by, columns=request.by, missing_values=[])
     table = request.table()
     estimator = request.estimators([method], table)[method]
+    if request.substitutes and not isinstance(estimator, Sized):
+        raise ValueError(
+            "--substitutes is for a method that takes --max-markers, and for covariates only youden. Leave it out"
+        )
     if not validate:
         strata = {"strata": request.strata} if request.strata else {}
         if strata and not isinstance(estimator, Survival):

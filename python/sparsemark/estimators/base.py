@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome
+from sparsemark._inputs import _frames, _outcome, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._reading import Reading, denies_codes
 from sparsemark._inputs._sample import Arguments, Named, warn_if_column_vector
@@ -68,6 +68,8 @@ class Estimator(FittedAttributes, BaseEstimator):
     _strength_name: ClassVar[str] = "lam"
     #: Whether a fit needs the user's table as well as the matrix that is made of it.
     _rereads_table: ClassVar[bool] = False
+    #: Whether a sparse or narrow table is fitted as it is.
+    _reads_columns: ClassVar[bool] = False
 
     def fit(self, X: Table, y: Column, *, sample_weight: Column = None, groups: Column = None) -> Self:
         """Standardises, tunes and fits.
@@ -143,9 +145,17 @@ class Estimator(FittedAttributes, BaseEstimator):
         if len(kept) < rows:
             arguments = arguments.take(kept)
         layout = self._layout(arguments)
+        self._say_if_copied(layout.matrix)
         target, outcome = self._target(arguments)
         sample = rules.sample(arguments, layout, target, outcome, impute=missing == "impute")
         return Prepared(arguments, sample, outcome, kept, rows, layout.side, layout.left_out)
+
+    def _say_if_copied(self, matrix: Matrix) -> None:
+        values = matrix.values
+        is_compact = _storage.is_sparse(values) or values.dtype != np.float64
+        if is_compact and not self._reads_columns and _storage.is_large(values.shape):
+            size = 8 * values.shape[0] * values.shape[1] / 1e9
+            notify(f"{type(self).__name__} copies the table as doubles, which takes {size:.1f} GB")
 
     def _fit_rows(self, whole: Prepared, rows: Codes) -> Self:
         """As `fit` on some rows of a table that `is_divisible`, which is not read or checked again."""
@@ -269,6 +279,7 @@ class Estimator(FittedAttributes, BaseEstimator):
             kept=data.kept,
             rows=data.rows,
             is_side=result.is_in(data.side),
+            row_roles=("groups",) * bool(data.arguments.groups) + ("sample_weight",) * bool(data.arguments.weights),
         )
 
     def _announce(self, result: Result, data: Prepared) -> None:
@@ -346,5 +357,6 @@ class Estimator(FittedAttributes, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
+        tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags

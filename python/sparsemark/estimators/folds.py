@@ -24,7 +24,8 @@ def fold_settings(cv: Any, arguments: Arguments, sample: Sample, kept: Codes, ro
         return {"count": _settings.count("cv", cv, least=2)}
     if hasattr(cv, "split"):
         # Splitters stratify by the last outcome column, which is a Cox model's status.
-        splits = cv.split(sample.matrix.values, [*arguments.y.values()][-1], sample.groups)
+        values = sample.matrix.values if sample.matrix.rows is None else np.empty((len(kept), 0))
+        splits = cv.split(values, [*arguments.y.values()][-1], sample.groups)
         return {"splits": [{"train": train, "test": test} for train, test in splits]}
     items = _outcome.to_values(cv) if hasattr(cv, "dtype") else list(cv)
     if len(items) and not isinstance(items[0], tuple | list | np.ndarray):

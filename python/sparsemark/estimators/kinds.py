@@ -132,6 +132,8 @@ class Searched(Sized):
     penalty: str = "auto"
     assays: Mapping[str, Columns] | None = None
 
+    _reads_columns: ClassVar[bool] = True
+
     def _path_penalty(self) -> str:
         return "lasso" if self.penalty in ("auto", "subset") else self.penalty
 

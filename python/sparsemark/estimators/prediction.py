@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sparsemark._inputs import _frames, _pandas
+from sparsemark._inputs import _frames, _pandas, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._model import Model
 from sparsemark._types import Column, Floats, Table
@@ -32,7 +32,7 @@ class Inputs:
         """A frame as it is, if its columns can be found by name. Anything else as an array of the fit's width."""
         if self.names is not None and _frames.has_names(X):
             return X
-        values = _frames.to_array(X.collect() if isinstance(X, pl.LazyFrame) else X)
+        values = _frames.to_cells(X.collect() if isinstance(X, pl.LazyFrame) else X)
         if values.shape[1] != self.width:
             raise ValueError(
                 f"X has {values.shape[1]} features, but {self.owner} is expecting {self.width} features as input"
@@ -42,9 +42,9 @@ class Inputs:
         return values
 
     def _require_finite(self, values: Floats) -> None:
-        if np.isfinite(values.sum()):
+        if _storage.are_finite(values):
             return
-        is_bad = ~np.isfinite(values)
+        is_bad = ~np.isfinite(_storage.doubles(values))
         is_bad[:, self.ignored] = False
         if is_bad.any():
             row, j = np.argwhere(is_bad)[0]
@@ -65,4 +65,4 @@ class Inputs:
         if _frames.has_names(X):
             offsets = pl.DataFrame(given, schema=self.offsets, orient="row")
             return model._read(_frames.to_frame(X).with_columns(offsets))
-        return model._read(np.column_stack([X, given]), [*self.labels(), *self.offsets])
+        return model._read(np.column_stack([_storage.doubles(X), given]), [*self.labels(), *self.offsets])

@@ -102,9 +102,8 @@ class CellRules:
         """Which rows lack a marker that the fit may use."""
         # The fit would refuse codes too, but by then the rows have other numbers.
         self.refuse_codes(layout)
-        is_missing = np.isnan(layout.matrix.numbers(self.reading))
-        is_missing[:, layout.left_out] = False
-        return np.asarray(is_missing.any(axis=1))
+        rows, columns = layout.matrix.gaps(self.reading)
+        return np.isin(np.arange(len(layout.matrix.values)), rows[~np.isin(columns, layout.left_out)])
 
     def sample(
         self, arguments: Arguments, layout: Layout, target: _outcome.Target, outcome: Outcome, *, impute: bool

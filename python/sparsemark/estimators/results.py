@@ -150,3 +150,5 @@ class Fit:
     #: Which terms are not the penalised markers of `coefficients_`.
     is_side: Flags
     inner: Inner | None = None
+    #: Which of `groups` and `sample_weight` it was given.
+    row_roles: tuple[str, ...] = ()

@@ -153,7 +153,7 @@ class YoudenClassifier(Smoothed, Searched, Linear):
         A time, for an outcome such as `("time", "status")`. A case is an event by then, with the label 1, and
         `positive` is the status of an event. Rows are weighted for those that were censored sooner.
     signs
-        A dict of markers and the direction that each must have: 1 if it may only be higher in cases, or -1.
+        A dict of markers and the direction that each must have: 1 if it may only raise the score, or -1.
     winsorize
         Whether a marker with wild values gets limits, which are then part of the model.
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from sparsemark import _core
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome, _spelling
+from sparsemark._inputs import _frames, _outcome, _spelling, _storage
 from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Columns
 from sparsemark.estimators.adjusted import AdjustedCutoff
@@ -143,11 +143,11 @@ def missing_counts(estimator: Any, arguments: Arguments) -> dict[str, int]:
     readers = [part for part in own_parts(estimator) if part.missing != "error"]
     if readers and isinstance(estimator, Estimator):
         matrix = _frames.as_matrix(markers, readers[0]._reading())
-        counts = zip(matrix.labels(), np.isnan(matrix.numbers(readers[0]._reading())).sum(axis=0), strict=True)
+        counts = zip(matrix.labels(), np.bincount(matrix.gaps(readers[0]._reading())[1]), strict=False)
     elif isinstance(estimator, Estimator):
         return {}
     elif isinstance(markers, pl.DataFrame):
         counts = zip(markers.columns, markers.fill_nan(None).null_count().row(0), strict=True)
     else:
-        counts = zip(_frames.default_names(markers.shape[1]), np.isnan(markers).sum(axis=0), strict=True)
+        counts = zip(_frames.default_names(markers.shape[1]), np.bincount(_storage.gaps(markers)[1]), strict=False)
     return {name: int(count) for name, count in counts if count}

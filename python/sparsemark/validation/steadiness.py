@@ -11,6 +11,7 @@ import polars as pl
 from sparsemark import _core
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import notify
+from sparsemark._inputs._frames import Matrix
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.kinds import FLOOR_KEYWORDS, Searched
@@ -24,6 +25,7 @@ from sparsemark.validation.trial import Study
 _HALVES_PER_JOB = 2
 #: Once every half has more than this share of the columns, chance fills the list of steady ones too.
 _MOST_CHOSEN = 0.5
+_USUAL_SHUFFLES = 10
 
 
 def _version(study: Study, shuffle: int | None, positive: Label | None) -> Study:
@@ -80,13 +82,33 @@ def _counts(study: Study, design: Design, pairs: int, shuffles: int) -> tuple[li
     return list(places), counts.tolist()
 
 
+def _assays(recipe: Any, study: Study) -> list[list[int]]:
+    if not isinstance(recipe, Searched) or not recipe.assays:
+        return []
+    return recipe._assays(Matrix(np.empty((0, len(study.columns))), study.columns))
+
+
+def _tabulated(
+    names: list[str], real: list[int], by_chance: list[list[int]], halves: int, assays: list[list[int]]
+) -> pl.DataFrame:
+    """An assay is one discovery, for which its steadiest column speaks."""
+    speakers = np.arange(len(names))
+    for columns in filter(None, assays):
+        speakers[columns] = max(columns, key=real.__getitem__)
+    units, places = np.unique(speakers, return_inverse=True)
+    counts = np.array([real, *by_chance])[:, units].tolist()
+    frequencies, q_values = _core.q_values(counts[0], counts[1:], halves)
+    by_unit = pl.DataFrame({"frequency": frequencies, "q_value": pl.Series(q_values, dtype=pl.Float64)})
+    return by_unit[places].insert_column(0, pl.Series("marker", names))
+
+
 def stability(
     estimator: Any,
     X: Table,
     y: Column,
     *,
     pairs: int = 25,
-    shuffles: int = 10,
+    shuffles: int = _USUAL_SHUFFLES,
     groups: Column = None,
     sample_weight: Column = None,
     offset: Column = None,
@@ -144,11 +166,14 @@ def stability(
     recipe = preparing.with_keywords(study.estimators[0], only_unset=False, **dict.fromkeys(FLOOR_KEYWORDS))
     study = replace(study, estimators=[recipe])
     names, (real, *by_chance) = _counts(study, design, pairs, shuffles)
-    frequencies, q_values = _core.q_values(real, by_chance, 2 * pairs)
-    table = pl.DataFrame(
-        {"marker": names, "frequency": frequencies, "q_value": q_values},
-        schema_overrides={"q_value": pl.Float64},
-    )
+    table = _tabulated(names, real, by_chance, 2 * pairs, _assays(recipe, study))
+    if len(names) > len(study.columns):
+        # The columns that a pipeline replaces were never offered.
+        table = table.filter(np.add(real, np.sum(by_chance, axis=0)) > 0)
+    if shuffles < _USUAL_SHUFFLES:
+        notify(
+            f"with {shuffles} shuffles, a lone marker cannot reach a q-value of 0.1. Give at least {_USUAL_SHUFFLES}"
+        )
     if isinstance(recipe, Estimator):
         table = table.filter(~pl.col("marker").is_in(preparing.named_columns(recipe, study.arguments)[0]))
     if np.mean(by_chance) > _MOST_CHOSEN * 2 * pairs:

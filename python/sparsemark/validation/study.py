@@ -17,7 +17,7 @@ from sklearn.base import is_classifier
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import notify
 from sparsemark._feedback._progress import threads
-from sparsemark._inputs import _frames, _outcome
+from sparsemark._inputs import _frames, _outcome, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments
 from sparsemark._model import Model, wrap
@@ -85,6 +85,7 @@ def _recipe(estimator: Any, design: Design) -> Any:
             "validate fits an estimator's recipe again on each split, and a saved model has none. To judge a locked "
             "model on new rows, use evaluate(model, X, y)"
         )
+    notice_forgotten_roles(estimator, design)
     return preparing.at_horizon(estimator, design.horizon)
 
 
@@ -96,6 +97,13 @@ def fitted_strata(estimators: list[Any], X: Table) -> str | None:
     }
     name = names.pop() if len(names) == 1 else None
     return name if name and _frames.has_names(X) and name in _frames.to_frame(X).columns else None
+
+
+def notice_forgotten_roles(estimator: Any, design: Design) -> None:
+    if isinstance(estimator, Estimator) and estimator.__sklearn_is_fitted__():
+        for role in estimator._fitted.row_roles:
+            if getattr(design, role) is None:
+                notify(f"the estimator was fitted with {role}, which is not used here unless it is passed again")
 
 
 def _sorted_rows(estimators: list[Any], X: Table, y: Column, design: Design, baseline: Columns = None) -> _Rows:
@@ -132,7 +140,7 @@ def _column(arguments: Arguments, name: str) -> pl.Series:
     table = _table(arguments)
     if isinstance(table, pl.DataFrame):
         return table.get_column(name)
-    return pl.Series(name, table.values[:, table.positions([name])[0]])
+    return pl.Series(name, _storage.columns_at(table.values, table.positions([name]))[:, 0])
 
 
 def run_study(estimators: Mapping[str, Any], X: Table, y: Column, design: Design) -> dict[str, Validation]:

@@ -32,7 +32,7 @@ def columns_of(X: Table, given: Column, role: str) -> dict[str, pl.Series]:
     if given is None:
         return {}
     _pandas.require_same_order({"X": X, role: given})
-    table = _frames.to_frame(X) if _frames.has_names(X) else _frames.to_array(X)
+    table = _frames.to_frame(X) if _frames.has_names(X) else _frames.to_cells(X)
     named = columns_given(X, table, given, role)
     if isinstance(table, pl.DataFrame) and names_columns(given, table):
         return {name: table.get_column(name) for name in named}

@@ -9,14 +9,14 @@ from sklearn.base import clone
 
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import collecting, notify
-from sparsemark._inputs import _frames
+from sparsemark._inputs import _frames, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, names_columns
 from sparsemark._types import Column, Table
 from sparsemark.estimators.kinds import Sized, by_column, positions_of
 from sparsemark.validation import correlates, preparing
 from sparsemark.validation.results import Validation
-from sparsemark.validation.study import Design, fitted_strata, run_study
+from sparsemark.validation.study import Design, fitted_strata, notice_forgotten_roles, run_study
 from sparsemark.validation.tables import table_of
 
 #: What a swap is judged by unless the user says: the first of these that the outcome has.
@@ -108,7 +108,7 @@ def substitutes(
         table = fit._prepare_arguments(arguments)
     pairs = correlates.of_panel(fit, table, _settings.count("count", count, least=1), n_jobs)
     if pairs.is_empty():
-        notify("no other column correlates with a marker of this panel beyond chance, so none has a substitute")
+        notify("no other column correlates well with a marker of this panel, so none has a substitute")
         return pairs.hstack(table_of([], _COSTS))
     panel: list[str] = fit.selected_
     candidates = list(dict.fromkeys([*panel, *pairs["substitute"]]))
@@ -122,6 +122,7 @@ def substitutes(
         if rest:
             recipes[f"without {marker}"] = _among(recipe, rest, candidates)
     design = Design(**roles, repeats=repeats, random_state=random_state, n_jobs=n_jobs, progress=progress)
+    notice_forgotten_roles(fit, design)
     with collecting():
         results = run_study(recipes, _columns_of(X, matrix, kept, [y, *roles.values()]), y, design)
     whole = results["panel"]
@@ -145,7 +146,7 @@ def _as_fitted(fit: Sized, arguments: Arguments) -> Arguments:
 def _columns_of(X: Table, matrix: Matrix, kept: list[str], roles: list[Column]) -> pl.DataFrame:
     """The `kept` columns of `X`, and any that the `roles` name."""
     if not _frames.has_names(X):
-        return pl.DataFrame(_frames.to_array(X)[:, matrix.positions(kept)], schema=kept, orient="row")
+        return pl.DataFrame(_storage.columns_at(matrix.values, matrix.positions(kept)), schema=kept, orient="row")
     frame = _frames.to_frame(X)
     named = [name for role in roles if names_columns(role, frame) for name in _frames.resolve(role, frame)]
     return frame[list(dict.fromkeys([*kept, *named]))]

@@ -10,7 +10,7 @@ pub use settings::Glm;
 
 use self::path::Paths;
 use crate::control::Control;
-use crate::data::{Coded, Dataset, Scaling};
+use crate::data::{Coded, Coding, Dataset, Scaling};
 use crate::error::{Result, require_length};
 use crate::fit::context::{Defaults, FitContext};
 use crate::fit::method::Method;
@@ -44,7 +44,11 @@ impl Glm {
         control: &Control,
         work: impl FnOnce(&FitContext, Option<&[f64]>) -> Result<T>,
     ) -> Result<T> {
-        let coded = Coded::new(data, &self.shrinkage.coding(&self.transform), control)?;
+        let coding = Coding {
+            reads_columns: true,
+            ..self.shrinkage.coding(&self.transform)
+        };
+        let coded = Coded::new(data, &coding, control)?;
         let response = Response::new(&data.outcome, &data.follow_up, self.family, self.ties)?;
         let penalties = self.shrinkage.penalties()?;
         let is_centred = self.intercept || response.family.ignores_constants();

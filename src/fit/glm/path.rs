@@ -29,6 +29,8 @@ const WIDE_GRID: Grid = Grid {
     length: 100,
     depth: 1e-2,
 };
+/// A tuned path looks at its curve every so many steps, and ends once that is clearly past its best.
+const PATIENCE: usize = 10;
 /// A grid that ends this far below its start is not lengthened, since doubles resolve little more.
 const DEEPEST_GRID: f64 = 1e-12;
 /// Keeps the limits of a constant column finite or infinite, and never NaN.
@@ -119,7 +121,7 @@ impl<'a> Paths<'a> {
         } else {
             GRID
         };
-        self.context.path_search(scoring, grid, None)
+        self.context.path_search(scoring, grid, Some(PATIENCE))
     }
 
     fn run(&'a self, penalty: Penalty, scoring: &Scoring) -> Result<Run<GlmPath<'a>>> {

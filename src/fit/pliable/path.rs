@@ -127,7 +127,8 @@ impl<'a> PliablePath<'a> {
             }
         };
         let modifiers: Vec<Modifier> = terms.iter().map(modifier).collect();
-        let observed = standardised(&modifiers, terms.iter().map(|&term| design.raw(term)), rows);
+        let columns: Vec<_> = terms.iter().map(|&term| design.raw(term)).collect();
+        let observed = standardised(&modifiers, columns.iter().map(|column| &**column), rows);
         let scored_modifiers = match fold.and_then(|fold| context.data.fold_predictions.get(fold)) {
             Some(predicted) => standardised(&modifiers, predicted.chunks(rows), rows),
             None => observed.clone(),

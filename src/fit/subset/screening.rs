@@ -62,7 +62,7 @@ pub(in crate::fit) fn screen(
             is_special: coded.sources[j].1.is_some()
                 || plan.assays.contains(coded.sources[j].0)
                 || design.inverse_scale(j) == 0.0
-                || is_identifier(design.raw(j)),
+                || is_identifier(&design.raw(j)),
         };
         let summaries: Vec<Summary> = (0..block.len()).map(summary).collect();
         Ok((summaries, design.correlate_exactly(slopes)))

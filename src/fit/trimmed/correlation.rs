@@ -77,9 +77,9 @@ pub fn huber_correlations(table: &Table, y: &[f64], control: &Control) -> Result
     let columns = (0..table.columns()).collect::<Vec<_>>();
     let correlation = |&j: &usize| {
         if !table.column(j).iter().all(|v| v.abs() <= LARGEST_VALUE) {
-            require_finite(&table.name(j), table.column(j))?;
+            require_finite(&table.name(j), &table.column(j))?;
         }
-        Ok(standardised(table.column(j))
+        Ok(standardised(&table.column(j))
             .zip(y.as_ref())
             .map_or(0.0, |(x, y)| of_standardised(&x, y)))
     };

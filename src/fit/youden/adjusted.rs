@@ -158,7 +158,7 @@ impl AdjustedCutoff {
         let marker = self.marker_term(context);
         let predicted = fold.and_then(|fold| context.data.fold_predictions.get(fold));
         let score = self.score(
-            predicted.map_or(design.raw(marker), Vec::as_slice),
+            predicted.map_or(&design.raw(marker), Vec::as_slice),
             &is_case,
             weights,
         );
@@ -264,7 +264,7 @@ impl Method for AdjustedCutoff {
 
         let marker = self.marker_term(&context);
         let score = self.score(
-            context.design.raw(marker),
+            &context.design.raw(marker),
             &data.outcome.cases()?,
             context.fitting_weights(),
         );
@@ -307,7 +307,8 @@ impl Method for AdjustedCutoff {
         );
         context.report(blueprint, path, choice, |_, step| {
             let cutoffs = context.scores(step);
-            let rows = context.design.raw(marker).iter().zip(cutoffs);
+            let scores = context.design.raw(marker);
+            let rows = scores.iter().zip(cutoffs);
             Ok(rows
                 .map(|(score, cutoff)| score - (cutoff - step.intercepts[0]))
                 .collect())

@@ -102,6 +102,7 @@ impl Youden {
         let coding = Coding {
             winsorize: self.winsorize,
             covariates: &self.covariates,
+            reads_columns: true,
             ..self.shrinkage.coding(&self.transform)
         };
         let plan = Plan::new(data, &coding, control)?;

@@ -106,6 +106,13 @@ impl Youden {
                 "a numeric marker",
                 table.name(column),
             )?;
+            let is_forced = self.shrinkage.factors.get(column) == Some(&0.0);
+            require(
+                sign == 0 || !is_forced,
+                "a column with a sign",
+                "free to stay out, and not forced in",
+                table.name(column),
+            )?;
             limits.push(match sign.cmp(&0) {
                 Ordering::Greater => (0.0, f64::INFINITY),
                 Ordering::Less => (f64::NEG_INFINITY, 0.0),

@@ -78,10 +78,10 @@ impl Smoothing {
         coefficients
             .iter()
             .enumerate()
-            .for_each(|(j, &b)| add_scaled(&mut margins, b, table.column(j)));
+            .for_each(|(j, &b)| add_scaled(&mut margins, b, &table.column(j)));
         if !sum(&margins).is_finite() {
             (0..table.columns())
-                .try_for_each(|j| require_finite(&table.name(j), table.column(j)))?;
+                .try_for_each(|j| require_finite(&table.name(j), &table.column(j)))?;
         }
         let loss = YoudenLoss::new(
             &data.outcome.cases()?,
@@ -92,7 +92,7 @@ impl Smoothing {
         );
         let gradient = |slope: &[f64]| {
             (0..table.columns())
-                .map(|j| -dot(table.column(j), slope))
+                .map(|j| -dot(&table.column(j), slope))
                 .chain([sum(slope)])
                 .collect()
         };

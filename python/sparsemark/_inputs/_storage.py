@@ -1,0 +1,72 @@
+"""Tables that are not doubles in a dense array: narrower numbers, and sparse columns."""
+
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from sparsemark._core import MOST_COPIED_CELLS
+from sparsemark._types import Codes, Flags, Floats
+
+#: An array of doubles. A large one may have any of the narrow types instead, and one of any size may be sparse.
+Cells: TypeAlias = Any
+
+_NARROW = tuple(map(np.dtype, (np.float32, np.int8, np.uint8, np.int16, np.uint16, np.int32)))
+#: Any mixture of these becomes one of those, also with nulls.
+_NARROW_COLUMNS = (pl.Float32, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
+
+
+def is_sparse(table: Any) -> bool:
+    return hasattr(table, "tocsc")
+
+
+def is_large(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[0] * shape[1] > MOST_COPIED_CELLS
+
+
+def compact(table: Any) -> Cells | None:
+    """A table as the crate reads it in place, unless it is to become doubles."""
+    if is_sparse(table):
+        return import_module("sparsemark._inputs._sparse").by_columns(table)
+    if isinstance(table, np.ndarray) and is_large(table.shape):
+        values = table.view(np.uint8) if table.dtype == bool else table
+        return np.require(values, requirements=["A", "E"]) if values.dtype in _NARROW else None
+    return None
+
+
+def is_narrow(frame: pl.DataFrame) -> bool:
+    return is_large(frame.shape) and all(isinstance(dtype, _NARROW_COLUMNS) for dtype in frame.dtypes)
+
+
+def doubles(values: Cells) -> Floats:
+    return np.asarray(values.toarray(order="F") if is_sparse(values) else values, dtype=np.float64)
+
+
+def columns_at(values: Cells, columns: list[int]) -> Floats:
+    return doubles(values[:, columns]) if columns else np.empty((values.shape[0], 0))
+
+
+def rows_at(values: Cells, rows: Codes) -> Cells:
+    """A column-major array stays so, as the crate wants it."""
+    if is_sparse(values):
+        return compact(values[rows])
+    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]
+
+
+def are_finite(values: Cells) -> bool:
+    """A quick test, which a sum that overflows also fails."""
+    with np.errstate(all="ignore"):
+        return values.dtype.kind != "f" or bool(np.isfinite(values.sum()))
+
+
+def gaps(values: Cells) -> tuple[Codes, Codes]:
+    """The row and the column of each NaN."""
+    if are_finite(values):
+        return np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
+    if is_sparse(values):
+        cells = values.tocoo()
+        is_gap: Flags = np.isnan(cells.data)
+        return cells.row[is_gap], cells.col[is_gap]
+    rows, columns = np.nonzero(np.isnan(values))
+    return rows, columns

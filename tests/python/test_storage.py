@@ -1,0 +1,144 @@
+"""Sparse, single-precision and integer tables give the fits of their copies as doubles."""
+
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+import sparsemark as sm
+from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+from scipy import sparse
+from sparsemark._core import MOST_COPIED_CELLS
+
+ROWS = 160
+
+
+@cache
+def genotypes():
+    """So many that even four fifths of the rows are read in place."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=(ROWS, MOST_COPIED_CELLS // 125), dtype=np.int8)
+    return x, (x[:, :3] @ [2, -2, 2] + rng.normal(size=ROWS) > 2).astype(int)
+
+
+@cache
+def expected(kind):
+    x, y = genotypes()
+    return kind(max_markers=3, cv=3).fit(x.astype(float), y)
+
+
+def mapped(x, folder):
+    np.save(folder / "x.npy", x.astype(np.float32))
+    return np.load(folder / "x.npy", mmap_mode="r")
+
+
+@pytest.mark.parametrize("kind", [sm.YoudenClassifier, sm.GLMClassifier])
+@pytest.mark.parametrize(
+    "store",
+    [lambda x, _: x, lambda x, _: np.asfortranarray(x, np.uint16), mapped, lambda x, _: sparse.csr_array(x)],
+    ids=["int8 by rows", "uint16 by columns", "float32 mapped", "csr"],
+)
+def test_a_large_table_in_any_storage(kind, store, tmp_path):
+    x, y = genotypes()
+    table = store(x, tmp_path)
+    fit = kind(max_markers=3, cv=3).fit(table, y)
+    assert {"x1", "x2"} <= set(fit.selected_)
+    assert_allclose(fit.coef_, expected(kind).coef_, atol=1e-7)
+    assert_allclose(fit.predict_risk(table), expected(kind).predict_risk(x.astype(float)), atol=1e-7)
+
+
+def test_a_large_frame_with_gaps_and_logarithms():
+    rng = np.random.default_rng(1)
+    x = rng.lognormal(size=(MOST_COPIED_CELLS // 99, 100)).astype(np.float32)
+    y = np.log(x[:, 0]) + rng.normal(size=len(x))
+    x[::7, 0] = np.nan
+    frame = pl.DataFrame(x).fill_nan(None)
+    estimator = sm.GLMRegressor(lam=0.1, transform="auto", missing="impute")
+    narrow = estimator.fit(frame, y).coef_
+    assert narrow[0] > 0.8
+    assert_allclose(narrow, estimator.fit(frame.cast(pl.Float64), y).coef_, atol=1e-7)
+
+
+def test_the_splits_of_a_large_table_are_those_of_their_copies():
+    x, y = genotypes()
+    panel, train, test = sm.YoudenClassifier(max_markers=3, cv=3), np.arange(130), np.arange(130, ROWS)
+    check = sm.validate(panel, x, y, cv=[(train, test)])
+    assert_allclose(check.predictions["score"], panel.fit(x[train], y[train]).model_.predict(x[test])["score"])
+
+
+def counts():
+    """Mostly zeros, with a column that is empty, one that is full and far from zero, and a copy."""
+    rng = np.random.default_rng(2)
+    x = rng.poisson(0.15, size=(300, 40)) * rng.lognormal(size=(300, 40))
+    x[:, 5], x[:, 6], x[:, 7] = 0, 1e6 + rng.normal(size=300), x[:, 0]
+    return x, x[:, :3] @ [2, -2, 2] + (x[:, 6] - 1e6) + rng.normal(size=300)
+
+
+@pytest.mark.parametrize("form", [sparse.csc_matrix, sparse.csr_array, sparse.coo_array])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        sm.GLMRegressor(lam=0.02),
+        sm.GLMRegressor(lam=0.5, penalty="ridge", fit_intercept=False),
+        sm.GLMClassifier(cv=3, relax=True),
+        sm.GLMClassifier(lam=0.02, family="multinomial", transform="auto"),
+        sm.CoxRegressor(cv=3, max_markers=4),
+        sm.YoudenClassifier(),
+        sm.SVMClassifier(lam=0.02),
+    ],
+    ids=repr,
+)
+def test_a_sparse_table(estimator, form):
+    x, y = counts()
+    if isinstance(estimator, sm.CoxRegressor):
+        y = np.column_stack([y.argsort().argsort() + 1, np.arange(300) % 4 > 0])
+    elif not isinstance(estimator, sm.GLMRegressor):
+        y = (y > 0).astype(int)
+    weights = np.arange(300) % 3
+    dense = estimator.fit(x, y, sample_weight=weights).coef_
+    assert_allclose(estimator.fit(form(x), y, sample_weight=weights).coef_, dense, atol=1e-5)
+    assert_allclose(estimator.predict(form(x)), estimator.predict(x))
+
+
+def test_a_sparse_table_with_gaps_is_validated_as_a_dense_one():
+    x, y = counts()
+    x[::9, 1] = np.nan
+    y = (y > 0).astype(int)
+    for missing in ("impute", "drop"):
+        estimator = sm.GLMClassifier(lam=0.02, missing=missing)
+        one, other = (
+            sm.validate(estimator, each, y, repeats=3, by=np.arange(300) % 2) for each in (x, sparse.csr_array(x))
+        )
+        assert_frame_equal(one.summary, other.summary, abs_tol=1e-5)
+        assert_frame_equal(one.missing, other.missing)
+    fit = sm.GLMClassifier(lam=0.02, missing="impute").fit(x, y)
+    assert_frame_equal(*(sm.evaluate(fit, each, y).summary for each in (x, sparse.csr_array(x))))
+    with pytest.raises(ValueError, match=r"'x1'.* row 1\b"):
+        sm.GLMClassifier().fit(sparse.csc_array(x), y)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+def test_a_copy_that_memory_cannot_hold_is_an_error():
+    script = """
+import resource, numpy as np, sparsemark as sm
+x = np.zeros((1000, 1_500_000), dtype=np.int8, order="F")
+resource.setrlimit(resource.RLIMIT_AS, (10**10, 10**10))
+try:
+    sm.SVMClassifier(missing_values=[], n_jobs=1).fit(x, np.arange(1000) % 2)
+except MemoryError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "copies the table as doubles, which takes 12.0 GB" in done.stderr
+    assert "12.00 GB" in done.stdout
+
+
+def test_a_tuned_path_ends_past_its_best_and_a_grid_stays_whole():
+    table = sm.simulate.glm(300, np.r_[1.0, -1.0, np.zeros(400)], family="binomial").table
+    tuned, path = sm.GLMClassifier().fit(table, "y"), sm.GLMClassifier().path(table, "y")
+    whole = sm.GLMClassifier(lam=path.lams).fit(table, "y")
+    assert tuned.path_.height < 60 < whole.path_.height == len(path.lams)
+    assert tuned.lam_ == pytest.approx(whole.lam_)
