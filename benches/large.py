@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import polars as pl
 import sparsemark as sm
-from harness import print_table
+from harness import print_table, seconds
 from scaling import megabytes
 
 SPARE_MEGABYTES = 200
@@ -39,16 +39,12 @@ def sample(name):
 
 def measure(work, name):
     x, y = sample(name)
-    size, flat = x.nbytes / 2**20, x.ravel(order="K")
-    start = time.process_time()
-    for part in np.array_split(flat, 100):
-        np.log(part)
-    logged = time.process_time() - start
     table = pl.DataFrame(x, orient="row") if name.endswith("frame") else x
     model = sm.GLMClassifier(n_jobs=1) if work == "logistic" else sm.YoudenClassifier(max_markers=5, n_jobs=1)
     before, start = megabytes("VmRSS"), time.process_time()
     sm.validate(model, table, y, repeats=2, n_jobs=2) if work == "validation" else model.fit(table, y)
-    print(size, time.process_time() - start, logged, megabytes("VmHWM") - before)
+    taken, added = time.process_time() - start, megabytes("VmHWM") - before
+    print(x.nbytes / 2**20, taken, seconds(lambda: np.log(x)), added)
 
 
 def rows():

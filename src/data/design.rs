@@ -8,7 +8,7 @@ use super::matrix::{Cells, Entries, Matrix};
 use super::sketch::Sketch;
 use super::survey::{Column, Scaling, Survey};
 use crate::control::Control;
-use crate::numeric::columns::{Strip, add_cross, add_strips, strip_dots};
+use crate::numeric::columns::{Strip, add_strips, strip_dots};
 use crate::numeric::dense::{Precision, View};
 use crate::numeric::vector::{sum, vectorised};
 
@@ -386,7 +386,7 @@ impl<'a> Design<'a> {
     /// As `correlate_all`, in double precision.
     pub fn correlate_exactly(&self, vectors: &[f64]) -> Vec<f64> {
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        let Some(values) = self.values.as_doubles() else {
+        if self.is_sparse() {
             let mut by_column = out.clone();
             self.correlate(
                 &(0..self.columns()).collect::<Vec<_>>(),
@@ -400,8 +400,8 @@ impl<'a> Design<'a> {
                     .for_each(|(out, &product)| *out = product);
             }
             return out;
-        };
-        add_cross(values, vectors, self.rows, &mut out);
+        }
+        self.values.add_cross(vectors, &mut out);
         for (out, vector) in out
             .chunks_mut(self.columns())
             .zip(vectors.chunks(self.rows))

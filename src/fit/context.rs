@@ -295,6 +295,7 @@ impl<'a> FitContext<'a> {
             weights: self.fitting_weights(),
             fold_weights: self.reweighted.as_ref().map(|own| own.by_fold.as_slice()),
             patience: None,
+            pairs_folds: false,
             keeps_fold_fits: false,
             control: &self.control,
         }

@@ -57,6 +57,10 @@ pub(super) struct Timeline {
     pub times: Vec<EventTime>,
     /// For each event, the share of those tied with it that has left the risk set.
     pub gone: Vec<f64>,
+    /// Each stratum's places in `by_exit`.
+    strata: Vec<Range<usize>>,
+    /// For each event, where its tied rows start and end among sums that run along each stratum from zero.
+    edges: Vec<[usize; 2]>,
     /// For each row, its places among the `levels` of the hazard at its exit and at its entry.
     spans: Vec<[usize; 2]>,
 }
@@ -75,6 +79,8 @@ impl Timeline {
             by_entry: used(&survival.by_entry),
             times: Vec::new(),
             gone: Vec::new(),
+            strata: Vec::new(),
+            edges: Vec::new(),
             spans: vec![[0; 2]; weights.len()],
         };
         let sizes: Vec<usize> = timeline
@@ -132,10 +138,13 @@ impl Timeline {
             };
             self.gone
                 .extend((0..rows.len()).map(|earlier| earlier as f64 * step));
+            let edges = [start, end].map(|place| place + self.strata.len());
+            self.edges.extend(rows.iter().map(|_| edges));
             self.times.push(time);
             joined = end;
             left += late;
         }
+        self.strata.push(places);
     }
 
     /// Where the cumulative hazard at an event time is kept: as its own events meet it, and whole. Place 0 holds zero.
@@ -145,37 +154,43 @@ impl Timeline {
 
     /// For each event, the sum of `values` over its risk set.
     pub fn sums_at_risk(&self, values: &[f64]) -> Vec<f64> {
-        let has_entry = !self.by_entry.is_empty();
-        let plain = |places: &Range<usize>| {
-            self.by_exit[places.clone()]
-                .iter()
-                .map(|&row| values[row])
-                .sum::<f64>()
+        if !self.by_entry.is_empty() {
+            return self.sums_with_entry(values);
+        }
+        let mut running = Vec::with_capacity(self.by_exit.len() + self.strata.len());
+        for places in &self.strata {
+            let mut total = 0.0;
+            running.push(total);
+            running.extend(self.by_exit[places.clone()].iter().map(move |&row| {
+                total += values[row];
+                total
+            }));
+        }
+        let at_event = |(&[start, end], gone): (&[usize; 2], &f64)| {
+            gone * running[start] + (1.0 - gone) * running[end]
         };
+        self.edges.iter().zip(&self.gone).map(at_event).collect()
+    }
+
+    fn sums_with_entry(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = Vec::with_capacity(self.gone.len());
         let mut others = Exact::default();
         for time in &self.times {
             if time.is_latest {
                 others = Exact::default();
             }
-            let tied = plain(&time.tied);
-            let before = if has_entry {
-                self.by_exit[time.joining.clone()]
-                    .iter()
-                    .for_each(|&row| others.add(values[row]));
-                self.by_entry[time.leaving.clone()]
-                    .iter()
-                    .for_each(|&row| others.add(-values[row]));
-                let before = others.less(Exact::default());
-                self.by_exit[time.tied.clone()]
-                    .iter()
-                    .for_each(|&row| others.add(values[row]));
-                before
-            } else {
-                let before = others.high + plain(&time.joining);
-                others.high = before + tied;
-                before
-            };
+            self.by_exit[time.joining.clone()]
+                .iter()
+                .for_each(|&row| others.add(values[row]));
+            self.by_entry[time.leaving.clone()]
+                .iter()
+                .for_each(|&row| others.add(-values[row]));
+            let before = others.less(Exact::default());
+            let mut tied = 0.0;
+            for &row in &self.by_exit[time.tied.clone()] {
+                tied += values[row];
+                others.add(values[row]);
+            }
             let gone = &self.gone[sums.len()..][..time.tied.len()];
             sums.extend(gone.iter().map(|gone| before + (1.0 - gone) * tied));
         }

@@ -1,6 +1,8 @@
 use super::margins::Margins;
+use std::ops::Range;
+
 use super::measure::Measure;
-use crate::numeric::vector::gather;
+use crate::numeric::vector::{gather, mean_and_sd};
 
 /// A curve is still gaining if its last tenth adds this share of a standard error.
 const LEAST_GAIN: f64 = 0.1;
@@ -56,7 +58,7 @@ impl Curve {
         }
     }
 
-    /// The best of each run of so many cells, without their values by fold.
+    /// The best of each run of so many cells.
     pub(crate) fn best_of_each(&self, count: usize) -> Self {
         let best = |first: usize| {
             (first..first + count).max_by(|&a, &b| self.merit(a).total_cmp(&self.merit(b)))
@@ -68,9 +70,40 @@ impl Curve {
         Self {
             mean: gather(&self.mean, &cells),
             error: gather(&self.error, &cells),
-            by_fold: Vec::new(),
+            by_fold: cells
+                .iter()
+                .map(|&cell| self.by_fold[cell].clone())
+                .collect(),
             ..*self
         }
+    }
+
+    /// Whether the cells `ours` beat as many of `theirs` by so many standard errors, paired by fold.
+    /// Where folds are too small to be scored alone, the curve's own error stands in.
+    pub(crate) fn wins(&self, ours: Range<usize>, theirs: Range<usize>, errors: f64) -> bool {
+        let pairs = || ours.clone().zip(theirs.clone());
+        let lead: f64 = pairs().map(|(a, b)| self.merit(a) - self.merit(b)).sum();
+        let on_fold = |fold: usize| {
+            pairs()
+                .map(|(a, b)| self.by_fold[a][fold] - self.by_fold[b][fold])
+                .sum::<f64>()
+        };
+        let folds = self.by_fold[ours.start].len();
+        let differences: Vec<f64> = (0..folds)
+            .map(on_fold)
+            .filter(|difference| difference.is_finite())
+            .collect();
+        let error = match differences.len() {
+            0 | 1 => theirs
+                .map(|cell| self.error[cell])
+                .filter(|error| error.is_finite())
+                .sum(),
+            count => {
+                mean_and_sd(&differences, &vec![1.0 / count as f64; count]).1
+                    / ((count - 1) as f64).sqrt()
+            }
+        };
+        lead > errors * error
     }
 
     /// Whether the last of several cells is the best.

@@ -19,6 +19,8 @@ const FITTER_BYTES: usize = 100;
 const FITTER_BYTES_PER_OUTPUT: usize = 60;
 /// Fewer folds give no standard error worth stopping by.
 const LEAST_LEADING_FOLDS: usize = 3;
+/// Folds share most of their training rows, so a paired difference must be this many standard errors.
+const CLEAR_PAIRED_ERRORS: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Search<'s> {
@@ -29,6 +31,8 @@ pub(crate) struct Search<'s> {
     pub fold_weights: Option<&'s [Vec<f64>]>,
     /// Ends the search once the curve has been clearly worse than its best for this many candidates.
     pub patience: Option<usize>,
+    /// Whether being worse fold by fold is clear enough. That suits a smooth measure on a smooth path.
+    pub pairs_folds: bool,
     pub keeps_fold_fits: bool,
     pub control: &'s Control,
 }
@@ -123,12 +127,11 @@ impl<'s> Search<'s> {
                 tasks,
             )?;
             reached = end;
-            if patience.is_some_and(|patience| {
-                has_turned(
-                    &self.results(leaders, path.len()).curves[0].best_of_each(variants),
-                    patience,
-                )
-            }) {
+            let has_turned = |patience| {
+                let curve = self.results(leaders, path.len()).curves[0].best_of_each(variants);
+                has_turned(&curve, patience, self.pairs_folds)
+            };
+            if patience.is_some_and(has_turned) {
                 break;
             }
         }
@@ -237,7 +240,7 @@ fn folds_in_memory(fitter: &impl Fitter) -> usize {
 }
 
 /// Whether the best candidate lies well behind, and the latest is clearly worse.
-fn has_turned(curve: &Curve, patience: usize) -> bool {
+fn has_turned(curve: &Curve, patience: usize, pairs_folds: bool) -> bool {
     let Some(best) = curve.select(0.0) else {
         return false;
     };
@@ -245,5 +248,7 @@ fn has_turned(curve: &Curve, patience: usize) -> bool {
     let is_behind = best + patience / 2 <= last;
     let is_falling = curve.merit(last) < curve.merit(last.saturating_sub(1));
     let is_worse = curve.merit(last) < curve.merit(best) - curve.error[best].max(curve.error[last]);
-    is_behind && is_falling && is_worse
+    let loses_by_fold =
+        || pairs_folds && curve.wins(best..best + 1, last..last + 1, CLEAR_PAIRED_ERRORS);
+    is_behind && is_falling && (is_worse || loses_by_fold())
 }

@@ -19,6 +19,7 @@ _LISTED = frozenset(
         *("lam", "tau", "l1_ratio", "reweighted_lam", "scoring", "solver_options"),
         *("covariates", "modifiers", "interactions", "component_weights", "input_range"),
         *("penalty_factor", "lower_limits", "upper_limits", "transform", "trust", "missing_values"),
+        *("assays", "signs", "gamma"),
         *("alpha", "alphas", "Cs", "l1_ratios", "class_weight", "hidden_layer_sizes", "feature_range"),
         *("param_grid", "param_distributions", "steps", "estimators", "transformers", "transformer_list"),
     }

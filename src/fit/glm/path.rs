@@ -30,7 +30,7 @@ const WIDE_GRID: Grid = Grid {
     depth: 1e-2,
 };
 /// A tuned path looks at its curve every so many steps, and ends once that is clearly past its best.
-const PATIENCE: usize = 10;
+const PATIENCE: usize = 6;
 /// A grid that ends this far below its start is not lengthened, since doubles resolve little more.
 const DEEPEST_GRID: f64 = 1e-12;
 /// Keeps the limits of a constant column finite or infinite, and never NaN.
@@ -121,7 +121,10 @@ impl<'a> Paths<'a> {
         } else {
             GRID
         };
-        self.context.path_search(scoring, grid, Some(PATIENCE))
+        let mut search = self.context.path_search(scoring, grid, Some(PATIENCE));
+        search.search.pairs_folds =
+            self.settings.tuning.scoring.is_empty() && self.settings.shrinkage.penalty.is_convex();
+        search
     }
 
     fn run(&'a self, penalty: Penalty, scoring: &Scoring) -> Result<Run<GlmPath<'a>>> {

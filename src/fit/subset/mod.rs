@@ -18,7 +18,7 @@ use super::context::FitContext;
 use super::shrinkage::Shrinkage;
 use crate::data::Design;
 use crate::error::{Error, Result, require};
-use crate::numeric::vector::{add_scaled, gather, mean_and_sd, norm, sum};
+use crate::numeric::vector::{add_scaled, gather, norm, sum};
 use crate::penalty::Penalty;
 use crate::resampling::Folds;
 use crate::scoring::{Curve, Scoring};
@@ -187,7 +187,7 @@ pub(super) fn tune<'a>(
 
     // The ridges differ most among the larger panels.
     let larger = |first: usize| first + most / 2..first + most;
-    let prefers_light = |curve: &Curve| wins(curve, larger(most), larger(0), LIGHTER_BY);
+    let prefers_light = |curve: &Curve| curve.wins(larger(most), larger(0), LIGHTER_BY);
     let is_light = run.results.curves.first().is_some_and(prefers_light);
     let first = if is_light { most } else { 0 };
     let cells: Vec<usize> = (first + least - 1..first + most).collect();
@@ -205,7 +205,7 @@ pub(super) fn tune<'a>(
             return curve.select(errors);
         }
         let best = curve.select(0.0)?;
-        let is_clear = wins(curve, best..best + 1, last..last + 1, smaller_by);
+        let is_clear = curve.wins(best..best + 1, last..last + 1, smaller_by);
         Some(if is_clear { best } else { last })
     };
     let at = match run.results.curves.first() {
@@ -229,32 +229,4 @@ pub(super) fn tune<'a>(
     let limits = (least..=most).map(|size| size as f64).collect();
     choice.cv.cells.insert(0, ("max_markers", limits));
     Ok(choice)
-}
-
-/// Whether the cells `ours` beat as many of `theirs` by so many standard errors, paired by fold.
-/// Where folds are too small to be scored alone, the curve's own error stands in.
-fn wins(curve: &Curve, ours: Range<usize>, theirs: Range<usize>, errors: f64) -> bool {
-    let pairs = || ours.clone().zip(theirs.clone());
-    let lead: f64 = pairs().map(|(a, b)| curve.merit(a) - curve.merit(b)).sum();
-    let on_fold = |fold: usize| {
-        pairs()
-            .map(|(a, b)| curve.by_fold[a][fold] - curve.by_fold[b][fold])
-            .sum::<f64>()
-    };
-    let folds = curve.by_fold[ours.start].len();
-    let differences: Vec<f64> = (0..folds)
-        .map(on_fold)
-        .filter(|difference| difference.is_finite())
-        .collect();
-    let error = match differences.len() {
-        0 | 1 => theirs
-            .map(|cell| curve.error[cell])
-            .filter(|error| error.is_finite())
-            .sum(),
-        count => {
-            mean_and_sd(&differences, &vec![1.0 / count as f64; count]).1
-                / ((count - 1) as f64).sqrt()
-        }
-    };
-    lead > errors * error
 }
