@@ -14,7 +14,8 @@ impl Solver<'_> {
     pub(super) fn spare_candidates(&self) -> usize {
         let blocks = self.regulariser.blocks();
         let is_ridge = self.regulariser.sparse_share() == 0.0;
-        if is_ridge {
+        // Without rows there are no slopes, by which a block outside the candidates could be checked.
+        if is_ridge || self.objective.rows() == 0 {
             return blocks;
         }
         let working_blocks = self.model.ids.len() / self.regulariser.outputs;

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import sparsemark as sm
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy import sparse
@@ -142,3 +143,16 @@ def test_a_tuned_path_ends_past_its_best_and_a_grid_stays_whole():
     whole = sm.GLMClassifier(lam=path.lams).fit(table, "y")
     assert tuned.path_.height < 60 < whole.path_.height == len(path.lams)
     assert tuned.lam_ == pytest.approx(whole.lam_)
+
+
+def test_wrappers_and_plots_take_a_sparse_table():
+    x, y = counts()
+    table, is_case = sparse.csr_array(x), (y > 0).astype(int)
+    adjusted = sm.AdjustedCutoff(sm.GLMClassifier(lam=0.02), covariates=[6], tau=0)
+    assert_allclose(
+        adjusted.fit(table, is_case).decision_function(table), adjusted.fit(x, is_case).decision_function(x)
+    )
+    assert sm.plot.cutoff(adjusted, table, is_case, "x6", ax=Figure().subplots()).get_xlabel() == "x6"
+    assert_allclose(sm.HuberScreen(3).fit_transform(table, y).toarray(), sm.HuberScreen(3).fit_transform(x, y))
+    tuned = [sm.GLMRegressor(cv=3, n_lam=6).fit(each, y).cv_results_["deviance"] for each in (x, table)]
+    assert_allclose(*tuned, rtol=0.01)

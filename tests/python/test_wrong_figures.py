@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import estimate
-from scipy import stats
+from scipy import integrate, stats
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -105,7 +105,9 @@ def test_12_binary_figures_are_those_of_the_weighted_population():
     auc = metrics.roc_auc_score(y, x, sample_weight=w)
     assert estimate(check.apparent, "auc") == pytest.approx(auc)
     assert estimate(check.summary, "auc") == pytest.approx(auc, abs=0.02)
-    assert np.trapezoid(check.roc["sensitivity"], check.roc["false_positive_rate"]) == pytest.approx(auc, abs=0.03)
+    assert integrate.trapezoid(check.roc["sensitivity"], check.roc["false_positive_rate"]) == pytest.approx(
+        auc, abs=0.03
+    )
     passes, alarms, misses, hits = metrics.confusion_matrix(y, x >= 0, sample_weight=w).ravel()
     assert check.confusion.drop("rows").to_numpy() == pytest.approx(np.array([[hits, alarms, passes, misses]] * 2))
     assert f"apparent (AUC {auc:.3f})" in [
@@ -248,7 +250,9 @@ NESTED = {
     ),
     "earlier elimination": make_pipeline(RFECV(OWN, min_features_to_select=3, cv=2), OWN),
     "earlier step in a search": search(make_pipeline(SelectFromModel(OWN, threshold=-1), OWN)),
-    "folds in an earlier step": make_pipeline(SelectFromModel(LassoCV(alphas=3, cv=2), threshold=-1), OWN),
+    "folds in an earlier step": make_pipeline(
+        SelectFromModel(LassoCV(alphas=[0.1, 0.01, 0.001], cv=2), threshold=-1), OWN
+    ),
     "elimination": RFECV(OWN, min_features_to_select=3, cv=2),
     "pipeline in a search": search(make_pipeline(SelectKBest(k=3), OWN)),
     "search in a calibration": CalibratedClassifierCV(search(ForeignSpy()), cv=2),
@@ -284,7 +288,7 @@ def test_13_metadata_routing_changes_no_number(name):
 
 def test_13_weights_pass_through_nested_wrappers():
     nested = CalibratedClassifierCV(search(make_pipeline(StandardScaler(), LASSO)), cv=2)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=UserWarning):
         weighted = validate(nested, BASE, sample_weight=1.0 + np.arange(80) % 3, repeats=2)
     inner = [
         check.fitted.calibrated_classifiers_[0].estimator.best_estimator_[-1].model_

@@ -23,7 +23,11 @@ class SparseColumns(csc_array):  # type: ignore[misc]
 
 def by_columns(table: Any) -> SparseColumns:
     """The user's own matrix is never changed."""
-    if table.ndim != 2 or table.dtype.kind not in "biuf" or 0 in table.shape:
+    if table.ndim != 2:
+        raise ValueError(
+            f"a sparse table needs rows and columns, not the shape {table.shape}. For one row, give X[[i]]"
+        )
+    if table.dtype.kind not in "biuf" or 0 in table.shape:
         raise ValueError(f"a sparse table needs real numbers in rows and columns, not {table.dtype} in {table.shape}")
     columns = SparseColumns(table.tocsc(), dtype=np.float64)
     if not columns.has_canonical_format:

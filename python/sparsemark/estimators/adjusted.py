@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sparsemark import metrics
 from sparsemark._bridge import _settings
 from sparsemark._feedback._notices import collecting, notify
-from sparsemark._inputs import _frames
+from sparsemark._inputs import _frames, _storage
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._reading import Reading
 from sparsemark._inputs._sample import Arguments
@@ -197,7 +197,7 @@ class AdjustedCutoff(Smoothed):
         if _frames.has_names(X):
             X = _frames.to_frame(X, seen)
         else:
-            X = X[:, Matrix(X, names).positions(seen)]
+            X = _storage.columns_at(X, Matrix(X, names).positions(seen))
             if is_own or is_named:
                 X = pl.DataFrame(X, schema=seen, orient="row")
         if is_own or self._reading() == Reading():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -22,6 +23,9 @@ class Part:
     is_final: bool = True
 
     def takes(self, keyword: str) -> bool:
+        if keyword == "groups" and isinstance(self.estimator, RFECV):
+            # Where its signature has them, they reach only a splitter that is made for groups.
+            return False
         return bool(has_fit_parameter(self.estimator, keyword))
 
 

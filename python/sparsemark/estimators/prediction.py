@@ -48,7 +48,7 @@ class Inputs:
         is_bad[:, self.ignored] = False
         if is_bad.any():
             row, j = np.argwhere(is_bad)[0]
-            raise ValueError(f"X has NaN or infinity in column {j}, row {row + 1}. Drop that row, or impute")
+            raise ValueError(f"X has NaN or infinity in column 'x{j}', row {row + 1}. Drop that row, or impute")
 
     def read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
         """The model's columns of `X`: by name from a frame, and by position from an array."""

@@ -63,6 +63,7 @@ class HuberScreen(SelectorMixin, BaseEstimator):
             self,
             _frames.unmasked(X),
             _outcome.to_values(y) if isinstance(y, pl.Series) else y,
+            accept_sparse="csc",
             dtype=np.float64,
             order="F",
         )
@@ -83,5 +84,6 @@ class HuberScreen(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags

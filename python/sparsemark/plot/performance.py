@@ -164,7 +164,11 @@ def scores(source: Any, X: Table = None, y: Column = None, *, cumulative: bool =
 
 def cutoff(fit: Any, X: Table, y: Column, covariate: str, *, ax: Axes | None = None) -> Axes:
     """A fitted estimator's scores and cut-offs against a covariate. They make a line if no other moves them."""
-    scored, column = _Scored(fit, X, y), _frames.to_frame(X, [covariate]).to_series()
+    scored = _Scored(fit, X, y)
+    if _frames.has_names(X):
+        column = _frames.to_frame(X, [covariate]).to_series()
+    else:
+        column = pl.Series(_frames.select(X, {covariate: False}, fit._fitted.inputs.names).values[:, 0])
     marker = getattr(fit, "estimator", None)
     ax = canvas.axes(ax, canvas.name(covariate), canvas.name(marker) if isinstance(marker, str) else "score")
     is_number, cutoffs = column.dtype.is_numeric(), np.asarray(scored.cutoffs)
