@@ -122,6 +122,9 @@ def survival_and_relaxed(peers, data):
             "Relaxed logistic": Job(rows, "binomial", folds=10, relax=True),
         }
         for work, job in cases.items():
+            if job.relax and columns > rows:
+                # glmnet takes many minutes over the unpenalised fits of a wide table.
+                continue
             if job.family == "cox":
                 y = np.column_stack([times[name] for name in job.times])
             else:

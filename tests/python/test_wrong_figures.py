@@ -14,28 +14,24 @@ import matplotlib
 import numpy as np
 import polars as pl
 import pytest
-import sklearn
 import sparsemark as sm
 from matplotlib.figure import Figure
+from nested import VISITS, Opaque, search
 from polars.testing import assert_frame_equal
 from recorded import case
 from running import estimate
 from scipy import integrate, stats
 from sklearn import metrics
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_selection import RFE, RFECV, SelectFromModel, SelectKBest
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import (
-    GridSearchCV,
-    GroupKFold,
     LeaveOneOut,
     PredefinedSplit,
-    ShuffleSplit,
-    StratifiedKFold,
     TunedThresholdClassifierCV,
 )
 from sklearn.neighbors import KNeighborsClassifier
@@ -199,135 +195,6 @@ def test_12_figures_before_and_after_covariates_are_weighted():
     variance = np.average(residuals[y == 0] ** 2, weights=w[y == 0]) / (1 - 2 / kish(w[y == 0]))
     adjusted = np.average(stats.norm.cdf(residuals[y == 1] / variance**0.5), weights=w[y == 1])
     assert check.adjusted.filter(repeat=0, measure="adjusted_auc")["test"].item() == pytest.approx(adjusted)
-
-
-VISITS = case("repeated_visits").select(pl.col("patient").rank("dense").alias("number") / 24, "m1", "y", "patient")
-VISITS = VISITS.with_columns(age=pl.int_range(pl.len()) % 7)
-PATIENTS = dict(VISITS.select("number", "patient").iter_rows())
-
-
-def patients_of(X):
-    """Each row's patient, whose number is the first column."""
-    return [PATIENTS[value] for value in np.asarray(X)[:, 0]]
-
-
-class OwnSpy(sm.GLMClassifier):
-    """Fails unless it is given each row's own group."""
-
-    def fit(self, X, y, *, sample_weight=None, groups=None):
-        assert groups is not None
-        assert list(groups) == patients_of(X)
-        self.was_weighted_ = sample_weight is not None
-        return super().fit(X, y, sample_weight=sample_weight, groups=groups)
-
-
-class ForeignSpy(LogisticRegression):
-    """Fails if it is scored on a patient that it learnt from."""
-
-    def fit(self, X, y, sample_weight=None):
-        self.patients_ = set(patients_of(X))
-        return super().fit(X, y, sample_weight)
-
-    def score(self, X, y, sample_weight=None):
-        assert self.patients_.isdisjoint(patients_of(X))
-        return super().score(X, y, sample_weight)
-
-
-def search(inner, **keywords):
-    name = next(name for name in inner.get_params() if name.endswith("max_iter"))
-    return GridSearchCV(inner, {name: [10_000]}, **{"cv": 2, "error_score": "raise"} | keywords)
-
-
-OWN = OwnSpy(n_lam=3, cv=2)
-NESTED = {
-    "search": search(OWN),
-    "search by a scorer": search(OWN, scoring="roc_auc"),
-    "search with a group splitter": search(OWN, cv=GroupKFold(2)),
-    "calibrated": CalibratedClassifierCV(OWN, cv=2),
-    "earlier step": make_pipeline(SelectFromModel(OWN, threshold=-1), LogisticRegression()),
-    "earlier folds": make_pipeline(
-        RFECV(ForeignSpy(), min_features_to_select=3, cv=2, scoring=ForeignSpy.score), LogisticRegression()
-    ),
-    "earlier elimination": make_pipeline(RFECV(OWN, min_features_to_select=3, cv=2), OWN),
-    "earlier step in a search": search(make_pipeline(SelectFromModel(OWN, threshold=-1), OWN)),
-    "folds in an earlier step": make_pipeline(
-        SelectFromModel(LassoCV(alphas=[0.1, 0.01, 0.001], cv=2), threshold=-1), OWN
-    ),
-    "elimination": RFECV(OWN, min_features_to_select=3, cv=2),
-    "pipeline in a search": search(make_pipeline(SelectKBest(k=3), OWN)),
-    "search in a calibration": CalibratedClassifierCV(search(ForeignSpy()), cv=2),
-    "splitter that ignores groups": search(ForeignSpy(), cv=StratifiedKFold(3, shuffle=True, random_state=0)),
-    "stack": StackingClassifier([("own", LASSO)], cv=2),
-    "threshold": TunedThresholdClassifierCV(OwnSpy(lam=[0.01, 0.02], cv=2), cv=2),
-    "adjusted": sm.AdjustedCutoff(search(OWN), covariates="age", tau=0),
-}
-
-
-@pytest.mark.parametrize("is_routing", [False, True])
-@pytest.mark.parametrize("name", NESTED)
-def test_13_groups_reach_every_part(name, is_routing):
-    with sklearn.config_context(enable_metadata_routing=is_routing):
-        assert validate(NESTED[name], VISITS, groups="patient", repeats=2).failures.is_empty()
-        fits = sm.fit_by(NESTED[name], VISITS.with_columns(site=0), "y", by="site", groups="patient")
-        assert len(fits[0].predict(VISITS.drop("y", "patient"))) == 72
-
-
-@pytest.mark.parametrize("name", NESTED)
-def test_13_metadata_routing_changes_no_number(name):
-    def run(is_routing):
-        with sklearn.config_context(enable_metadata_routing=is_routing):
-            return validate(NESTED[name], VISITS, groups="patient", sample_weight=1.0 + np.arange(72) % 3, repeats=2)
-
-    off, on = run(False), run(True)
-    assert off.failures.is_empty()
-    assert_frame_equal(off.predictions, on.predictions, check_exact=True)
-    if isinstance(on.fitted, GridSearchCV) and name != "splitter that ignores groups":
-        best = on.fitted.best_estimator_
-        assert (best[-1] if hasattr(best, "steps") else best).was_weighted_
-
-
-def test_13_weights_pass_through_nested_wrappers():
-    nested = CalibratedClassifierCV(search(make_pipeline(StandardScaler(), LASSO)), cv=2)
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        weighted = validate(nested, BASE, sample_weight=1.0 + np.arange(80) % 3, repeats=2)
-    inner = [
-        check.fitted.calibrated_classifiers_[0].estimator.best_estimator_[-1].model_
-        for check in (weighted, validate(nested, BASE, repeats=2))
-    ]
-    assert inner[0] != inner[1]
-
-
-class Opaque(ClassifierMixin, BaseEstimator):
-    """A user's own wrapper, which says nothing of what it holds."""
-
-    def __init__(self, inner=None, notes=None):
-        self.inner = inner
-        self.notes = notes
-
-    def fit(self, X, y):
-        self._fit = clone(self.inner).fit(X, y)
-        self.classes_ = self._fit.classes_
-        return self
-
-    def predict(self, X):
-        return self._fit.predict(X)
-
-
-def test_13_groups_that_cannot_arrive_are_refused():
-    with pytest.raises(
-        ValueError, match=r"folds of GLMClassifier.*Opaque does not pass.*Use a wrapper whose fit takes `groups`"
-    ):
-        validate(Opaque(sm.GLMClassifier()), VISITS, groups="patient")
-    with pytest.raises(ValueError, match="StackingClassifier does not pass"):
-        validate(StackingClassifier([("own", OWN)]), VISITS, groups="patient")
-    mixed = GridSearchCV(make_pipeline(OWN), {"ownspy": [OWN, LogisticRegression()]})
-    with pytest.raises(ValueError, match="GridSearchCV does not pass"):
-        validate(mixed, VISITS, groups="patient")
-    with pytest.raises(ValueError, match="both sides"), pytest.warns(UserWarning, match="ignored"):
-        validate(search(LogisticRegression(), cv=ShuffleSplit(2, random_state=0)), VISITS, groups="patient")
-    # Neither has folds inside.
-    for estimator in Opaque(LASSO), GridSearchCV(AdaBoostClassifier(), {"n_estimators": [2]}, cv=2):
-        assert validate(estimator, VISITS, groups="patient", repeats=2).failures.is_empty()
 
 
 @pytest.mark.parametrize(

@@ -317,6 +317,11 @@ impl<'a> YoudenPath<'a> {
             solver
         });
         let start = solver.solve_to(lam, problem.convergence.tol)?;
+        // A climb costs as much as the fit, and is wanted only where the convex fit has a marker that this one lacks.
+        let is_known = |term: &(usize, f64)| known.terms.iter().any(|own| own.0 == term.0);
+        if start.terms.iter().all(is_known) {
+            return Ok(());
+        }
         self.improve(known, &start.terms)
     }
 
