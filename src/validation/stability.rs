@@ -10,6 +10,9 @@ use crate::numeric::distribution::{binomial_tail, normal_quantile};
 use crate::numeric::special::normal;
 use crate::resampling::{Folds, Population};
 
+/// Shuffles that choose this share as many markers as the real outcome, whose true ones take some places, stand for its noise.
+const LEAST_SHUFFLED_SHARE: f64 = 0.75;
+
 /// How often the rows are halved, and the outcome shuffled.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Halving {
@@ -144,7 +147,8 @@ pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Resul
     let by_chance = reaching(&shuffled.iter().map(Vec::as_slice).collect::<Vec<_>>());
     // A tuned method keeps next to nothing of a shuffle, and much noise beside a real signal.
     let chosen: f64 = found[1..].iter().sum();
-    let is_looser = by_chance[1..].iter().sum::<f64>() < chosen * shuffled.len() as f64;
+    let is_looser =
+        by_chance[1..].iter().sum::<f64>() < LEAST_SHUFFLED_SHARE * chosen * shuffled.len() as f64;
     let mut expected = vec![0.0; halves + 1];
     if is_looser {
         expected = noise_reaching(chosen / (found[0] * halves as f64), halves);
