@@ -10,11 +10,9 @@ import numpy as np
 from sparsemark import _core
 from sparsemark._types import Label
 from sparsemark.validation import splits, trial
-from sparsemark.validation.tasks import task_for
+from sparsemark.validation.tasks import STEADIEST, task_for
 from sparsemark.validation.trial import Study, Trial
 
-#: What is compared: the first of these that the outcome has. Each is steadier than a measure of calls.
-_STATISTICS = ("auc", "concordance", "r2", "balanced_accuracy")
 #: Real and shuffled outcomes are judged on the first repeat, or on so many splits if it has fewer.
 _LEAST_SPLITS = 5
 _ROUNDING = 1e-12
@@ -38,7 +36,7 @@ def _statistic(trials: list[Trial]) -> float:
     if any(each.error for each in trials):
         return np.nan
     held_out = [each.measures["final"][1] for each in trials]
-    name = next((name for name in _STATISTICS if any(name in measures for measures in held_out)), "")
+    name = next((name for name in STEADIEST if any(name in measures for measures in held_out)), "")
     known = [value for measures in held_out if (value := measures.get(name)) is not None]
     return float(np.mean(known)) if known else np.nan
 

@@ -18,9 +18,8 @@ from sparsemark.validation import correlates, preparing
 from sparsemark.validation.results import Validation
 from sparsemark.validation.study import Design, fitted_strata, notice_forgotten_roles, run_study
 from sparsemark.validation.tables import table_of
+from sparsemark.validation.tasks import STEADIEST
 
-#: What a swap is judged by unless the user says: the first of these that the outcome has.
-_MEASURES = ("auc", "concordance", "r2", "balanced_accuracy")
 _LOSSES = ("rmse", "mae", "brier", "log_loss", "poisson_deviance", "pinball_loss")
 #: The keywords that give each column a number, and what a column has without one.
 _BY_COLUMN = {"penalty_factor": 1.0, "lower_limits": -np.inf, "upper_limits": np.inf, "signs": 0.0}
@@ -60,7 +59,7 @@ def _cost(whole: Validation, other: Validation | None, measure: str) -> tuple[fl
 
 def _measure(whole: Validation, asked: str | None) -> str:
     known: list[str] = whole._less(whole)["measure"].to_list()
-    measure = asked or next((name for name in _MEASURES if name in known), known[0])
+    measure = asked or next((name for name in STEADIEST if name in known), known[0])
     if measure not in known:
         raise ValueError(f"measure must be one of {', '.join(known)}, not {measure!r}")
     return measure

@@ -35,6 +35,8 @@ POOLED = (
     *("ppv", "npv", "fdr", "mcc", "positive_likelihood_ratio", "negative_likelihood_ratio"),
     *("calibration_slope", "calibration_intercept"),
 )
+#: Recipes are compared by the first of these that the outcome has. Each is steadier than a measure of calls.
+STEADIEST = ("auc", "concordance", "r2", "balanced_accuracy")
 #: What calling every row or none would score. It is a constant, and no estimate.
 TRIVIAL = "trivial_weighted_youden"
 #: Two classes have these too, at a weight other than ½.
