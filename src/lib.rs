@@ -32,6 +32,7 @@ mod error;
 mod fit;
 mod loss;
 pub mod measure;
+mod memory;
 pub mod model;
 mod numeric;
 mod penalty;
@@ -44,7 +45,7 @@ pub mod validation;
 
 pub use control::Control;
 pub use data::{
-    AtHorizon, Cell, Compressed, Dataset, FollowUp, Label, MAX_CELLS, MAX_LEVELS,
+    AtHorizon, Cell, Compressed, Dataset, FollowUp, Gaps, Label, MAX_CELLS, MAX_LEVELS,
     MOST_COPIED_CELLS, Outcome, Reading, Role, Scale, Strata, Survival, Table, Transform,
     Transforms,
 };

@@ -112,6 +112,7 @@ impl Values<'_> {
 #[derive(FromPyObject)]
 pub struct Matrix<'py> {
     values: Values<'py>,
+    doubles: BTreeMap<usize, Floats<'py>>,
     rows: Option<Codes<'py>>,
     names: Option<Vec<String>>,
     levels: BTreeMap<usize, Vec<String>>,
@@ -121,7 +122,9 @@ pub struct Matrix<'py> {
 
 impl Matrix<'_> {
     pub fn table(&mut self) -> Checked<Table<'_>> {
-        let mut table = self.values.table()?;
+        let copy = |(&column, values): (&usize, &Floats)| (column, values.as_array().to_vec());
+        let doubles = self.doubles.iter().map(copy).collect();
+        let mut table = self.values.table()?.with_doubles(doubles)?;
         if let Some(rows) = &self.rows {
             table = table.take(&positions(rows))?;
         }

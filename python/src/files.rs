@@ -2,21 +2,42 @@
 
 use std::path::PathBuf;
 
-use numpy::PyArray1;
+use numpy::{IntoPyArray, PyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;
 use sparsemark::Reading;
 
 use crate::convert::{Checked, Matrix, parse};
 
-/// The cells of `matrix`, column after column, with its text and codes read and NaN for what is missing.
+/// Writes these columns of `matrix` to `out`, with its text and codes read and NaN for what is missing.
 #[pyfunction]
-pub fn read<'py>(
-    py: Python<'py>,
-    mut matrix: Matrix<'py>,
+pub fn read(
+    mut matrix: Matrix,
     reading: &str,
-) -> Checked<Bound<'py, PyArray1<f64>>> {
+    columns: Vec<usize>,
+    mut out: PyReadwriteArray2<f64>,
+) -> Checked<()> {
     let table = parse::<Reading>(reading)?.apply(matrix.table()?)?;
-    Ok(PyArray1::from_slice(py, table.values()))
+    for (column, mut out) in columns.into_iter().zip(out.as_array_mut().columns_mut()) {
+        let values = table.values_of(column)?;
+        out.iter_mut()
+            .zip(&*values)
+            .for_each(|(out, &value)| *out = value);
+    }
+    Ok(())
+}
+
+/// Which rows lack a value in these columns once they are read, and how many each column lacks.
+#[pyfunction]
+pub fn gaps<'py>(
+    py: Python<'py>,
+    mut matrix: Matrix,
+    reading: &str,
+    columns: Vec<usize>,
+) -> Checked<(Bound<'py, PyArray1<bool>>, Vec<usize>)> {
+    let gaps = parse::<Reading>(reading)?
+        .apply(matrix.table()?)?
+        .gaps(columns)?;
+    Ok((gaps.in_row.into_pyarray(py), gaps.counts))
 }
 
 /// Refuses, in these columns, what looks like a code for a missing value and is not one of `reading`'s.

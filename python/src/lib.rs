@@ -19,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::files::{Draft, read, refuse_codes};
+    use super::files::{Draft, gaps, read, refuse_codes};
     #[pymodule_export]
     use super::fit::{
         coded_modifiers, correlates, fit, huber_correlations, refuse_leaks, smoothed_youden,

@@ -8,6 +8,8 @@ use super::design::CELLS_PER_TASK;
 use super::matrix::{Cells, Entries, Matrix};
 use super::scale::Scale;
 use crate::control::Control;
+use crate::error::Result;
+use crate::memory::zeros;
 
 /// Turns values of a column of the table into those of a coded column. NaN stays NaN.
 pub(super) fn code(values: &mut [f64], level: Option<usize>, scale: &Scale) {
@@ -29,17 +31,17 @@ pub(super) struct CodedMatrix<'a> {
 }
 
 impl CodedMatrix<'_> {
-    pub fn to_doubles(&self, control: &Control) -> Vec<f64> {
+    pub fn to_doubles(&self, control: &Control) -> Result<Vec<f64>> {
         let rows = self.table.rows();
         let width = CELLS_PER_TASK.div_ceil(rows);
-        let mut values = vec![0.0; rows * self.sources.len()];
+        let mut values = zeros(rows * self.sources.len())?;
         let blocks = values.chunks_mut(rows * width).zip((0..).step_by(width));
         control.map(blocks.collect(), |(block, first)| {
             for (out, column) in block.chunks_mut(rows).zip(first..) {
                 self.write(column, 0..rows, out);
             }
         });
-        values
+        Ok(values)
     }
 }
 
@@ -50,10 +52,20 @@ impl Matrix for CodedMatrix<'_> {
         code(out, level, &self.scales[source]);
     }
 
+    fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        let (source, level) = self.sources[column];
+        self.table.gather(source, rows, out);
+        code(out, level, &self.scales[source]);
+    }
+
     fn entries(&self, column: usize) -> Option<Entries<'_>> {
         let (source, level) = self.sources[column];
         let keeps_zeros = level.is_none() && self.scales[source].is_identity();
         self.table.entries(source).filter(|_| keeps_zeros)
+    }
+
+    fn stored(&self) -> Option<usize> {
+        self.table.stored()
     }
 
     fn is_compact(&self) -> bool {
@@ -86,6 +98,10 @@ impl Matrix for Filled<'_> {
         self.cells
             .entries(column)
             .filter(|_| !self.fills.contains_key(&column))
+    }
+
+    fn stored(&self) -> Option<usize> {
+        self.cells.stored()
     }
 
     fn is_compact(&self) -> bool {

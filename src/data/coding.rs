@@ -8,14 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::assays::Assays;
 use super::coded_matrix::{CodedMatrix, Filled, code, fill_gaps};
 use super::design::CELLS_PER_TASK;
-use super::matrix::{Cells, MOST_COPIED_CELLS, Matrix};
+use super::matrix::{Cells, MOST_COPIED_CELLS, Matrix, require_within_limit};
 use super::sketch::Sketch;
-use super::{Budget, Dataset, Design, Scale, Scaling, Transform, Transforms, require_cells};
+use super::{Budget, Dataset, Design, Scale, Scaling, Transform, Transforms};
 use crate::control::Control;
 use crate::error::{Error, LARGEST_VALUE, Result, require, require_finite};
+use crate::memory::{claim, with_room};
 use crate::numeric::order::quantile;
 use crate::numeric::shape::Extent;
 use crate::numeric::vector::gather;
+
+/// Beside its cells, a table that is coded and standardised takes about this much for each row and column.
+const DOUBLES_PER_LINE: usize = 24;
 
 /// What a column is to a model.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -61,7 +65,7 @@ pub(crate) struct Coded<'a> {
     pub scales: Arc<[Scale]>,
     assays: Arc<Assays>,
     incomplete: Vec<usize>,
-    sketch: Arc<OnceLock<Sketch>>,
+    sketch: Arc<OnceLock<Option<Sketch>>>,
 }
 
 /// How each column is to be coded, before any is. The fields are those of [`Coded`].
@@ -79,6 +83,7 @@ impl<'a> Plan<'a> {
     pub fn new(data: &'a Dataset<'a>, coding: &Coding, control: &Control) -> Result<Self> {
         let table = &data.table;
         table.require_no_text()?;
+        let _room = claim(DOUBLES_PER_LINE * (table.rows() + table.columns()))?;
         let mut roles = vec![Role::Marker; table.columns()];
         for &column in coding.covariates {
             table.require_column(column)?;
@@ -155,16 +160,16 @@ impl<'a> Plan<'a> {
         };
         let is_large = rows * columns.len() > MOST_COPIED_CELLS;
         let is_whole = columns.len() == self.sources.len();
-        let is_sparse = is_plain && is_whole && table.cells.entries(0).is_some();
+        let is_sparse = is_plain && is_whole && table.cells.stored().is_some();
         if self.reads_columns && (is_sparse || (is_large && table.cells.is_compact())) {
             if is_whole && let Some(cells) = table.cells.by_columns()? {
                 coded.table = cells;
             }
             return Ok(Cells::other(coded, rows, columns.len()));
         }
-        require_cells(rows, columns.len())?;
+        require_within_limit(rows, columns.len())?;
         Ok(Cells::doubles(
-            coded.to_doubles(control).into(),
+            coded.to_doubles(control)?.into(),
             rows,
             columns.len(),
         ))
@@ -176,7 +181,7 @@ impl<'a> Plan<'a> {
         let table = &data.table;
         let sources = gather(&self.sources, columns);
         let values = self.cells(columns, control)?;
-        let has_gaps = |&j: &usize| table.column(sources[j].0).iter().any(|v| v.is_nan());
+        let has_gaps = |&j: &usize| table.cells.nonzero(sources[j].0).iter().any(|v| v.is_nan());
         let incomplete = if data.impute {
             (0..sources.len()).filter(has_gaps).collect()
         } else {
@@ -264,7 +269,7 @@ impl<'a> Coded<'a> {
     }
 
     fn filled(&self, weights: &[f64]) -> Result<Cells<'_>> {
-        let mut cells = self.values.clone();
+        let cells = self.values.clone();
         if self.is_complete() {
             return Ok(cells);
         }
@@ -275,21 +280,22 @@ impl<'a> Coded<'a> {
             code(&mut fill, level, &self.scales[source]);
             (j, fill[0])
         });
-        if cells.is_compact() {
+        let rows = self.data.rows();
+        let Some(doubles) = self
+            .values
+            .as_doubles()
+            .filter(|all| all.len() <= MOST_COPIED_CELLS)
+        else {
             let filled = Filled {
                 cells,
                 fills: fills.collect(),
             };
-            return Ok(Cells::other(filled, self.data.rows(), self.columns()));
-        }
-        require_cells(cells.rows(), cells.columns())?;
-        fills.for_each(|(j, fill)| fill_gaps(cells.column_mut(j), fill));
-        Ok(cells)
-    }
-
-    /// Whether the columns lie side by side as doubles.
-    pub fn is_in_doubles(&self) -> bool {
-        self.values.as_doubles().is_some()
+            return Ok(Cells::other(filled, rows, self.columns()));
+        };
+        let mut copy = with_room(doubles.len())?;
+        copy.extend_from_slice(doubles);
+        fills.for_each(|(j, fill)| fill_gaps(&mut copy[j * rows..][..rows], fill));
+        Ok(Cells::doubles(copy.into(), rows, self.columns()))
     }
 
     /// The columns, imputed and standardised from the rows of positive weight alone.

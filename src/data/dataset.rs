@@ -170,9 +170,9 @@ impl<'a> Dataset<'a> {
 
     /// These rows, as a dataset that is taken to have been checked: in a part, a good marker could
     /// look like a leak by chance.
-    pub(crate) fn take(&self, rows: &[usize]) -> Self {
-        Dataset {
-            table: self.table.rows_at(rows),
+    pub(crate) fn take(&self, rows: &[usize]) -> Result<Self> {
+        Ok(Dataset {
+            table: self.table.rows_at(rows)?,
             outcome: self.outcome.take(rows),
             follow_up: self.follow_up.take(rows),
             weights: gather(&self.weights, rows),
@@ -189,7 +189,7 @@ impl<'a> Dataset<'a> {
             is_case_assumed: self.is_case_assumed,
             event: self.event.clone(),
             fold_predictions: Vec::new(),
-        }
+        })
     }
 
     /// The same table with another outcome and weights.

@@ -31,7 +31,7 @@ pub(crate) struct Design<'a> {
     rows: usize,
     columns: Arc<[Column]>,
     /// The matrix in single precision, which all designs on a wide matrix share.
-    sketch: Option<Arc<OnceLock<Sketch>>>,
+    sketch: Option<Arc<OnceLock<Option<Sketch>>>>,
 }
 
 const AS_GIVEN: Column = Column {
@@ -81,7 +81,7 @@ impl<'a> Design<'a> {
     }
 
     /// Lets checks of every column read a shared copy at half the size, where that pays.
-    pub fn sharing(self, sketch: &Arc<OnceLock<Sketch>>) -> Self {
+    pub fn sharing(self, sketch: &Arc<OnceLock<Option<Sketch>>>) -> Self {
         let is_wide = SKETCHED_ROWS_PER_COLUMN * self.columns() > self.rows
             && self
                 .values
@@ -147,9 +147,10 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// The values as they were given.
-    pub fn view(&self) -> View<'_> {
-        View::new(self.values.whole(), self.rows, self.columns())
+    /// The values as they were given, if they lie side by side as doubles.
+    pub fn view(&self) -> Option<View<'_>> {
+        let values = self.values.as_doubles()?;
+        Some(View::new(values, self.rows, self.columns()))
     }
 
     #[inline]
@@ -198,8 +199,8 @@ impl<'a> Design<'a> {
         (2 * entries.rows.len() <= self.rows).then_some(entries)
     }
 
-    fn is_sparse(&self) -> bool {
-        self.columns() > 0 && self.values.entries(0).is_some()
+    pub fn is_sparse(&self) -> bool {
+        self.values.stored().is_some()
     }
 
     pub fn rows(&self) -> usize {
@@ -252,9 +253,13 @@ impl<'a> Design<'a> {
             inverse_scale,
             ..
         } = self.columns[j];
-        let x = self.raw(j);
-        rows.iter()
-            .map(move |&row| (x[row] - centre) * inverse_scale)
+        let mut values = vec![1.0; rows.len()];
+        if j < self.columns() {
+            self.values.gather(j, rows, &mut values);
+        }
+        values
+            .into_iter()
+            .map(move |x| (x - centre) * inverse_scale)
     }
 
     /// Writes these rows of column `j`, each times its multiplier.
@@ -369,11 +374,10 @@ impl<'a> Design<'a> {
     ///
     /// A product may be overstated in size by a bound on its rounding, and is never understated.
     pub fn correlate_all(&self, vectors: &[f64]) -> Vec<f64> {
-        let Some(sketch) = &self.sketch else {
+        let Some(sketch) = self.sketch() else {
             return self.correlate_exactly(vectors);
         };
         let mut out = vec![0.0; vectors.len() / self.rows * self.columns()];
-        let sketch = sketch.get_or_init(|| Sketch::new(self.values.whole(), self.rows));
         sketch.correlate(
             |j| self.centre(j),
             |j| self.inverse_scale(j),
@@ -381,6 +385,13 @@ impl<'a> Design<'a> {
             &mut out,
         );
         out
+    }
+
+    /// It only saves time, so a fit goes on without one that memory cannot hold.
+    fn sketch(&self) -> Option<&Sketch> {
+        let values = self.values.as_doubles()?;
+        let new = || Sketch::new(values, self.rows).ok();
+        self.sketch.as_ref()?.get_or_init(new).as_ref()
     }
 
     /// As `correlate_all`, in double precision.

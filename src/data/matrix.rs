@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
+use crate::memory::{Claim, claim};
 use crate::numeric::columns::add_cross;
 use crate::numeric::vector::add_scaled;
 
@@ -28,39 +29,24 @@ pub(super) fn require_within_limit(rows: usize, columns: usize) -> Result<()> {
     })
 }
 
-/// An empty vector with room for `count` values.
-pub(crate) fn with_room<T>(count: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    let bytes = count.saturating_mul(size_of::<T>());
-    values
-        .try_reserve_exact(count)
-        .map_err(|_| Error::OutOfMemory { bytes })?;
-    Ok(values)
-}
-
-/// Refuses a matrix of doubles that is past the limit, or that memory could not hold now.
-pub(crate) fn require_cells(rows: usize, columns: usize) -> Result<()> {
+/// Room for a matrix of doubles, unless it is past the limit.
+pub(crate) fn claim_cells(rows: usize, columns: usize) -> Result<Claim> {
     require_within_limit(rows, columns)?;
-    if rows * columns > MOST_COPIED_CELLS {
-        // An allocation that is never used could be optimised away.
-        std::hint::black_box(with_room::<f64>(rows * columns)?);
-    }
-    Ok(())
+    claim(rows * columns)
 }
 
 /// A column's cells that are stored. All others are zero.
-#[derive(Clone, Copy)]
 pub(crate) struct Entries<'m> {
-    pub rows: &'m [u32],
-    pub values: &'m [f64],
+    pub rows: Cow<'m, [u32]>,
+    pub values: Cow<'m, [f64]>,
 }
 
 impl Entries<'_> {
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = (usize, f64)> {
+    pub fn iter(&self) -> impl Iterator<Item = (usize, f64)> {
         self.rows
             .iter()
-            .zip(self.values)
+            .zip(self.values.iter())
             .map(|(&row, &value)| (row as usize, value))
     }
 }
@@ -79,12 +65,17 @@ pub(crate) trait Matrix: Send + Sync {
             .for_each(|(out, &row)| *out = leading[row]);
     }
 
-    /// For a sparse matrix.
+    /// For a column of a sparse matrix that has kept its zeros.
     fn entries(&self, _column: usize) -> Option<Entries<'_>> {
         None
     }
 
-    /// Whether a copy as doubles would take more room than it does.
+    /// For a sparse matrix: about how many cells it stores.
+    fn stored(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether it is narrow, sparse or shared with other fits, so that a copy as doubles would waste much room.
     fn is_compact(&self) -> bool;
 
     /// A copy in its own width whose columns are contiguous, unless they are already.
@@ -153,6 +144,12 @@ impl<'a> Cells<'a> {
         self.run(column, 0..self.rows)
     }
 
+    /// A column's cells, which if it is sparse are only those that are stored.
+    pub fn nonzero(&self, column: usize) -> Cow<'_, [f64]> {
+        self.entries(column)
+            .map_or_else(|| self.column(column), |entries| entries.values)
+    }
+
     /// Some rows of a column.
     #[inline]
     pub fn run(&self, column: usize, rows: Range<usize>) -> Cow<'_, [f64]> {
@@ -178,7 +175,7 @@ impl<'a> Cells<'a> {
         values.into()
     }
 
-    /// Every column, which for other storage takes a copy that is then kept.
+    /// Every column, which for other storage takes a copy that is then kept. No fit does that.
     pub fn whole(&self) -> &[f64] {
         match &self.storage {
             Storage::Doubles(values) => values,
@@ -219,49 +216,6 @@ impl<'a> Cells<'a> {
             }
         }
     }
-
-    /// Takes a copy as doubles, unless it owns one.
-    pub fn column_mut(&mut self, column: usize) -> &mut [f64] {
-        let rows = self.rows;
-        &mut self.owned()[column * rows..][..rows]
-    }
-
-    pub fn push_column(&mut self, values: &[f64]) {
-        self.owned().extend_from_slice(values);
-        self.columns += 1;
-    }
-
-    fn owned(&mut self) -> &mut Vec<f64> {
-        match self.storage {
-            Storage::Doubles(ref mut values) => Arc::make_mut(values).to_mut(),
-            Storage::Other(..) => {
-                let values = self.block(0..self.columns).into_owned();
-                self.storage = Storage::Doubles(Arc::new(values.into()));
-                self.owned()
-            }
-        }
-    }
-
-    /// Whether a change to it would take a copy.
-    pub fn is_shared(&self) -> bool {
-        !matches!(&self.storage, Storage::Doubles(values) if matches!(**values, Cow::Owned(_)))
-    }
-
-    /// These rows: a copy if they are few, and otherwise a view.
-    pub fn take(&self, rows: &[usize]) -> Self {
-        if rows.len() * self.columns > MOST_COPIED_CELLS {
-            let picked = Picked {
-                cells: self.clone(),
-                rows: rows.to_vec(),
-            };
-            return Self::other(picked, rows.len(), self.columns);
-        }
-        let mut values = vec![0.0; rows.len() * self.columns];
-        for (column, out) in values.chunks_mut(rows.len().max(1)).enumerate() {
-            self.gather(column, rows, out);
-        }
-        Self::doubles(values.into(), rows.len(), self.columns)
-    }
 }
 
 impl Matrix for Cells<'_> {
@@ -292,6 +246,13 @@ impl Matrix for Cells<'_> {
         }
     }
 
+    fn stored(&self) -> Option<usize> {
+        match &self.storage {
+            Storage::Doubles(_) => None,
+            Storage::Other(matrix, _) => matrix.stored(),
+        }
+    }
+
     fn is_compact(&self) -> bool {
         matches!(&self.storage, Storage::Other(matrix, _) if matrix.is_compact())
     }
@@ -301,25 +262,5 @@ impl Matrix for Cells<'_> {
             Storage::Doubles(_) => Ok(None),
             Storage::Other(matrix, _) => matrix.by_columns(),
         }
-    }
-}
-
-/// Some rows of a matrix.
-struct Picked<'a> {
-    cells: Cells<'a>,
-    rows: Vec<usize>,
-}
-
-impl Matrix for Picked<'_> {
-    fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]) {
-        self.cells.gather(column, &self.rows[rows], out);
-    }
-
-    fn is_compact(&self) -> bool {
-        self.cells.is_compact()
-    }
-
-    fn by_columns(&self) -> Result<Option<Cells<'_>>> {
-        Ok(self.cells.by_columns()?.map(|cells| cells.take(&self.rows)))
     }
 }

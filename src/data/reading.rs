@@ -1,12 +1,14 @@
 //! What laboratories write in place of a measurement: results past a limit, and codes for missing.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::Table;
-use super::matrix::require_cells;
+use super::views::mask;
 use crate::error::{Error, Result, TextFault, require};
+use crate::memory::claim;
 
 /// The rules for cells that are not plain measurements. By default there are none, and text is refused.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -93,27 +95,19 @@ impl Reading {
     }
 
     /// A table in single precision holds each code rounded.
-    fn codes(&self) -> impl Iterator<Item = f64> {
-        self.missing_numbers
-            .iter()
-            .flat_map(|&code| [code, f64::from(code as f32)])
-    }
-
-    fn changes(&self, table: &Table, column: usize) -> bool {
-        !table.text(column).is_empty()
-            || self
-                .codes()
-                .any(|code| table.column(column).contains(&code))
+    fn codes(&self) -> Vec<f64> {
+        let both = |&code: &f64| [code, f64::from(code as f32)];
+        let mut codes: Vec<f64> = self.missing_numbers.iter().flat_map(both).collect();
+        codes.dedup();
+        codes
     }
 
     /// A numeric column of `table` as numbers, with NaN where it is missing.
     pub(crate) fn numbers<'t>(&self, table: &'t Table, column: usize) -> Result<Cow<'t, [f64]>> {
         let mut values = table.column(column);
-        for code in self.codes() {
-            if values.contains(&code) {
-                let coded = values.to_mut().iter_mut().filter(|value| **value == code);
-                coded.for_each(|value| *value = f64::NAN);
-            }
+        let codes = self.codes();
+        if codes.iter().any(|code| values.contains(code)) {
+            mask(values.to_mut(), &codes);
         }
         let cells = table.text(column);
         for (row, text) in cells {
@@ -135,18 +129,29 @@ impl Reading {
     /// `table` with these rules applied: it has no text, and NaN wherever a cell is missing.
     pub fn apply<'a>(&self, mut table: Table<'a>) -> Result<Table<'a>> {
         self.check()?;
+        let codes = self.codes();
+        let mut recoded = BTreeMap::new();
+        let mut read = BTreeMap::new();
+        let mut with_codes = BTreeSet::new();
         for column in 0..table.columns() {
             if table.levels(column).is_some() {
-                table.remove_levels(column, |level| self.means_missing(level));
-            } else if self.changes(&table, column) {
-                if table.cells.is_shared() {
-                    require_cells(table.rows(), table.columns())?;
+                let changed = table.remove_levels(column, |level| self.means_missing(level));
+                recoded.extend(changed.map(|codes| (column, codes)));
+            } else if !table.text(column).is_empty() {
+                let _room = claim(table.rows())?;
+                read.insert(column, self.numbers(&table, column)?.into_owned());
+            } else if !codes.is_empty() {
+                let values = table.column(column);
+                if codes.iter().any(|code| values.contains(code)) {
+                    with_codes.insert(column);
                 }
-                let numbers = self.numbers(&table, column)?.into_owned();
-                table.replace_column(column, &numbers);
             }
         }
-        Ok(table)
+        table.cells = table
+            .cells
+            .with_gaps(with_codes, codes)?
+            .with_columns(recoded)?;
+        table.with_doubles(read)
     }
 }
 

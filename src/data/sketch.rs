@@ -2,6 +2,8 @@
 //!
 //! It only decides which columns are looked at. Those are then computed in double precision.
 
+use crate::error::Result;
+use crate::memory::with_room;
 use crate::numeric::panels::{RUNS, panel_products, panel_width};
 use crate::numeric::vector::{dot, norm, sum, vectorised};
 
@@ -18,10 +20,10 @@ pub(crate) struct Sketch {
 
 impl Sketch {
     /// It depends on the matrix alone, so it does not matter which fold asks first.
-    pub fn new(matrix: &[f64], rows: usize) -> Self {
+    pub fn new(matrix: &[f64], rows: usize) -> Result<Self> {
         let columns = matrix.len() / rows;
         let width = panel_width();
-        let mut values = Vec::with_capacity(rows * columns.next_multiple_of(width));
+        let mut values = with_room(rows * columns.next_multiple_of(width))?;
         let mut lengths = Vec::with_capacity(columns);
         let mut shifted = vec![0.0; rows];
         let mut panel = vec![0.0; rows * width];
@@ -45,12 +47,12 @@ impl Sketch {
             }
             values.extend_from_slice(&panel);
         }
-        Self {
+        Ok(Self {
             values,
             lengths,
             firsts: matrix.iter().step_by(rows).copied().collect(),
             rows,
-        }
+        })
     }
 
     /// Writes the products of the standardised columns with each run of `vectors`, pushed away from zero

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use ndarray::ArrayView2;
 
-use super::matrix::{Cells, Entries, MOST_COPIED_CELLS, Matrix, with_room};
+use super::matrix::{Cells, Entries, MOST_COPIED_CELLS, Matrix};
 use crate::error::{Result, require, require_length};
+use crate::memory::{with_room, zeros};
 use crate::numeric::vector::vectorised;
 
 /// Tiles of this side are transposed within the first-level cache.
@@ -20,8 +21,7 @@ impl<T: Copy + Default + Into<f64> + Send + Sync + 'static> Cell for T {}
 /// A copy, column after column.
 fn transposed<T: Cell, U: Cell>(values: ArrayView2<T>, widen: impl Fn(T) -> U) -> Result<Vec<U>> {
     let (rows, columns) = values.dim();
-    let mut out = with_room(rows * columns)?;
-    out.resize(rows * columns, U::default());
+    let mut out = zeros(rows * columns)?;
     for first_column in (0..columns).step_by(TILE) {
         for first in (0..rows).step_by(TILE) {
             let end = rows.min(first + TILE);
@@ -134,6 +134,37 @@ pub struct Compressed<'a> {
     pub length: usize,
 }
 
+impl Compressed<'static> {
+    /// A copy of a sparse matrix, by columns.
+    pub(super) fn of(matrix: &impl Matrix, rows: usize, columns: usize) -> Result<Self> {
+        let most = matrix.stored().unwrap_or_default();
+        let mut starts = vec![0];
+        let mut positions = with_room(most)?;
+        let mut values = with_room(most)?;
+        let mut whole = vec![0.0; rows];
+        for column in 0..columns {
+            let mut cells: Vec<(usize, f64)> = match matrix.entries(column) {
+                Some(entries) => entries.iter().collect(),
+                None => {
+                    matrix.write(column, 0..rows, &mut whole);
+                    let cells = whole.iter().copied().enumerate();
+                    cells.filter(|&(_, value)| value != 0.0).collect()
+                }
+            };
+            cells.sort_unstable_by_key(|&(row, _)| row);
+            positions.extend(cells.iter().map(|&(row, _)| row as u32));
+            values.extend(cells.iter().map(|&(_, value)| value));
+            starts.push(values.len());
+        }
+        Ok(Self {
+            starts: starts.into(),
+            positions: positions.into(),
+            values: values.into(),
+            length: rows,
+        })
+    }
+}
+
 impl Compressed<'_> {
     pub(super) fn lines(&self) -> usize {
         self.starts.len().saturating_sub(1)
@@ -143,8 +174,8 @@ impl Compressed<'_> {
     fn line(&self, line: usize) -> Entries<'_> {
         let span = self.starts[line]..self.starts[line + 1];
         Entries {
-            rows: &self.positions[span.clone()],
-            values: &self.values[span],
+            rows: self.positions[span.clone()].into(),
+            values: self.values[span].into(),
         }
     }
 
@@ -179,10 +210,8 @@ impl Compressed<'_> {
             .iter()
             .for_each(|&position| starts[position as usize + 1] += 1);
         (0..self.length).for_each(|line| starts[line + 1] += starts[line]);
-        let mut positions = with_room(self.values.len())?;
-        let mut values = with_room(self.values.len())?;
-        positions.resize(self.values.len(), 0);
-        values.resize(self.values.len(), 0.0);
+        let mut positions = zeros(self.values.len())?;
+        let mut values = zeros(self.values.len())?;
         let mut next = starts.clone();
         for line in 0..self.lines() {
             for (position, value) in self.line(line).iter() {
@@ -220,6 +249,10 @@ impl Matrix for Compressed<'_> {
     #[inline]
     fn entries(&self, column: usize) -> Option<Entries<'_>> {
         Some(self.line(column))
+    }
+
+    fn stored(&self) -> Option<usize> {
+        Some(self.values.len())
     }
 
     fn is_compact(&self) -> bool {

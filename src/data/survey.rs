@@ -66,7 +66,7 @@ impl Survey {
             let four = first..columns.end.min(first + 4);
             let sparse: Option<Vec<[f64; 3]>> = four
                 .clone()
-                .map(|j| self.sparse_sums(cells.entries(j)?))
+                .map(|j| self.sparse_sums(&cells.entries(j)?))
                 .collect();
             if let Some(sums) = sparse {
                 described.extend(
@@ -95,7 +95,7 @@ impl Survey {
     }
 
     /// As `moments` gives them about zero, unless that would lose digits.
-    fn sparse_sums(&self, entries: Entries) -> Option<[f64; 3]> {
+    fn sparse_sums(&self, entries: &Entries) -> Option<[f64; 3]> {
         let mut stored = 0.0;
         let [mut first, mut second, mut probed] = [0.0; 3];
         for (row, value) in entries.iter() {

@@ -24,6 +24,16 @@ pub struct Table<'a> {
     text: BTreeMap<usize, Vec<(usize, String)>>,
 }
 
+/// The missing values of some columns.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Gaps {
+    /// Whether each row has any.
+    pub in_row: Vec<bool>,
+    /// How many each of the columns has.
+    pub counts: Vec<usize>,
+}
+
 impl<'a> Table<'a> {
     /// A table whose columns are called `x0`, `x1`, …. NaN is a missing value.
     pub fn new(values: ArrayView2<'a, f64>) -> Result<Self> {
@@ -64,6 +74,25 @@ impl<'a> Table<'a> {
             unordered: BTreeSet::new(),
             text: BTreeMap::new(),
         })
+    }
+
+    /// Puts these numbers in place of some numeric columns, by position. So a large table in single
+    /// precision can have a few columns of doubles, and is not copied.
+    pub fn with_doubles(mut self, columns: BTreeMap<usize, Vec<f64>>) -> Result<Self> {
+        for (&column, values) in &columns {
+            self.require_column(column)?;
+            require_length("a column", self.rows(), values.len())?;
+            let is_numeric = self.levels(column).is_none();
+            require(
+                is_numeric,
+                "a column to replace",
+                "numeric",
+                self.name(column),
+            )?;
+            self.text.remove(&column);
+        }
+        self.cells = self.cells.with_columns(columns)?;
+        Ok(self)
     }
 
     /// Names the columns. Names must differ.
@@ -231,15 +260,16 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Makes the cells of these levels missing.
-    pub(crate) fn remove_levels(&mut self, column: usize, is_removed: impl Fn(&str) -> bool) {
-        let Some(levels) = self
+    /// Removes these levels, if the column has any, and gives its codes with NaN for them.
+    pub(crate) fn remove_levels(
+        &mut self,
+        column: usize,
+        is_removed: impl Fn(&str) -> bool,
+    ) -> Option<Vec<f64>> {
+        let levels = self
             .levels
             .get_mut(&column)
-            .filter(|levels| levels.iter().any(|level| is_removed(level)))
-        else {
-            return;
-        };
+            .filter(|levels| levels.iter().any(|level| is_removed(level)))?;
         let mut new_codes = Vec::new();
         for level in std::mem::take(levels) {
             if is_removed(&level) {
@@ -249,10 +279,10 @@ impl<'a> Table<'a> {
                 levels.push(level);
             }
         }
-        let codes = self.cells.column_mut(column).iter_mut();
-        codes
-            .filter(|code| !code.is_nan())
-            .for_each(|code| *code = new_codes[*code as usize]);
+        let mut codes = self.column(column).into_owned();
+        let known = codes.iter_mut().filter(|code| !code.is_nan());
+        known.for_each(|code| *code = new_codes[*code as usize]);
+        Some(codes)
     }
 
     pub(crate) fn text(&self, column: usize) -> &[(usize, String)] {
@@ -278,33 +308,29 @@ impl<'a> Table<'a> {
             "without text",
             format_args!("with some"),
         )?;
-        Ok(self.rows_at(rows))
+        self.rows_at(rows)
     }
 
     /// As `take`, where the rows are known to be there and the text has been read.
-    pub(crate) fn rows_at(&self, rows: &[usize]) -> Self {
-        Self {
-            cells: self.cells.take(rows),
+    pub(crate) fn rows_at(&self, rows: &[usize]) -> Result<Self> {
+        Ok(Self {
+            cells: self.cells.take(rows)?,
             text: BTreeMap::new(),
             ..self.clone()
-        }
+        })
     }
 
     /// The same table with one more numeric column. Every column then has a name.
-    pub(crate) fn with_column(mut self, name: &str, values: &[f64]) -> Self {
+    pub(crate) fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
         self.names = Some(
             (0..self.columns())
                 .map(|j| self.name(j))
                 .chain([name.to_owned()])
                 .collect(),
         );
-        self.cells.push_column(values);
-        self
-    }
-
-    pub(crate) fn replace_column(&mut self, column: usize, numbers: &[f64]) {
-        self.cells.column_mut(column).copy_from_slice(numbers);
-        self.text.remove(&column);
+        let last = self.columns();
+        self.cells = self.cells.with_columns([(last, values)].into())?;
+        Ok(self)
     }
 
     pub(crate) fn has_names(&self) -> bool {
@@ -320,7 +346,33 @@ impl<'a> Table<'a> {
         self.cells.whole()
     }
 
+    /// One column's cells.
+    pub fn values_of(&self, column: usize) -> Result<Cow<'_, [f64]>> {
+        self.require_column(column)?;
+        Ok(self.column(column))
+    }
+
     pub(crate) fn column(&self, column: usize) -> Cow<'_, [f64]> {
         self.cells.column(column)
+    }
+
+    /// Where these columns lack a value.
+    pub fn gaps(&self, columns: impl IntoIterator<Item = usize>) -> Result<Gaps> {
+        let mut gaps = Gaps {
+            in_row: vec![false; self.rows()],
+            counts: Vec::new(),
+        };
+        for column in columns {
+            self.require_column(column)?;
+            let stored = self.cells.nonzero(column);
+            let count = stored.iter().filter(|value| value.is_nan()).count();
+            if count > 0 {
+                for (has_gap, value) in gaps.in_row.iter_mut().zip(&*self.column(column)) {
+                    *has_gap |= value.is_nan();
+                }
+            }
+            gaps.counts.push(count);
+        }
+        Ok(gaps)
     }
 }

@@ -131,7 +131,7 @@ pub enum Error {
         /// The most cells.
         limit: usize,
     },
-    /// A matrix that the work needs could not be allocated.
+    /// The memory that the work needs could not be had.
     #[error(
         "{:.2} GB of memory could not be had. Use fewer rows, columns or threads, or a table in single precision",
         *bytes as f64 / 1e9

@@ -2,6 +2,7 @@
 
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::memory::claim;
 use crate::numeric::dense::{Square, View};
 use crate::numeric::vector::add_scaled;
 
@@ -9,6 +10,8 @@ use crate::numeric::vector::add_scaled;
 pub(super) const COLUMNS_PER_BLOCK: usize = 512;
 /// The work is split into this many pieces on any number of threads. Each holds a square of its own.
 const PIECES: usize = 4;
+/// Each piece has its sum and a product, and the eigenvectors take no more once those are done.
+const SQUARES: usize = 2 * PIECES;
 /// Eigenvalues below this share of the largest are rounding, as are those below `rows · ε`.
 const LEAST_EIGENVALUE: f64 = 1e-13;
 
@@ -26,6 +29,7 @@ impl RowAxes {
         write: impl Fn(usize, &mut [f64]) + Sync,
         control: &Control,
     ) -> Result<Self> {
+        let _room = claim(SQUARES * rows * rows + PIECES * rows * COLUMNS_PER_BLOCK)?;
         let sum_piece = |piece: &[usize]| {
             let mut sums = vec![0.0; rows * rows];
             for some in piece.chunks(COLUMNS_PER_BLOCK) {

@@ -3,7 +3,9 @@
 use super::context::FitContext;
 use crate::control::Control;
 use crate::data::Design;
+use crate::error::Result;
 use crate::loss::Family;
+use crate::memory::claim;
 use crate::solver::{Moments, Objective, Rows};
 
 /// Past this many coefficients, all the products cost more than a path that uses some of them. Folds
@@ -18,11 +20,14 @@ pub(super) fn objective<'a>(
     weights: &[f64],
     control: &Control,
     rows: impl FnOnce() -> Rows<'a>,
-) -> Box<dyn Objective<'a> + 'a> {
-    match moments.and_then(|moments| moments.part(design, weights, control)) {
-        Some(gram) => Box::new(gram),
-        None => Box::new(rows()),
-    }
+) -> Result<Box<dyn Objective<'a> + 'a>> {
+    let _room = claim(moments.map_or(0, Moments::room_for_part))?;
+    Ok(
+        match moments.and_then(|moments| moments.part(design, weights, control)) {
+            Some(gram) => Box::new(gram),
+            None => Box::new(rows()),
+        },
+    )
 }
 
 /// Whether least squares is cheaper from sums of products than from the rows.
@@ -38,7 +43,7 @@ pub(super) fn suits_moments(context: &FitContext, columns: usize) -> bool {
     };
     context.response.family == Family::Gaussian
         && context.coded.is_complete()
-        && context.coded.is_in_doubles()
+        && !context.design.is_sparse()
         && is_once_each
         && columns <= context.data.rows()
         && columns * context.response.outputs() <= most

@@ -1,6 +1,6 @@
 use super::interface::{Curvature, Loss, Term};
 use super::likelihood::{Likelihood, Observed, Plateau};
-use crate::data::{Outcome, require_cells};
+use crate::data::{Outcome, claim_cells};
 use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
 use crate::numeric::vector::{dot, vectorised};
@@ -129,7 +129,7 @@ impl Likelihood for MultinomialFamily {
         let Outcome::Classes { codes, labels } = outcome else {
             return Err(Error::OutcomeKind("classes for the multinomial family"));
         };
-        require_cells(codes.len(), labels.len())?;
+        let _room = claim_cells(codes.len(), labels.len())?;
         let run = |class| codes.iter().map(move |&code| f64::from(code == class));
         Ok((0..labels.len()).flat_map(run).collect())
     }

@@ -6,7 +6,9 @@ use super::objective::{LinePoint, Objective};
 use super::thresholds::{DOUBLE_JITTER, LEAST_CURVATURE};
 use crate::control::Control;
 use crate::data::Design;
+use crate::error::Result;
 use crate::loss::Smoothness;
+use crate::memory::claim;
 use crate::numeric::dense::{Square, View, gram, gram_in_place};
 use crate::numeric::vector::{add_scaled, difference, dot, sum};
 
@@ -35,7 +37,7 @@ impl<'a> Moments<'a> {
         weights: &[f64],
         centred: bool,
         control: &Control,
-    ) -> Self {
+    ) -> Result<Self> {
         let count = design.rows();
         let shift = |y: &[f64]| {
             if centred {
@@ -48,8 +50,9 @@ impl<'a> Moments<'a> {
         // Columns well within the limit can be multiplied where they lie, and standardised afterwards.
         let is_near_origin =
             |j: usize| (design.centre(j) * design.inverse_scale(j)).powi(2) < MOST_CANCELLED / 4.0;
-        let is_in_place =
-            weights.iter().all(|&w| w == 1.0) && (0..design.columns()).all(is_near_origin);
+        let is_in_place = design.view().is_some()
+            && weights.iter().all(|&w| w == 1.0)
+            && (0..design.columns()).all(is_near_origin);
         let design = if is_in_place {
             design.as_given()
         } else {
@@ -68,8 +71,8 @@ impl<'a> Moments<'a> {
         let size = design.columns() + 1 + shifts.len();
 
         let sum_rows = |piece: Range<usize>| {
-            if is_in_place {
-                return gram_in_place(design.view(), extra, piece, control);
+            if let Some(view) = design.view().filter(|_| is_in_place) {
+                return gram_in_place(view, extra, piece, control);
             }
             gram::<f64>(piece.len(), size, 0, control, |j, rows, out| {
                 let rows = piece.start + rows.start..piece.start + rows.end;
@@ -85,6 +88,7 @@ impl<'a> Moments<'a> {
         let ranges = (0..pieces)
             .map(|piece| piece * count / pieces..(piece + 1) * count / pieces)
             .collect();
+        let _room = claim((pieces + 2) * size * size)?;
         let mut sums = Square::zeros(size);
         for piece in control.map(ranges, sum_rows) {
             for (j, column) in piece.chunks(size).enumerate() {
@@ -92,13 +96,13 @@ impl<'a> Moments<'a> {
             }
         }
         sums.mirror(0);
-        Self {
+        Ok(Self {
             design,
             y,
             shifts,
             weights: weights.to_vec(),
             sums,
-        }
+        })
     }
 
     /// The upper triangle of what the rows that `weights` leaves out add to the sums.
@@ -113,21 +117,26 @@ impl<'a> Moments<'a> {
             0,
             control,
             |j, rows, out| {
-                let mut write = |x: &[f64], centre: f64, inverse_scale: f64| {
-                    for (out, at) in out.iter_mut().zip(rows.clone()) {
-                        *out = roots[at] * (x[left_out[at]] - centre) * inverse_scale;
-                    }
-                };
+                let picked = &left_out[rows.clone()];
+                let places = out.iter_mut().zip(&roots[rows]);
                 match j.checked_sub(self.design.columns() + 1) {
-                    None => write(
-                        &self.design.raw(j),
-                        self.design.centre(j),
-                        self.design.inverse_scale(j),
-                    ),
-                    Some(k) => write(&self.y[k * weights.len()..], self.shifts[k], 1.0),
+                    None => places
+                        .zip(self.design.standardised_rows(j, picked))
+                        .for_each(|((out, root), z)| *out = root * z),
+                    Some(k) => {
+                        let y = &self.y[k * weights.len()..];
+                        places.zip(picked).for_each(|((out, root), &row)| {
+                            *out = root * (y[row] - self.shifts[k])
+                        });
+                    }
                 }
             },
         )
+    }
+
+    /// How many doubles `part` allocates.
+    pub fn room_for_part(&self) -> usize {
+        3 * self.sums.size().pow(2)
     }
 
     /// The problem of the rows with `weights`, which are these moments' own with some set to zero.

@@ -5,7 +5,9 @@ use super::block::{Block, BlockPenalty};
 use super::implicit::{ImplicitHessian, ImplicitQuadratic};
 use super::objective::Objective;
 use super::quadratic::DenseQuadratic;
-use super::thresholds::{HELD_COEFFICIENTS_PER_ROW, HELD_HESSIAN_RANGE, LEAST_KEPT_CURVATURE};
+use super::thresholds::{
+    GROWING_SQUARES, HELD_COEFFICIENTS_PER_ROW, HELD_HESSIAN_RANGE, LEAST_KEPT_CURVATURE,
+};
 use super::{block_descent, conjugate};
 use crate::control::Control;
 use crate::numeric::dense::Square;
@@ -120,6 +122,17 @@ impl LocalModel {
             objective.hessian(&self.ids, self.needs_precision, &mut self.hessian, control);
         }
         Some(&self.hessian)
+    }
+
+    /// What the next step may allocate for a Hessian that lacks some of the working set.
+    pub fn doubles_to_grow(&self, objective: &dyn Objective) -> usize {
+        let size = self.ids.len();
+        let is_held = self.oversized_hessian(objective).is_none();
+        if is_held && self.hessian.size() < size {
+            GROWING_SQUARES * size * size
+        } else {
+            0
+        }
     }
 
     /// The Hessian as it is read from the rows, if that is cheaper than holding it.

@@ -8,6 +8,7 @@ use super::step::{Iterate, StepLength};
 use super::thresholds::*;
 use crate::error::Result;
 use crate::loss::Smoothness;
+use crate::memory::claim;
 
 impl Solver<'_> {
     /// Minimises the objective at `lam` over the candidates, to a residual of `tolerance`.
@@ -44,6 +45,7 @@ impl Solver<'_> {
             }
 
             self.renew_model(&mut iterate, &progress, residual, smoothness);
+            let _room = claim(self.model.doubles_to_grow(&*self.objective))?;
             let is_first = progress.steps == 0 && self.rescaling.is_none();
             let drift = if is_first { self.drift(lam) } else { None };
             let inner_tolerance =

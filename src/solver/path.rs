@@ -9,8 +9,15 @@ use super::state::Solver;
 use super::thresholds::*;
 use crate::control::Control;
 use crate::error::Result;
+use crate::memory::claim;
 use crate::numeric::vector::largest_magnitude;
 use crate::penalty::Regulariser;
+
+/// About the most that a solver allocates at its start or in one batch, its Hessian aside.
+fn working_doubles(objective: &dyn Objective, regulariser: &Regulariser) -> usize {
+    let lines = objective.rows() + regulariser.penalised_columns();
+    WORKING_VECTORS * lines * regulariser.outputs
+}
 
 impl<'a> Solver<'a> {
     /// A solver at the null fit, which has only what λ does not penalise; and that fit.
@@ -21,6 +28,7 @@ impl<'a> Solver<'a> {
         convergence: Convergence,
         control: &Control,
     ) -> Result<(Self, Solution)> {
+        let _room = claim(working_doubles(&*objective, &regulariser))?;
         let mut solver = Self::at_zero(objective, regulariser, convergence, control);
         solver.rescaling = rescaling;
         solver.scales.loss = solver.objective.try_point(&[], &[]).abs();
@@ -76,6 +84,7 @@ impl<'a> Solver<'a> {
         let tol = self.convergence.tol;
         while path.len() - first < lams.len() && (path.is_empty() || !is_over(path)) {
             let checked = path.len();
+            let _room = claim(working_doubles(&*self.objective, &self.regulariser))?;
             self.choose_candidates(self.spare_candidates());
             let batch = self.batch_length();
             let mut slopes = Vec::new();

@@ -98,6 +98,13 @@ pub const SINGLE_JITTER: f64 = 2e-6;
 /// Keeps the curvature of an empty column positive.
 pub const LEAST_CURVATURE: f64 = 1e-30;
 
+// Memory
+
+/// A batch of a ridge's fits holds two doubles a coefficient for each of its twelve λ, and some scratch.
+pub const WORKING_VECTORS: usize = 32;
+/// A Hessian that grows takes this many of its squares: itself and its factor, each with room for more, and their sums.
+pub const GROWING_SQUARES: usize = 5;
+
 // Costs, in the multiply-adds of a gradient pass
 
 /// Blocking and single precision make a Hessian's products this much faster.

@@ -94,7 +94,7 @@ pub fn validate_with(
         plan.splits.iter().collect(),
         |NumberedSplit { split, .. }| {
             let model = method
-                .fit_with(&data.take(&split.train), &control.parallel_if(false))?
+                .fit_with(&data.take(&split.train)?, &control.parallel_if(false))?
                 .model;
             let on_training =
                 assessor.measures(&predict(&model, data, &split.train, assessment)?)?;
@@ -161,15 +161,15 @@ fn predict(
     rows: &[usize],
     assessment: Assessment,
 ) -> Result<HeldOut> {
-    let mut table = data.table.rows_at(rows);
+    let mut table = data.table.rows_at(rows)?;
     for (name, offset) in &data.offsets {
-        table = table.with_column(name, &gather(offset, rows));
+        table = table.with_column(name, gather(offset, rows))?;
     }
     if let (Some(strata), Some(_)) = (&data.follow_up.strata, model.horizon()) {
         let codes: Vec<f64> = rows.iter().map(|&row| strata.codes[row] as f64).collect();
         let column = table.columns();
         table = table
-            .with_column(&strata.name, &codes)
+            .with_column(&strata.name, codes)?
             .with_levels(column, strata.levels.clone())?;
     }
     let mut found = model.predict_with(&table, Unseen::Null)?;

@@ -64,7 +64,7 @@ impl Halving {
             return Ok(counts);
         }
         let selections = control.try_map(self.halves(Population::of(data))?, |rows| {
-            let fit = method.fit_with(&data.take(&rows), &control.parallel_if(false))?;
+            let fit = method.fit_with(&data.take(&rows)?, &control.parallel_if(false))?;
             let markers = fit
                 .model
                 .inputs()

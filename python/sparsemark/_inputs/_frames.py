@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import compress, count
 from numbers import Integral
 from typing import Any
 
@@ -16,7 +16,7 @@ from sparsemark._core import MAX_CELLS
 from sparsemark._inputs import _pandas, _storage, _text
 from sparsemark._inputs._reading import Reading
 from sparsemark._inputs._storage import Cells
-from sparsemark._types import Codes, Columns, Floats, Table
+from sparsemark._types import Codes, Columns, Flags, Floats, Table
 
 
 @dataclass
@@ -30,42 +30,57 @@ class Matrix:
     ordered: set[int] = field(default_factory=set)
     #: The cells of numeric columns that are not plain numbers: each one's row and text.
     text: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
+    #: Columns that stand in for those of `values`, which is too narrow for them or too large to change.
+    doubles: dict[int, Floats] = field(default_factory=dict)
     #: If it is only these rows of `values`, which is too large to copy.
     rows: Codes | None = None
 
-    def _as_read(self, reading: Reading) -> Cells:
-        if self.text or self.levels or reading.missing_numbers or self.rows is not None:
-            return _core.read(self, reading.json()).reshape((-1, self.values.shape[1]), order="F")
-        return self.values
+    def __len__(self) -> int:
+        return len(self.values if self.rows is None else self.rows)
 
-    def numbers(self, reading: Reading) -> Floats:
-        """`values` as doubles, once the crate has read the text and the codes."""
-        return _storage.doubles(self._as_read(reading))
+    def numbers(self, reading: Reading, columns: Sequence[int] | None = None) -> Floats:
+        """These columns or all as doubles, once the crate has read the text and the codes."""
+        if columns is None:
+            if not (self.text or self.levels or self.doubles or reading.missing_numbers) and self.rows is None:
+                return _storage.doubles(self.values)
+            columns = range(self.values.shape[1])
+        numbers = np.empty((len(self), len(columns)), order="F")
+        _core.read(self, reading.json(), columns, numbers)
+        return numbers
 
-    def gaps(self, reading: Reading) -> tuple[Codes, Codes]:
-        """The row and the column of each missing value."""
-        return _storage.gaps(self._as_read(reading))
+    def gaps(self, reading: Reading, columns: Sequence[int] | None = None) -> tuple[Flags, list[int]]:
+        """Which rows lack a value in these columns or any, and how many each of them lacks."""
+        return _core.gaps(self, reading.json(), range(self.values.shape[1]) if columns is None else columns)
 
     def take(self, rows: Codes) -> "Matrix":
-        """These rows of a matrix without text."""
-        if _storage.is_large(self.values.shape) and not _storage.is_sparse(self.values):
-            return replace(self, rows=rows)
-        return replace(self, values=_storage.rows_at(self.values, rows))
+        """These rows, with only the levels that they have, as if they had been read alone."""
+        doubles, levels = dict(self.doubles), dict(self.levels)
+        for j, names in self.levels.items():
+            codes = self._column(j)
+            present = np.flatnonzero(np.isin(np.arange(len(names)), codes[rows]))
+            if len(present) < len(names):
+                doubles[j] = np.where(np.isin(codes, present), np.searchsorted(present, codes), np.nan)
+                levels[j] = [names[code] for code in present]
+        text = {j: _text_at(cells, rows) for j, cells in self.text.items()}
+        if _storage.is_large(self.values.shape) or _storage.is_sparse(self.values):
+            return replace(self, doubles=doubles, levels=levels, text=text, rows=rows)
+        doubles = {j: values[rows] for j, values in doubles.items()}
+        return replace(self, values=_storage.rows_at(self.values, rows), doubles=doubles, levels=levels, text=text)
+
+    def _column(self, j: int) -> Floats:
+        """As it is held, with no rule applied."""
+        return self.doubles[j] if j in self.doubles else _storage.columns_at(self.values, [j])[:, 0]
 
     def without_gaps(self, columns: list[int], reading: Reading) -> "Matrix":
         """With a known cell in each gap of these columns, which the fit leaves out but the crate still checks."""
-        if not columns:
-            return self
-        incomplete = np.intersect1d(self.gaps(reading)[1], columns).tolist()
+        incomplete = list(compress(columns, self.gaps(reading, columns)[1])) if columns else []
         if not incomplete:
             return self
-        numbers = self.numbers(reading)
-        values = _storage.doubles(self.values).copy(order="F")
-        filled = replace(self, values=values, levels=dict(self.levels), text=dict(self.text))
-        for j in incomplete:
-            is_gap = np.isnan(numbers[:, j])
-            cells = values[:, j] if j in self.levels else numbers[:, j]
-            filled.values[:, j] = np.where(is_gap, next(iter(cells[~is_gap]), 1.0), cells)
+        filled = replace(self, doubles=dict(self.doubles), levels=dict(self.levels), text=dict(self.text))
+        for j, numbers in zip(incomplete, self.numbers(reading, incomplete).T, strict=True):
+            is_gap = np.isnan(numbers)
+            cells = self._column(j) if j in self.levels else numbers
+            filled.doubles[j] = np.where(is_gap, next(iter(cells[~is_gap]), 1.0), cells)
             filled.text.pop(j, None)
             if is_gap.all():
                 filled.levels.pop(j, None)
@@ -81,6 +96,7 @@ class Matrix:
             levels={j + shift: levels for j, levels in self.levels.items()},
             ordered={j + shift for j in self.ordered},
             text={j + shift: cells for j, cells in self.text.items()},
+            doubles={j + shift: column for j, column in self.doubles.items()},
         )
 
     def labels(self) -> list[str]:
@@ -96,6 +112,11 @@ class Matrix:
             known = dict(zip(self.names, count())) if names else {}
         require_columns(names, known)
         return [known[name] for name in names]
+
+
+def _text_at(cells: list[tuple[int, str]], rows: Codes) -> list[tuple[int, str]]:
+    by_row = dict(cells)
+    return [(place, by_row[rows[place]]) for place in np.flatnonzero(np.isin(rows, list(by_row))).tolist()]
 
 
 def default_names(count: int) -> list[str]:
@@ -240,12 +261,11 @@ def to_matrix(
 ) -> Matrix:
     """A frame's columns for the crate. Their kinds come from `is_categorical`, or else from their types and cells."""
     require_cells(*frame.shape)
-    if is_categorical is None and _storage.is_narrow(frame):
-        return Matrix(frame.to_numpy(), frame.columns)
-    matrix, recoded = Matrix(np.empty((frame.height, 0)), frame.columns), []
+    own_types = _storage.types_kept(frame) if is_categorical is None else (pl.Float64,)
+    matrix, recoded = Matrix(np.empty((frame.height, 0)), frame.columns), {}
     for j, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         declared = None if is_categorical is None else is_categorical[name]
-        if isinstance(dtype, pl.Float64) and not declared:
+        if isinstance(dtype, own_types) and not declared:
             continue
         values = frame.to_series(j)
         is_number = dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
@@ -261,9 +281,13 @@ def to_matrix(
             values = values.cast(pl.Float64)
         else:
             values, matrix.text[j] = _text.split_numbers(values)
-        recoded.append(values)
+        recoded[j] = values
+    if pl.Float64 not in own_types:
+        matrix.doubles = {j: values.to_numpy() for j, values in recoded.items()}
+        blank = pl.zeros(frame.height, pl.Boolean, eager=True)
+        recoded = {j: blank.alias(values.name) for j, values in recoded.items()}
     if frame.width:
-        matrix.values = (frame.with_columns(recoded) if recoded else frame).to_numpy()
+        matrix.values = _storage.converted(frame.with_columns(recoded.values()) if recoded else frame)
     return matrix
 
 
@@ -274,7 +298,7 @@ def as_matrix(markers: pl.DataFrame | Floats, reading: Reading | None = None) ->
 def as_numbers(markers: pl.DataFrame | Floats) -> Matrix:
     """For what takes no rules for reading cells, and so refuses text among numbers."""
     matrix = as_matrix(markers)
-    return replace(matrix, values=matrix.numbers(Reading()), text={})
+    return replace(matrix, values=matrix.numbers(Reading()), text={}, doubles={})
 
 
 def as_read(markers: pl.DataFrame | Floats, reading: Reading) -> pl.DataFrame | Floats:

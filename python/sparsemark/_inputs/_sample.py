@@ -1,6 +1,6 @@
 """The arguments of `fit`, sorted into markers, outcome, weights, groups and offsets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
@@ -18,6 +18,24 @@ from sparsemark._types import Codes, Column, Floats, Table
 Named = dict[str, NDArray[Any]]
 
 
+class Conversions:
+    """The matrices that frames have become, so that the fits and checks of one call convert each once."""
+
+    def __init__(self) -> None:
+        self._known: list[tuple[pl.DataFrame, Reading, Matrix]] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process converts for itself, which is quicker than being sent both."""
+        return Conversions, ()
+
+    def of(self, frame: pl.DataFrame, reading: Reading) -> Matrix:
+        for known, rules, matrix in self._known:
+            if known is frame and rules == reading:
+                return matrix
+        self._known.append((frame, reading, matrix := _frames.to_matrix(frame, reading)))
+        return matrix
+
+
 @dataclass
 class Arguments:
     """The markers, and each other argument as named columns."""
@@ -28,6 +46,7 @@ class Arguments:
     groups: Named
     offsets: Named
     strata: Named = field(default_factory=dict)
+    conversions: Conversions = field(default_factory=Conversions)
 
     @classmethod
     def of(
@@ -39,7 +58,9 @@ class Arguments:
         offset: Column = None,
         strata: Column = None,
     ) -> "Arguments":
-        """Columns of `X` that another argument names are not markers."""
+        """Columns of `X` that another argument names are not markers. Earlier `Arguments` stand for their markers."""
+        if isinstance(X, Arguments):
+            return replace(cls.of(X.markers, y, weights, groups, offset, strata), conversions=X.conversions)
         if y is None:
             raise ValueError("a fit requires y to be passed, but the target y is None")
         roles = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset, "strata": strata}
@@ -66,14 +87,24 @@ class Arguments:
             markers = frame[[name for name in frame.columns if name not in left_out]]
             if markers.width == 0:
                 raise ValueError("the table has no column besides the outcome. Add a marker")
-        return cls(markers, *parts)
+        return cls._of_parts(markers, parts)
+
+    @classmethod
+    def _of_parts(cls, markers: pl.DataFrame | Floats, parts: Iterable[Named]) -> "Arguments":
+        y, weights, groups, offsets, strata = parts
+        return cls(markers, y, weights, groups, offsets, strata)
+
+    def matrix(self, reading: Reading) -> Matrix:
+        """The markers, which the caller must not change."""
+        markers = self.markers
+        return self.conversions.of(markers, reading) if isinstance(markers, pl.DataFrame) else Matrix(markers)
 
     def take(self, rows: NDArray[Any]) -> "Arguments":
         """The rows at these positions."""
         parts = ({name: values[rows] for name, values in part.items()} for part in self._parts())
         markers = self.markers
-        return Arguments(
-            markers[rows] if isinstance(markers, pl.DataFrame) else _storage.rows_at(markers, rows), *parts
+        return self._of_parts(
+            markers[rows] if isinstance(markers, pl.DataFrame) else _storage.rows_at(markers, rows), parts
         )
 
     def _parts(self) -> Sequence[Named]:
@@ -210,7 +241,7 @@ class Sample:
         return sample
 
     def of_rows(self, rows: Codes, arguments: Arguments, target: _outcome.Target) -> "Sample":
-        """Some rows of a matrix without levels or text, with the `arguments` and `target` of those rows."""
+        """Some rows, with the `arguments` and `target` of those rows."""
         return self.with_rows_of(self.matrix.take(rows), arguments, target)
 
     def with_rows_of(self, matrix: Matrix, arguments: Arguments, target: _outcome.Target) -> "Sample":

@@ -1,5 +1,6 @@
 """Tables that are not doubles in a dense array: narrower numbers, and sparse columns."""
 
+from collections import Counter
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -7,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from sparsemark._core import MOST_COPIED_CELLS
-from sparsemark._types import Codes, Flags, Floats
+from sparsemark._types import Codes, Floats
 
 #: An array of doubles. A large one may have any of the narrow types instead, and one of any size may be sparse.
 Cells: TypeAlias = Any
 
 _NARROW = tuple(map(np.dtype, (np.float32, np.int8, np.uint8, np.int16, np.uint16, np.int32)))
 #: Any mixture of these becomes one of those, also with nulls.
-_NARROW_COLUMNS = (pl.Float32, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
+_NARROW_COLUMNS: tuple[type[pl.DataType], ...] = (pl.Float32, pl.Boolean, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
 
 
 def is_sparse(table: Any) -> bool:
@@ -35,8 +36,27 @@ def compact(table: Any) -> Cells | None:
     return None
 
 
-def is_narrow(frame: pl.DataFrame) -> bool:
-    return is_large(frame.shape) and all(isinstance(dtype, _NARROW_COLUMNS) for dtype in frame.dtypes)
+def types_kept(frame: pl.DataFrame) -> tuple[type[pl.DataType], ...]:
+    """The types of column that are converted as they are: narrow ones, if a large frame has mostly those."""
+    if is_large(frame.shape):
+        counts = Counter(map(type, frame.dtypes))
+        # Beside single precision, whole numbers of 32 bits would make all doubles.
+        narrow = _NARROW_COLUMNS + (pl.Int32,) * (counts[pl.Int32] > counts[pl.Float32])
+        if 2 * sum(counts[dtype] for dtype in narrow) > frame.width:
+            return narrow
+    return (pl.Float64,)
+
+
+def converted(frame: pl.DataFrame) -> Cells:
+    """A frame of numbers as one array, in the least width that holds them."""
+    if not is_large(frame.shape):
+        return frame.to_numpy()
+    types = set(frame.dtypes)
+    if pl.Boolean in types:
+        frame = frame.cast({pl.Boolean: pl.UInt8})
+    # Polars ends the process when it cannot allocate, and NumPy raises an error that gives the size.
+    np.empty(frame.shape, pl.DataFrame([pl.Series(str(dtype), [0], dtype) for dtype in types]).to_numpy().dtype)
+    return frame.to_numpy()
 
 
 def doubles(values: Cells) -> Floats:
@@ -58,15 +78,3 @@ def are_finite(values: Cells) -> bool:
     """A quick test, which a sum that overflows also fails."""
     with np.errstate(all="ignore"):
         return values.dtype.kind != "f" or bool(np.isfinite(values.sum()))
-
-
-def gaps(values: Cells) -> tuple[Codes, Codes]:
-    """The row and the column of each NaN."""
-    if are_finite(values):
-        return np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
-    if is_sparse(values):
-        cells = values.tocoo()
-        is_gap: Flags = np.isnan(cells.data)
-        return cells.row[is_gap], cells.col[is_gap]
-    rows, columns = np.nonzero(np.isnan(values))
-    return rows, columns

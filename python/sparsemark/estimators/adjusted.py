@@ -164,8 +164,7 @@ class AdjustedCutoff(Smoothed):
         if isinstance(self.estimator, Estimator):
             is_missing |= self._inheriting()._incomplete(self._seen_arguments(arguments))
         elif self._is_wrapped():
-            matrix = _frames.as_matrix(arguments.markers, self._reading())
-            is_missing |= np.isnan(matrix.numbers(self._reading())).any(axis=1)
+            is_missing |= arguments.matrix(self._reading()).gaps(self._reading())[0]
         return is_missing
 
     def _inheriting(self) -> Estimator:

@@ -158,7 +158,7 @@ class Estimator(FittedAttributes, BaseEstimator):
             notify(f"{type(self).__name__} copies the table as doubles, which takes {size:.1f} GB")
 
     def _fit_rows(self, whole: Prepared, rows: Codes) -> Self:
-        """As `fit` on some rows of a table that `is_divisible`, which is not read or checked again."""
+        """As `fit` on some rows of a table, which is not read or checked again."""
         arguments = replace(whole.arguments, markers=np.empty((whole.rows, 0))).take(rows)
         target, outcome = self._target(arguments)
         sample = whole.sample.of_rows(rows, arguments, target)
@@ -187,12 +187,8 @@ class Estimator(FittedAttributes, BaseEstimator):
 
     def _layout(self, arguments: Arguments) -> Layout:
         markers = arguments.markers
-        if isinstance(markers, pl.DataFrame):
-            matrix = _frames.to_matrix(markers, self._reading())
-            side = _frames.resolve(self._side_columns(), markers)
-        else:
-            matrix = Matrix(markers)
-            side = _frames.resolve(self._side_columns(), matrix)
+        matrix = arguments.matrix(self._reading())
+        side = _frames.resolve(self._side_columns(), markers if isinstance(markers, pl.DataFrame) else matrix)
         return Layout(matrix, matrix.positions(side))
 
     def _quantities(self, arguments: Arguments) -> Named:

@@ -12,6 +12,11 @@ from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.routing import fit_with
 
 
+def is_own(estimator: Any) -> bool:
+    """A subclass may have a `fit` of its own."""
+    return isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
+
+
 def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
     """Fits in place, with the weights, offsets and strata, and with groups whole in the folds of every part."""
     extras: dict[str, Any] = dict(zip(["sample_weight"], arguments.weights.values(), strict=False))
@@ -22,7 +27,9 @@ def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
     y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
     if isinstance(estimator, Estimator):
         y = pl.DataFrame({name: to_series(values) for name, values in arguments.y.items()})
-    fit_with(estimator, arguments.markers, y, extras, next(iter(arguments.groups.values()), None), seed)
+    shares_matrix = is_own(estimator) and not estimator._rereads_table
+    X = arguments if shares_matrix else arguments.markers
+    fit_with(estimator, X, y, extras, next(iter(arguments.groups.values()), None), seed)
     return estimator
 
 

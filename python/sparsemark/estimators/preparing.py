@@ -65,11 +65,6 @@ class Prepared:
     side: list[int]
     left_out: list[int]
 
-    @property
-    def is_divisible(self) -> bool:
-        """Whether some rows alone would be read as they are here. Levels depend on the other rows."""
-        return not (self.sample.matrix.levels or self.sample.matrix.text)
-
 
 @dataclass(frozen=True)
 class CellRules:
@@ -102,8 +97,8 @@ class CellRules:
         """Which rows lack a marker that the fit may use."""
         # The fit would refuse codes too, but by then the rows have other numbers.
         self.refuse_codes(layout)
-        rows, columns = layout.matrix.gaps(self.reading)
-        return np.isin(np.arange(len(layout.matrix.values)), rows[~np.isin(columns, layout.left_out)])
+        usable = np.delete(np.arange(layout.matrix.values.shape[1]), layout.left_out)
+        return layout.matrix.gaps(self.reading, usable.tolist())[0]
 
     def sample(
         self, arguments: Arguments, layout: Layout, target: _outcome.Target, outcome: Outcome, *, impute: bool

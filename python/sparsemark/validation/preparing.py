@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from sparsemark import _core
 from sparsemark._feedback._notices import notify
-from sparsemark._inputs import _frames, _outcome, _spelling, _storage
+from sparsemark._inputs import _frames, _outcome, _spelling
+from sparsemark._inputs._reading import Reading
 from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Columns
 from sparsemark.estimators.adjusted import AdjustedCutoff
@@ -54,8 +55,7 @@ def complete_rows(estimators: list[Any], arguments: Arguments) -> Codes:
             is_missing |= clone(part)._incomplete(arguments)
         else:
             # Behind other steps, its keywords may name columns that the table lacks.
-            matrix = _frames.as_matrix(markers, part._reading())
-            is_missing |= np.isnan(matrix.numbers(part._reading())).any(axis=1)
+            is_missing |= arguments.matrix(part._reading()).gaps(part._reading())[0]
     if dropped := int(is_missing.sum()):
         notify(
             f"{dropped} of {len(markers)} rows have a missing value and were dropped; {len(markers) - dropped} remain"
@@ -142,12 +142,12 @@ def missing_counts(estimator: Any, arguments: Arguments) -> dict[str, int]:
     markers = arguments.markers
     readers = [part for part in own_parts(estimator) if part.missing != "error"]
     if readers and isinstance(estimator, Estimator):
-        matrix = _frames.as_matrix(markers, readers[0]._reading())
-        counts = zip(matrix.labels(), np.bincount(matrix.gaps(readers[0]._reading())[1]), strict=False)
+        matrix = arguments.matrix(readers[0]._reading())
+        counts = zip(matrix.labels(), matrix.gaps(readers[0]._reading())[1], strict=True)
     elif isinstance(estimator, Estimator):
         return {}
     elif isinstance(markers, pl.DataFrame):
         counts = zip(markers.columns, markers.fill_nan(None).null_count().row(0), strict=True)
     else:
-        counts = zip(_frames.default_names(markers.shape[1]), np.bincount(_storage.gaps(markers)[1]), strict=False)
+        counts = zip(_frames.default_names(markers.shape[1]), _frames.Matrix(markers).gaps(Reading())[1], strict=True)
     return {name: int(count) for name, count in counts if count}

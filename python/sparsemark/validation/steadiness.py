@@ -14,6 +14,7 @@ from sparsemark._feedback._notices import notify
 from sparsemark._inputs._frames import Matrix
 from sparsemark._types import Codes, Column, Columns, Label, Table
 from sparsemark.estimators.base import Estimator
+from sparsemark.estimators.foreign import is_own
 from sparsemark.estimators.kinds import FLOOR_KEYWORDS, Searched
 from sparsemark.validation import preparing, trial, workers
 from sparsemark.validation.chance import shuffled
@@ -35,12 +36,13 @@ def _version(study: Study, shuffle: int | None, positive: Label | None) -> Study
 def _untuned_counts(study: Study, shuffle: int | None, positive: Label | None, pairs: int) -> list[int] | None:
     """All halves in one call of the crate, if the estimator runs the subset search."""
     estimator = study.estimators[0]
-    if not (isinstance(estimator, Searched) and trial.is_own(estimator)):
+    if not (isinstance(estimator, Searched) and is_own(estimator)):
         return None
     with trial.quietly(study):
         study = _version(study, shuffle, positive)
-        table = study.tables[0]
-        table = estimator._prepare_arguments(study.arguments) if table is None else estimator._with_outcome(table)
+        shared = study.tables[0]
+        assert shared is not None
+        table = estimator._with_outcome(shared)
         settings = _settings.to_json(estimator._settings(table, folds="auto"))
     return _core.untuned_counts(estimator._method, settings, table.sample, pairs, study.seed)
 

@@ -20,7 +20,7 @@ from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Flags, Floats, Table
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.foreign import fit_on
+from sparsemark.estimators.foreign import fit_on, is_own
 from sparsemark.estimators.nesting import last_step
 from sparsemark.estimators.preparing import Prepared
 from sparsemark.validation.redaction import redacted
@@ -76,16 +76,11 @@ class Trial:
     warnings: list[str] = field(default_factory=list)
 
 
-def is_own(estimator: Any) -> bool:
-    """A subclass may have a `fit` of its own."""
-    return isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
-
-
 def _shared_table(estimator: Any, arguments: Arguments) -> Prepared | None:
     if not is_own(estimator) or estimator._rereads_table:
         return None
     table: Prepared = estimator._prepare_arguments(arguments)
-    return table if table.is_divisible else None
+    return table
 
 
 @contextmanager

@@ -4,6 +4,7 @@ use crate::control::Control;
 use crate::data::Design;
 use crate::error::{Error, Result};
 use crate::fit::row_products::{COLUMNS_PER_BLOCK, RowAxes};
+use crate::memory::{claim, zeros};
 use crate::numeric::dense::{View, gram};
 use crate::numeric::vector::{dot, largest_magnitude, normalised};
 
@@ -53,7 +54,7 @@ impl Within {
         let root = |(at, &class): (usize, &usize)| (shares[class][at] / unbiased[class]).sqrt();
         let roots: Vec<f64> = classes.iter().enumerate().map(root).collect();
 
-        let mut values = vec![0.0; rows.len() * design.columns()];
+        let mut values = zeros(rows.len() * design.columns())?;
         let mut differences = vec![0.0; design.columns()];
         let mut perfect = None;
         for (j, column) in values
@@ -172,6 +173,7 @@ impl System {
         let unit = normalise(&mut within.values);
         let totals = within.totals();
         let (columns, target) = if design.columns() <= within.rows {
+            let _room = claim(2 * design.columns().pow(2))?;
             (within.covariances(control), within.differences.clone())
         } else {
             let target = within.rotate(control)?;

@@ -1,7 +1,7 @@
 //! Features for each component, in which the norm of its function is that of its coefficients.
 
 use super::settings::Cosso;
-use crate::data::{Coded, require_cells};
+use crate::data::{Coded, claim_cells};
 use crate::error::{Result, require, require_finite};
 use crate::model::{Factor, Spline, Term};
 use crate::numeric::dense::{Square, View};
@@ -122,7 +122,7 @@ impl Basis {
             &settings.knot_rows,
         )?;
         let widest = settings.n_knots.max(settings.knot_rows.len());
-        require_cells(
+        let _room = claim_cells(
             table.rows(),
             (table.columns() * widest).saturating_add(
                 pairs

@@ -117,7 +117,7 @@ impl<'a> Stages<'a> {
                 &data.weights,
                 true,
                 control,
-            ));
+            )?);
         }
         Ok(Self {
             settings,
@@ -162,7 +162,7 @@ impl<'a> Stages<'a> {
         let weights = &self.parts[part_of(fold)].weights;
         regulariser.intercepts = 0..usize::from(!response.family.ignores_constants());
         let rows = || Rows::new(design.clone(), self.loss(weights), None);
-        let objective = objective(self.moments.as_ref(), &design, weights, control, rows);
+        let objective = objective(self.moments.as_ref(), &design, weights, control, rows)?;
         PenalisedPath::start(
             design,
             objective,

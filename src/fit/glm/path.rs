@@ -63,7 +63,7 @@ impl<'a> Paths<'a> {
                 &context.data.weights,
                 settings.intercept,
                 &context.control,
-            ));
+            )?);
         }
         let limits = settings.limits(context.coded)?;
         let budget = context.budget.with_most(settings.shrinkage.max_markers);
@@ -213,7 +213,7 @@ impl<'a> Paths<'a> {
         } = self.context;
         let offset = || self.offset.map(<[f64]>::to_vec);
         let rows = || Rows::new(design.clone(), response.loss(weights), offset());
-        let objective = objective(self.moments.as_ref(), &design, weights, control, rows);
+        let objective = objective(self.moments.as_ref(), &design, weights, control, rows)?;
         let is_rescaled = !regulariser.stretches.is_empty();
         let mut rescaling: Option<Box<dyn Rescaling>> = None;
         if is_rescaled {

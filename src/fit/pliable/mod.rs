@@ -7,7 +7,7 @@ pub use settings::Pliable;
 
 use self::path::PliablePath;
 use crate::control::Control;
-use crate::data::{Dataset, Scaling, require_cells};
+use crate::data::{Dataset, Scaling, claim_cells};
 use crate::error::Result;
 use crate::fit::blueprint::{Blueprint, Layout};
 use crate::fit::choice::Variant;
@@ -85,7 +85,7 @@ impl Method for Pliable {
         let context = FitContext::new(&coded, &response, &self.tuning, defaults, control)?;
         context.refuse_offsets()?;
         let terms = self.modifier_terms(&coded)?;
-        require_cells(
+        let _room = claim_cells(
             SOLVER_VECTORS * coded.columns().max(data.rows()),
             terms.len() + 1,
         )?;

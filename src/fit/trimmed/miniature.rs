@@ -64,13 +64,8 @@ fn strongest_columns(
         };
         let targets: Vec<Vec<f64>> = response.y.chunks(response.rows).map(centred).collect();
         let weakness = |&j: &usize| {
-            let z = |&i: &usize| {
-                clamp(
-                    (design.raw(j)[i] - design.centre(j)) * design.inverse_scale(j),
-                    REACH,
-                )
-            };
-            let z: Vec<f64> = rows.iter().map(z).collect();
+            let held = design.standardised_rows(j, rows).map(|z| clamp(z, REACH));
+            let z: Vec<f64> = held.collect();
             -targets.iter().map(|y| dot(y, &z).abs()).fold(0.0, f64::max)
         };
         columns = gather(

@@ -1,0 +1,229 @@
+//! A matrix with some of its rows or cells changed. A large one is not copied.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::matrix::{Cells, Entries, MOST_COPIED_CELLS, Matrix};
+use super::storage::Compressed;
+use crate::error::Result;
+use crate::memory::zeros;
+use crate::numeric::vector::gather;
+
+/// A copy of up to this many stored cells of a sparse matrix, 36 MB, is worth its speed.
+const MOST_COPIED_ENTRIES: usize = 3_000_000;
+
+impl Cells<'_> {
+    /// With these columns in place of its own, or after them.
+    pub fn with_columns(self, columns: BTreeMap<usize, Vec<f64>>) -> Result<Self> {
+        let Some(&last) = columns.keys().last() else {
+            return Ok(self);
+        };
+        let rows = self.rows();
+        let width = self.columns().max(last + 1);
+        let patched = Patched {
+            cells: self,
+            columns,
+        };
+        Self::other(patched, rows, width).copied_if_small()
+    }
+
+    /// With NaN for each of `codes`, in these columns.
+    pub fn with_gaps(self, columns: BTreeSet<usize>, codes: Vec<f64>) -> Result<Self> {
+        if columns.is_empty() {
+            return Ok(self);
+        }
+        let (rows, width) = (self.rows(), self.columns());
+        let masked = Masked {
+            cells: self,
+            columns,
+            codes,
+        };
+        Self::other(masked, rows, width).copied_if_small()
+    }
+
+    /// These rows: a copy if they are few, and otherwise a view.
+    pub fn take(&self, rows: &[usize]) -> Result<Self> {
+        let picked = Picked::new(self.clone(), rows);
+        let is_small = |stored: usize| stored <= MOST_COPIED_ENTRIES;
+        if picked.stored().is_some_and(is_small) {
+            let copy = Compressed::of(&picked, rows.len(), self.columns())?;
+            return Ok(Self::other(copy, rows.len(), self.columns()));
+        }
+        Self::other(picked, rows.len(), self.columns()).copied_if_small()
+    }
+
+    fn copied_if_small(self) -> Result<Self> {
+        if self.rows() * self.columns() > MOST_COPIED_CELLS || self.stored().is_some() {
+            return Ok(self);
+        }
+        let mut values = zeros(self.rows() * self.columns())?;
+        for (column, out) in values.chunks_mut(self.rows().max(1)).enumerate() {
+            self.write(column, 0..self.rows(), out);
+        }
+        Ok(Self::doubles(values.into(), self.rows(), self.columns()))
+    }
+}
+
+/// Some rows of a matrix.
+struct Picked<'a> {
+    cells: Cells<'a>,
+    rows: Vec<usize>,
+    /// Where each row of a sparse matrix now is, unless any was picked twice.
+    places: Option<Vec<Option<u32>>>,
+}
+
+impl<'a> Picked<'a> {
+    fn new(cells: Cells<'a>, rows: &[usize]) -> Self {
+        let places_of = || {
+            let mut places = vec![None; cells.rows()];
+            let mut pairs = rows.iter().zip(0..);
+            let are_distinct = pairs.all(|(&row, place)| places[row].replace(place).is_none());
+            are_distinct.then_some(places)
+        };
+        Self {
+            places: cells.stored().and_then(|_| places_of()),
+            rows: rows.to_vec(),
+            cells,
+        }
+    }
+}
+
+impl Matrix for Picked<'_> {
+    fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]) {
+        let Some((places, entries)) = self.places.as_ref().zip(self.cells.entries(column)) else {
+            return self.cells.gather(column, &self.rows[rows], out);
+        };
+        out.fill(0.0);
+        for (row, value) in entries.iter() {
+            if let Some(place) = places[row].map(|place| place as usize)
+                && rows.contains(&place)
+            {
+                out[place - rows.start] = value;
+            }
+        }
+    }
+
+    fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        self.cells.gather(column, &gather(&self.rows, rows), out);
+    }
+
+    fn entries(&self, column: usize) -> Option<Entries<'_>> {
+        let places = self.places.as_ref()?;
+        let all = self.cells.entries(column)?;
+        let mut rows = Vec::with_capacity(all.rows.len());
+        let mut values = Vec::with_capacity(all.rows.len());
+        for (row, value) in all.iter() {
+            if let Some(place) = places[row] {
+                rows.push(place);
+                values.push(value);
+            }
+        }
+        Some(Entries {
+            rows: rows.into(),
+            values: values.into(),
+        })
+    }
+
+    fn stored(&self) -> Option<usize> {
+        self.places.as_ref().and(self.cells.stored())
+    }
+
+    fn is_compact(&self) -> bool {
+        true
+    }
+
+    fn by_columns(&self) -> Result<Option<Cells<'_>>> {
+        let copy = self.cells.by_columns()?;
+        copy.map(|cells| cells.take(&self.rows)).transpose()
+    }
+}
+
+/// A matrix with doubles in place of some of its columns, or after them.
+struct Patched<'a> {
+    cells: Cells<'a>,
+    columns: BTreeMap<usize, Vec<f64>>,
+}
+
+impl Matrix for Patched<'_> {
+    fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]) {
+        match self.columns.get(&column) {
+            Some(values) => out.copy_from_slice(&values[rows]),
+            None => self.cells.write(column, rows, out),
+        }
+    }
+
+    fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        match self.columns.get(&column) {
+            Some(values) => out.copy_from_slice(&gather(values, rows)),
+            None => self.cells.gather(column, rows, out),
+        }
+    }
+
+    fn entries(&self, column: usize) -> Option<Entries<'_>> {
+        (!self.columns.contains_key(&column)).then(|| self.cells.entries(column))?
+    }
+
+    fn stored(&self) -> Option<usize> {
+        Some(self.cells.stored()? + self.columns.len() * self.cells.rows())
+    }
+
+    fn is_compact(&self) -> bool {
+        self.cells.is_compact()
+    }
+
+    fn by_columns(&self) -> Result<Option<Cells<'_>>> {
+        let copy = self.cells.by_columns()?;
+        copy.map(|cells| cells.with_columns(self.columns.clone()))
+            .transpose()
+    }
+}
+
+/// A matrix with NaN for some numbers, in some of its columns.
+struct Masked<'a> {
+    cells: Cells<'a>,
+    columns: BTreeSet<usize>,
+    codes: Vec<f64>,
+}
+
+/// Makes each of `codes` NaN.
+pub(super) fn mask(values: &mut [f64], codes: &[f64]) {
+    for &code in codes {
+        for value in values.iter_mut() {
+            *value = if *value == code { f64::NAN } else { *value };
+        }
+    }
+}
+
+impl Matrix for Masked<'_> {
+    fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]) {
+        self.cells.write(column, rows, out);
+        if self.columns.contains(&column) {
+            mask(out, &self.codes);
+        }
+    }
+
+    fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        self.cells.gather(column, rows, out);
+        if self.columns.contains(&column) {
+            mask(out, &self.codes);
+        }
+    }
+
+    fn entries(&self, column: usize) -> Option<Entries<'_>> {
+        (!self.columns.contains(&column)).then(|| self.cells.entries(column))?
+    }
+
+    fn stored(&self) -> Option<usize> {
+        Some(self.cells.stored()? + self.columns.len() * self.cells.rows())
+    }
+
+    fn is_compact(&self) -> bool {
+        self.cells.is_compact()
+    }
+
+    fn by_columns(&self) -> Result<Option<Cells<'_>>> {
+        let copy = self.cells.by_columns()?;
+        copy.map(|cells| cells.with_gaps(self.columns.clone(), self.codes.clone()))
+            .transpose()
+    }
+}
