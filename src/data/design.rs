@@ -14,6 +14,10 @@ use crate::numeric::vector::{sum, vectorised};
 
 /// Rows handled at once, so that the vectors beside the columns stay in cache.
 const ROW_BLOCK: usize = 4096;
+/// Columns of about this many cells in all stay in the first-level cache while each vector meets them.
+const CACHED_CELLS: usize = ROW_BLOCK;
+/// The kernels take this many columns at once, so no more need be written out as doubles.
+const COLUMNS_WRITTEN: usize = 4;
 /// About this many cells are worth a task of their own.
 pub(crate) const CELLS_PER_TASK: usize = 1 << 17;
 /// A smaller matrix stays in cache as it is, and a taller one is checked too seldom to repay a copy.
@@ -162,35 +166,39 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// Some rows of four columns. Those that are not stored as doubles are written to `scratch`.
-    #[inline]
-    fn strips<'s>(
-        &'s self,
-        four: [usize; 4],
-        rows: Range<usize>,
-        scratch: &'s mut Vec<f64>,
-    ) -> [Strip<'s>; 4] {
-        let doubles = self.values.as_doubles();
-        if doubles.is_none() {
-            scratch.resize(4 * rows.len(), 0.0);
-            for (j, out) in four.into_iter().zip(scratch.chunks_mut(rows.len())) {
-                if j < self.columns() {
-                    self.values.write(j, rows.clone(), out);
-                }
-            }
+    /// Some rows of a column that is stored as doubles, or of the ones.
+    #[inline(always)]
+    fn strip<'s>(&'s self, doubles: &'s [f64], j: usize, rows: &Range<usize>) -> Strip<'s> {
+        let column = doubles.get(j * self.rows..(j + 1) * self.rows);
+        Strip {
+            values: &column.unwrap_or(&self.ones)[rows.clone()],
+            centre: self.centre(j),
         }
-        std::array::from_fn(|c| {
-            let j = four[c];
-            let values = match doubles {
-                _ if j == self.columns() => &self.ones[rows.clone()],
-                Some(values) => &values[j * self.rows..][rows.clone()],
-                None => &scratch[c * rows.len()..][..rows.len()],
-            };
+    }
+
+    /// Some rows of a few columns in any storage, written to `scratch`.
+    fn written<'s>(
+        &self,
+        columns: impl Iterator<Item = usize>,
+        rows: &Range<usize>,
+        scratch: &'s mut Vec<f64>,
+    ) -> Vec<Strip<'s>> {
+        scratch.resize(COLUMNS_WRITTEN * rows.len(), 0.0);
+        let write = |(j, out): (usize, &'s mut [f64])| {
+            if j < self.columns() {
+                self.values.write(j, rows.clone(), out);
+            } else {
+                out.fill(1.0);
+            }
             Strip {
-                values,
+                values: out,
                 centre: self.centre(j),
             }
-        })
+        };
+        columns
+            .zip(scratch.chunks_mut(rows.len()))
+            .map(write)
+            .collect()
     }
 
     /// The cells of a sparse column. A column with many cells is still read whole, so that its centre costs no digits.
@@ -316,15 +324,16 @@ impl<'a> Design<'a> {
         for start in (0..self.rows).step_by(ROW_BLOCK) {
             let rows = start..self.rows.min(start + ROW_BLOCK);
             for (terms, out) in terms.iter().zip(out.chunks_mut(self.rows)) {
-                for four in terms.chunks(4) {
-                    let term = |c: usize| four.get(c).copied().unwrap_or((four[0].0, 0.0));
-                    let four: [(usize, f64); 4] = std::array::from_fn(term);
-                    let factors = four.map(|(j, coefficient)| coefficient * self.inverse_scale(j));
-                    add_strips(
-                        &mut out[rows.clone()],
-                        &self.strips(four.map(|(j, _)| j), rows.clone(), &mut scratch),
-                        factors,
-                    );
+                let out = &mut out[rows.clone()];
+                let factor = |(j, coefficient): (usize, f64)| coefficient * self.inverse_scale(j);
+                if let Some(doubles) = self.values.as_doubles() {
+                    let strip = |at: usize| self.strip(doubles, terms[at].0, &rows);
+                    add_strips(out, terms.len(), strip, |at| factor(terms[at]));
+                    continue;
+                }
+                for some in terms.chunks(COLUMNS_WRITTEN) {
+                    let strips = self.written(some.iter().map(|term| term.0), &rows, &mut scratch);
+                    add_strips(out, some.len(), |at| strips[at], |at| factor(some[at]));
                 }
             }
         }
@@ -356,15 +365,33 @@ impl<'a> Design<'a> {
         let mut scratch = Vec::new();
         for start in (0..self.rows).step_by(ROW_BLOCK) {
             let rows = start..self.rows.min(start + ROW_BLOCK);
-            for some in columns.chunks(4) {
-                let four: [usize; 4] = std::array::from_fn(|c| some[c.min(some.len() - 1)]);
-                let strips = self.strips(four, rows.clone(), &mut scratch);
-                for k in 0..runs {
-                    let sums = strip_dots(&strips, &vectors[k * self.rows..][rows.clone()]);
-                    for (&j, sum) in some.iter().zip(sums) {
-                        let out = &mut out[j * runs + k];
-                        *out = sum * self.inverse_scale(j) + if start == 0 { 0.0 } else { *out };
+            let vector = |k: usize| &vectors[k * self.rows..][rows.clone()];
+            let mut keep = |j: usize, k: usize, sum: f64| {
+                let out = &mut out[j * runs + k];
+                *out = sum * self.inverse_scale(j) + if start == 0 { 0.0 } else { *out };
+            };
+            if let Some(doubles) = self.values.as_doubles() {
+                for some in
+                    columns.chunks((CACHED_CELLS / rows.len()).next_multiple_of(COLUMNS_WRITTEN))
+                {
+                    let strip = |at: usize| self.strip(doubles, some[at], &rows);
+                    for k in 0..runs {
+                        strip_dots(some.len(), strip, vector(k), |at, sum| {
+                            keep(some[at], k, sum)
+                        });
                     }
+                }
+                continue;
+            }
+            for some in columns.chunks(COLUMNS_WRITTEN) {
+                let strips = self.written(some.iter().copied(), &rows, &mut scratch);
+                for k in 0..runs {
+                    strip_dots(
+                        some.len(),
+                        |at| strips[at],
+                        vector(k),
+                        |at, sum| keep(some[at], k, sum),
+                    );
                 }
             }
         }

@@ -44,6 +44,13 @@ impl<'a, S: Simd> Four<'a, S> {
         self.simd.sub_f64s(self.heads[c][i], self.centres[c])
     }
 
+    /// The `values` of a strip that fill no whole vector.
+    #[inline(always)]
+    fn rest(&self, c: usize, values: &[f64]) -> S::f64s {
+        self.simd
+            .sub_f64s(self.simd.partial_load_f64s(values), self.centres[c])
+    }
+
     #[inline(always)]
     fn dots(&self, v: &[S::f64s]) -> [S::f64s; 4] {
         let mut sums = [self.simd.splat_f64s(0.0); 4];
@@ -88,44 +95,67 @@ impl<'a, S: Simd> Four<'a, S> {
     }
 }
 
-/// The products of four strips with `v`, whose loads they share.
-#[pulp::with_simd(strip_dots = Arch::new())]
+/// The four strips from `first` on, of `count`. The last stands in for any that are lacking.
 #[inline(always)]
-pub(crate) fn strip_dots_with<'a, S: Simd>(
-    simd: S,
-    strips: &'a [Strip<'a>; 4],
-    v: &'a [f64],
-) -> [f64; 4] {
-    let (head, tail) = S::as_simd_f64s(v);
-    let sums = Four::new(simd, strips, head.len()).dots(head);
-    let mut out = [0.0; 4];
-    for ((out, sum), strip) in out.iter_mut().zip(sums).zip(strips) {
-        *out = simd.reduce_sum_f64s(sum);
-        for (&x, v) in strip.values[v.len() - tail.len()..].iter().zip(tail) {
-            *out += (x - strip.centre) * v;
-        }
-    }
-    out
+fn four_from<'a>(first: usize, count: usize, strip: impl Fn(usize) -> Strip<'a>) -> [Strip<'a>; 4] {
+    let at = |c: usize| strip((first + c).min(count - 1));
+    [at(0), at(1), at(2), at(3)]
 }
 
-/// Adds four strips, each times its factor, to `out`.
+/// Gives `keep` the product of each of `count` strips with `v`. Four at a time share its loads.
+#[pulp::with_simd(strip_dots = Arch::new())]
+#[inline(always)]
+pub(crate) fn strip_dots_with<'a, S: Simd, F: Fn(usize) -> Strip<'a>, K: FnMut(usize, f64)>(
+    simd: S,
+    count: usize,
+    strip: F,
+    v: &'a [f64],
+    keep: K,
+) {
+    let mut keep = keep;
+    let (head, tail) = S::as_simd_f64s(v);
+    let done = v.len() - tail.len();
+    // Its zeros cancel the centres in the lanes past the end.
+    let tail = simd.partial_load_f64s(tail);
+    for first in (0..count).step_by(4) {
+        let strips = four_from(first, count, &strip);
+        let four = Four::new(simd, &strips, head.len());
+        let sums = four.dots(head);
+        for c in 0..4.min(count - first) {
+            let sum = simd.mul_add_e_f64s(four.rest(c, &strips[c].values[done..]), tail, sums[c]);
+            keep(first + c, simd.reduce_sum_f64s(sum));
+        }
+    }
+}
+
+/// Adds each of `count` strips, times its factor, to `out`. Four at a time share its loads and stores.
 #[pulp::with_simd(add_strips = Arch::new())]
 #[inline(always)]
-pub(crate) fn add_strips_with<'a, S: Simd>(
+pub(crate) fn add_strips_with<'a, S: Simd, F: Fn(usize) -> Strip<'a>, G: Fn(usize) -> f64>(
     simd: S,
     out: &'a mut [f64],
-    strips: &'a [Strip<'a>; 4],
-    factors: [f64; 4],
+    count: usize,
+    strip: F,
+    factor: G,
 ) {
     let rows = out.len();
     let (head, tail) = S::as_mut_simd_f64s(out);
-    Four::new(simd, strips, head.len()).add_to(head, factors);
     let done = rows - tail.len();
-    for (strip, factor) in strips.iter().zip(factors) {
-        for (out, &x) in tail.iter_mut().zip(&strip.values[done..]) {
-            *out += factor * (x - strip.centre);
+    let mut rest = simd.partial_load_f64s(tail);
+    for first in (0..count).step_by(4) {
+        let strips = four_from(first, count, &strip);
+        let mut factors = [0.0; 4];
+        for (c, own) in factors.iter_mut().enumerate().take(count - first) {
+            *own = factor(first + c);
+        }
+        let four = Four::new(simd, &strips, head.len());
+        four.add_to(head, factors);
+        for (c, strip) in strips.iter().enumerate() {
+            let values = four.rest(c, &strip.values[done..]);
+            rest = simd.mul_add_e_f64s(values, simd.splat_f64s(factors[c]), rest);
         }
     }
+    simd.partial_store_f64s(tail, rest);
 }
 
 /// For each of four strips, with `d` its values as they are read: `Σ w d`, `Σ w d²` and `Σ probe · d`.

@@ -9,7 +9,6 @@ use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 
 use super::columns::{Strip, add_strips};
-use super::vector::add_scaled;
 use crate::control::Control;
 
 /// A column-major square matrix that can grow.
@@ -76,24 +75,12 @@ impl Square {
 
     /// Adds each listed column, times its factor, to `out`.
     pub fn add_product(&self, terms: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
-        let mut columns = [&self.values[..0]; 4];
-        let mut factors = [0.0; 4];
-        let mut held = 0;
-        for (j, factor) in terms.filter(|term| term.1 != 0.0) {
-            (columns[held], factors[held]) = (self.column(j), factor);
-            held = (held + 1) % 4;
-            if held == 0 {
-                add_strips(
-                    out,
-                    &columns.map(|values| Strip {
-                        values,
-                        centre: 0.0,
-                    }),
-                    factors,
-                );
-            }
-        }
-        (0..held).for_each(|c| add_scaled(out, factors[c], columns[c]));
+        let terms: Vec<(usize, f64)> = terms.filter(|term| term.1 != 0.0).collect();
+        let strip = |at: usize| Strip {
+            values: self.column(terms[at].0),
+            centre: 0.0,
+        };
+        add_strips(out, terms.len(), strip, |at| terms[at].1);
     }
 
     /// Copies the upper triangle of the columns from `first` on into the lower one.

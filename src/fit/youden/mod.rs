@@ -6,6 +6,7 @@ mod balance;
 mod censoring;
 mod convex;
 mod path;
+mod peak;
 mod penalised;
 mod problem;
 mod settings;

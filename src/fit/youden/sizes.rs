@@ -2,6 +2,7 @@
 
 use super::aim::Aim;
 use super::convex::signs_and_shares;
+use super::peak::smoothed_cutoff;
 use super::settings::Youden;
 use crate::control::Control;
 use crate::data::Plan;
@@ -27,9 +28,6 @@ const LIGHT_RIDGE: f64 = 0.6;
 const WIDTH_IN_SDS: f64 = std::f64::consts::FRAC_1_SQRT_2;
 /// The spread within separated classes counts as at least this share of the whole.
 const LEAST_WITHIN: f64 = 0.07;
-/// A cut-off is sought on a grid of this many steps, which closes in on its best point a few times.
-const CUTOFF_STEPS: usize = 12;
-const CUTOFF_ROUNDS: usize = 3;
 
 /// One set of training rows, with a weight of zero outside each class.
 struct Classes<'c> {
@@ -228,28 +226,4 @@ impl Classes<'_> {
             .map_or(0.0, |term| term.1);
         panel.terms.push((constant, intercept - cutoff));
     }
-}
-
-/// The cut-off near `low..high` at which the smoothed index of these margins is greatest.
-fn smoothed_cutoff(index: &YoudenLoss, margins: &[f64], low: f64, high: f64) -> f64 {
-    let mut shifted = margins.to_vec();
-    let mut slope = margins.to_vec();
-    let mut loss_at = |cutoff: f64| {
-        shifted
-            .iter_mut()
-            .zip(margins)
-            .for_each(|(out, margin)| *out = margin - cutoff);
-        (cutoff, index.evaluate(&shifted, &mut slope))
-    };
-    let mut best = (low + high) / 2.0;
-    let mut span = high - low;
-    for _ in 0..CUTOFF_ROUNDS {
-        let point = |step: usize| best + span * (step as f64 / CUTOFF_STEPS as f64 - 0.5);
-        let tried = (0..=CUTOFF_STEPS).map(point).map(&mut loss_at);
-        best = tried
-            .min_by(|a, b| a.1.total_cmp(&b.1))
-            .map_or(best, |found| found.0);
-        span *= 2.0 / CUTOFF_STEPS as f64;
-    }
-    best
 }
