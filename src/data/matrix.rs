@@ -7,8 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
 use crate::memory::{Claim, claim};
-use crate::numeric::columns::add_cross;
-use crate::numeric::vector::add_scaled;
+use crate::numeric::cross::{Source, add_cross};
 
 /// The most cells that a table, or a matrix derived from one, may have.
 pub const MAX_CELLS: usize = 2_000_000_000;
@@ -187,34 +186,11 @@ impl<'a> Cells<'a> {
 
     /// Adds `Xᵀ V` to `out`, which holds a run of the columns for each run of `vectors`.
     pub fn add_cross(&self, vectors: &[f64], out: &mut [f64]) {
-        /// A tile of this size, as doubles, stays in the second-level cache.
-        const ROWS: usize = 512;
-        const COLUMNS: usize = 120;
-        if let Some(values) = self.as_doubles() {
-            return add_cross(values, vectors, self.rows, out);
-        }
-        let runs = vectors.len() / self.rows;
-        let mut tile = vec![0.0; ROWS * COLUMNS];
-        for start in (0..self.rows).step_by(ROWS) {
-            let rows = start..self.rows.min(start + ROWS);
-            let parts: Vec<&[f64]> = vectors
-                .chunks(self.rows)
-                .map(|run| &run[rows.clone()])
-                .collect();
-            let parts = parts.concat();
-            for first in (0..self.columns).step_by(COLUMNS) {
-                let width = COLUMNS.min(self.columns - first);
-                let tile = &mut tile[..rows.len() * width];
-                for (values, column) in tile.chunks_mut(rows.len()).zip(first..) {
-                    self.write(column, rows.clone(), values);
-                }
-                let mut products = vec![0.0; runs * width];
-                add_cross(tile, &parts, rows.len(), &mut products);
-                for (out, products) in out.chunks_mut(self.columns).zip(products.chunks(width)) {
-                    add_scaled(&mut out[first..first + width], 1.0, products);
-                }
-            }
-        }
+        let write = |column, rows, out: &mut [f64]| self.write(column, rows, out);
+        let source = self
+            .as_doubles()
+            .map_or(Source::Written(&write), Source::Doubles);
+        add_cross(source, vectors, self.rows, out);
     }
 }
 

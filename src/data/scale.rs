@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::columns::clamp;
 use crate::numeric::shape::{Extent, Shape};
 use crate::numeric::special::ln;
 use crate::numeric::vector::vectorised;
@@ -85,18 +86,22 @@ impl Scale {
     pub(crate) fn apply(&self, values: &mut [f64]) {
         let floor = self.floor.unwrap_or(f64::NEG_INFINITY);
         let ceiling = self.ceiling.unwrap_or(f64::INFINITY);
+        let is_logged = self.log;
         vectorised(
             #[inline(always)]
-            || {
-                if self.log {
+            move || {
+                // On a copy, the compiler sees that no store changes the limits, and uses SIMD.
+                let limits = [floor, ceiling];
+                if is_logged {
                     for value in values.iter_mut() {
-                        let logged = ln(value.clamp(floor, ceiling));
+                        let logged = ln(clamp(*value, limits));
                         *value = if value.is_nan() { *value } else { logged };
                     }
                 } else {
-                    values
-                        .iter_mut()
-                        .for_each(|value| *value = value.clamp(floor, ceiling));
+                    for value in values.iter_mut() {
+                        let held = clamp(*value, limits);
+                        *value = if value.is_nan() { *value } else { held };
+                    }
                 }
             },
         );

@@ -2,6 +2,7 @@
 
 pub(crate) mod cholesky;
 pub(crate) mod columns;
+pub(crate) mod cross;
 pub(crate) mod dense;
 pub(crate) mod distribution;
 pub(crate) mod logistic_line;

@@ -1,9 +1,13 @@
 //! The range and the shape of a column, each from one pass.
 
+use pulp::{Arch, Simd};
+
 use super::vector::vectorised;
 
 /// Sums are kept in this many lanes, so that the loops become SIMD.
 const LANES: usize = 8;
+/// A long column is read from this many places in turn, which memory delivers faster than one run.
+const STREAMS: usize = 4;
 
 /// The range of the values that are not NaN.
 #[derive(Clone, Copy)]
@@ -17,42 +21,67 @@ pub(crate) struct Extent {
 
 impl Extent {
     pub fn of(values: &[f64]) -> Self {
-        let mut least = [f64::INFINITY; LANES];
-        let mut greatest = [f64::NEG_INFINITY; LANES];
-        let mut least_positive = [f64::INFINITY; LANES];
-        let mut nans = [0.0; LANES];
-        let (chunks, tail) = values.as_chunks::<LANES>();
-        // Repeating a value changes no extreme.
-        let mut last = [values.first().copied().unwrap_or(f64::NAN); LANES];
-        last[..tail.len()].copy_from_slice(tail);
-        vectorised(
-            #[inline(always)]
-            || {
-                for chunk in chunks.iter().chain([&last]) {
-                    for (lane, &x) in chunk.iter().enumerate() {
-                        let positive = if x > 0.0 { x } else { f64::INFINITY };
-                        least[lane] = if x < least[lane] { x } else { least[lane] };
-                        greatest[lane] = if x > greatest[lane] {
-                            x
-                        } else {
-                            greatest[lane]
-                        };
-                        least_positive[lane] = if positive < least_positive[lane] {
-                            positive
-                        } else {
-                            least_positive[lane]
-                        };
-                        nans[lane] += if x.is_nan() { 1.0 } else { 0.0 };
-                    }
-                }
-            },
-        );
+        extent(values)
+    }
+}
+
+/// The extent so far, in each lane.
+struct Lanes<S: Simd> {
+    least: S::f64s,
+    greatest: S::f64s,
+    least_positive: S::f64s,
+    /// NaN once the lane has met one.
+    witness: S::f64s,
+}
+
+impl<S: Simd> Lanes<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
         Self {
-            least: least.into_iter().fold(f64::INFINITY, f64::min),
-            greatest: greatest.into_iter().fold(f64::NEG_INFINITY, f64::max),
-            least_positive: least_positive.into_iter().fold(f64::INFINITY, f64::min),
-            has_nan: nans.iter().any(|&count| count > 0.0),
+            least: simd.splat_f64s(f64::INFINITY),
+            greatest: simd.splat_f64s(f64::NEG_INFINITY),
+            least_positive: simd.splat_f64s(f64::INFINITY),
+            witness: simd.splat_f64s(0.0),
         }
+    }
+
+    /// A comparison with NaN is false, so it moves no extreme.
+    #[inline(always)]
+    fn add(&mut self, simd: S, x: S::f64s) {
+        let is_positive = simd.greater_than_f64s(x, simd.splat_f64s(0.0));
+        let positive = simd.select_f64s(is_positive, x, simd.splat_f64s(f64::INFINITY));
+        let is_least = simd.less_than_f64s(x, self.least);
+        let is_greatest = simd.greater_than_f64s(x, self.greatest);
+        let is_least_positive = simd.less_than_f64s(positive, self.least_positive);
+        self.least = simd.select_f64s(is_least, x, self.least);
+        self.greatest = simd.select_f64s(is_greatest, x, self.greatest);
+        self.least_positive = simd.select_f64s(is_least_positive, positive, self.least_positive);
+        self.witness = simd.select_f64s(simd.equal_f64s(x, x), self.witness, x);
+    }
+}
+
+#[pulp::with_simd(extent = Arch::new())]
+#[inline(always)]
+fn extent_with<'a, S: Simd>(simd: S, values: &'a [f64]) -> Extent {
+    let (vectors, tail) = S::as_simd_f64s(values);
+    let length = vectors.len() / STREAMS;
+    let mut lanes = Lanes::new(simd);
+    for at in 0..length {
+        for stream in 0..STREAMS {
+            lanes.add(simd, vectors[stream * length + at]);
+        }
+    }
+    for &vector in &vectors[STREAMS * length..] {
+        lanes.add(simd, vector);
+    }
+    for &value in tail {
+        lanes.add(simd, simd.splat_f64s(value));
+    }
+    Extent {
+        least: simd.reduce_min_f64s(lanes.least),
+        greatest: simd.reduce_max_f64s(lanes.greatest),
+        least_positive: simd.reduce_min_f64s(lanes.least_positive),
+        has_nan: simd.reduce_sum_f64s(lanes.witness).is_nan(),
     }
 }
 

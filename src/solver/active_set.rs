@@ -12,6 +12,8 @@ use crate::penalty::Coordinate;
 /// Only guards, against cycles by rounding: the sweeps, and the Newton steps beyond one a coefficient.
 const MOST_SWEEPS: usize = 200;
 const SPARE_NEWTON_STEPS: usize = 10;
+/// A problem of this size is solved within milliseconds, and a look at the clock would be a tenth of a step.
+const MOST_UNWATCHED: usize = 50;
 /// A factor whose ridge is within this share of the true one still gives good directions.
 const RIDGE_SLACK: f64 = 0.25;
 /// A new factor, which is blocked, costs about this many updates and one more for each eight rows.
@@ -61,7 +63,7 @@ impl ActiveSet {
     pub fn solve(&mut self, mut problem: Problem, control: &Control) {
         for _ in 0..MOST_SWEEPS {
             for _ in 0..problem.beta.len() + SPARE_NEWTON_STEPS {
-                if control.check().is_err() {
+                if problem.beta.len() > MOST_UNWATCHED && control.check().is_err() {
                     return;
                 }
                 if !self.newton_step(&mut problem) {

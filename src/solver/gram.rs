@@ -177,9 +177,15 @@ impl<'a> Moments<'a> {
         for j in 0..size {
             let all = &self.sums.column(j)[..=j];
             let lost = &lost[j * size..][..=j];
-            for (i, out) in products.column_mut(j)[..=j].iter_mut().enumerate() {
-                let scaled = scale[i] * scale[j] * share * (all[i] - lost[i]);
-                *out = scaled + means[i] * shift[j] + shift[i] * (means[j] + shift[j]);
+            let rate = scale[j] * share;
+            let own_shift = shift[j];
+            let own_mean = means[j] + shift[j];
+            let sums = all.iter().zip(lost).zip(&scale);
+            let entries = products.column_mut(j).iter_mut().zip(sums);
+            for ((out, ((all, lost), scale)), (mean, shift)) in
+                entries.zip(means.iter().zip(&shift))
+            {
+                *out = scale * rate * (all - lost) + mean * own_shift + shift * own_mean;
             }
         }
         products.mirror(0);

@@ -284,7 +284,8 @@ def to_matrix(
         recoded[j] = values
     if pl.Float64 not in own_types:
         matrix.doubles = {j: values.to_numpy() for j, values in recoded.items()}
-        blank = pl.zeros(frame.height, pl.Boolean, eager=True)
+        narrow = next(dtype for dtype in frame.dtypes if isinstance(dtype, own_types))
+        blank = pl.zeros(frame.height, narrow, eager=True)
         recoded = {j: blank.alias(values.name) for j, values in recoded.items()}
     if frame.width:
         matrix.values = _storage.converted(frame.with_columns(recoded.values()) if recoded else frame)

@@ -51,11 +51,11 @@ def converted(frame: pl.DataFrame) -> Cells:
     """A frame of numbers as one array, in the least width that holds them."""
     if not is_large(frame.shape):
         return frame.to_numpy()
-    types = set(frame.dtypes)
-    if pl.Boolean in types:
+    if pl.Boolean in set(frame.dtypes):
         frame = frame.cast({pl.Boolean: pl.UInt8})
+    sample = pl.DataFrame([pl.Series(str(dtype), [0], dtype) for dtype in set(frame.dtypes)])
     # Polars ends the process when it cannot allocate, and NumPy raises an error that gives the size.
-    np.empty(frame.shape, pl.DataFrame([pl.Series(str(dtype), [0], dtype) for dtype in types]).to_numpy().dtype)
+    np.empty(frame.shape, sample.to_numpy().dtype)
     return frame.to_numpy()
 
 
