@@ -48,7 +48,9 @@ MODELS = {"logistic": sm.GLMClassifier, "gaussian": sm.GLMRegressor, "uncapped p
 def cells(name, rng):
     rows, columns = SHAPES[name.split()[0]]
     if name == "variants":
-        return random_array((rows, columns), density=0.005, format="csc", rng=rng, data_sampler=lambda size: np.ones(size))
+        return random_array(
+            (rows, columns), density=0.005, format="csc", rng=rng, data_sampler=lambda size: np.ones(size)
+        )
     shape = (rows, columns) if name.endswith("by rows") else (columns, rows)
     x = rng.integers(3, size=shape, dtype=np.int8) if name == "genotypes" else rng.random(shape, dtype=np.float32)
     if name.startswith("methylation"):

@@ -102,13 +102,17 @@ class Model:
         """The column that picks a stratified Cox model's baseline hazard."""
         return self._core.strata()
 
-    def predict(self, table: Table, *, prefix: str = "", unseen: str = "error") -> pl.DataFrame:
+    def predict(self, table: Table, *, prefix: str = "", unseen: str = "error", trust: bool = False) -> pl.DataFrame:
         """`score` and `prediction` for each row, and `probability`, `zone`, `cutoff` or `n_imputed` where they apply.
 
         A row gets nulls if it lacks a column that the model does not impute, or over half of the markers. A level
-        that the model has not seen is an error, or gives nulls with `unseen="null"`.
+        that the model has not seen is an error, or gives nulls with `unseen="null"`. So is what looks like a code
+        for a missing value, such as −999, unless `trust` says that it is a measurement.
         """
-        found = self._predict(self._read(table), allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
+        matrix = self._read(table)
+        if not trust:
+            self._core.refuse_codes(matrix, [])
+        found = self._predict(matrix, allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
 
         def column(values: Floats) -> pl.Series:
             return pl.Series(values, nan_to_null=True)
@@ -123,7 +127,10 @@ class Model:
         return pl.DataFrame({prefix + name: values for name, values in outputs.named(self._content).items()})
 
     def expr(self, prefix: str = "", *, unseen: str = "error") -> list[pl.Expr]:
-        """The columns of `predict` as native Polars expressions, for `with_columns` or `select`."""
+        """The columns of `predict` as native Polars expressions, for `with_columns` or `select`.
+
+        They do not look for undeclared codes such as −999, which `read_table` and `predict` refuse.
+        """
         named = _expressions.outputs(self._content, allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
         return [value.alias(prefix + name) for name, value in named.items()]
 

@@ -146,6 +146,11 @@ impl Model {
         to_json(&self.0.shifts(&matrix.table()?)?)
     }
 
+    fn refuse_codes(&self, mut matrix: Matrix, trusted: Vec<String>) -> Checked<()> {
+        let is_trusted = |name: &str| trusted.iter().any(|own| own == name);
+        Ok(self.0.refuse_codes(&matrix.table()?, is_trusted)?)
+    }
+
     fn blended(&self, other: &Self, share: f64) -> Checked<Self> {
         Ok(Self(self.0.blended(&other.0, share)?))
     }

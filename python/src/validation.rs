@@ -247,8 +247,9 @@ pub fn q_values(
     real: Vec<usize>,
     shuffled: Vec<Vec<usize>>,
     halves: usize,
+    assays: Vec<Vec<usize>>,
 ) -> Checked<(Vec<f64>, Vec<Option<f64>>)> {
-    let found = validation::q_values(&real, &shuffled, halves)?;
+    let found = validation::q_values(&real, &shuffled, halves, &assays)?;
     Ok(found
         .iter()
         .map(|each| (each.frequency, each.q_value))

@@ -60,8 +60,12 @@ impl Matrix for CodedMatrix<'_> {
 
     fn entries(&self, column: usize) -> Option<Entries<'_>> {
         let (source, level) = self.sources[column];
-        let keeps_zeros = level.is_none() && self.scales[source].is_identity();
-        self.table.entries(source).filter(|_| keeps_zeros)
+        let entries = self.table.entries(source)?;
+        let scale = &self.scales[source];
+        if level.is_none() && scale.is_identity() {
+            return Some(entries);
+        }
+        entries.changed(|values| code(values, level, scale))
     }
 
     fn stored(&self) -> Option<usize> {
@@ -95,9 +99,11 @@ impl Matrix for Filled<'_> {
     }
 
     fn entries(&self, column: usize) -> Option<Entries<'_>> {
-        self.cells
-            .entries(column)
-            .filter(|_| !self.fills.contains_key(&column))
+        let entries = self.cells.entries(column)?;
+        match self.fills.get(&column) {
+            Some(&fill) => entries.changed(|values| fill_gaps(values, fill)),
+            None => Some(entries),
+        }
     }
 
     fn stored(&self) -> Option<usize> {

@@ -35,12 +35,13 @@ impl Table<'_> {
             if self.levels(column).is_some() {
                 continue;
             }
-            let values = &*self.column(column);
+            let values = &*self.cells.values_in(column);
             let is_chance = |code: f64| {
                 is_wide && code < 0.0 && count(values, code) == 1 && self.has_values_near(code)
             };
             if let Some(code) = outlying_code(values, is_wide).filter(|&code| !is_chance(code)) {
-                let row = values
+                let row = self
+                    .column(column)
                     .iter()
                     .position(|&value| value == code)
                     .unwrap_or_default();
@@ -59,8 +60,21 @@ impl Table<'_> {
     fn has_values_near(&self, code: f64) -> bool {
         let is_near =
             |&value: &f64| (2.0 * code..code / 2.0).contains(&value) && !is_kin_of_code(value);
-        (0..self.columns()).any(|column| self.column(column).iter().any(is_near))
+        (0..self.columns()).any(|column| self.cells.values_in(column).iter().any(is_near))
     }
+}
+
+/// The first row with a code that is as far beyond `low` or `high` as beyond the other values.
+pub(crate) fn row_of_code(values: &[f64], low: f64, high: f64) -> Option<usize> {
+    let is_far = |&code: &f64| {
+        if code < 0.0 {
+            code <= LEAST_GAP * low
+        } else {
+            code >= LEAST_GAP * high
+        }
+    };
+    let code = outlying_code(values, false).filter(is_far)?;
+    values.iter().position(|&value| value == code)
 }
 
 fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {

@@ -1,6 +1,5 @@
 //! A table as numbers alone: each column on its scale, categories as 0/1 columns, missing values filled.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -9,17 +8,17 @@ use super::assays::Assays;
 use super::coded_matrix::{CodedMatrix, Filled, code, fill_gaps};
 use super::design::CELLS_PER_TASK;
 use super::matrix::{Cells, MOST_COPIED_CELLS, Matrix, require_within_limit};
+use super::scales::learn_scales;
 use super::sketch::Sketch;
-use super::{Budget, Dataset, Design, Scale, Scaling, Transform, Transforms};
+use super::{Budget, Dataset, Design, Scale, Scaling, Transforms};
 use crate::control::Control;
-use crate::error::{Error, LARGEST_VALUE, Result, require, require_finite};
+use crate::error::{Error, Result, require_finite};
 use crate::memory::{claim, with_room};
 use crate::numeric::order::quantile;
-use crate::numeric::shape::Extent;
 use crate::numeric::vector::gather;
 
 /// Beside its cells, a table that is coded and standardised takes about this much for each row and column.
-const DOUBLES_PER_LINE: usize = 24;
+const DOUBLES_PER_LINE: usize = 16;
 
 /// What a column is to a model.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -109,7 +108,14 @@ impl<'a> Plan<'a> {
         let mut sources = sources(data)?;
         // A marker's columns must be neighbours.
         sources.sort_by_key(|&(column, _)| assays.marker_of(column));
-        let scales = learn_scales(data, coding, &roles, control)?;
+        let is_marker = |column: usize| roles[column] == Role::Marker;
+        let scales = learn_scales(
+            data,
+            coding.transforms,
+            coding.winsorize,
+            is_marker,
+            control,
+        )?;
         Ok(Self {
             data,
             sources,
@@ -130,6 +136,11 @@ impl<'a> Plan<'a> {
             assays: self.assays,
             reads_columns: self.reads_columns,
         }
+    }
+
+    /// How many columns are worth a task of their own.
+    pub fn columns_per_task(&self) -> usize {
+        self.data.table.cells.columns_with(CELLS_PER_TASK)
     }
 
     pub fn code_all(&self, control: &Control) -> Result<Coded<'a>> {
@@ -181,7 +192,13 @@ impl<'a> Plan<'a> {
         let table = &data.table;
         let sources = gather(&self.sources, columns);
         let values = self.cells(columns, control)?;
-        let has_gaps = |&j: &usize| table.cells.nonzero(sources[j].0).iter().any(|v| v.is_nan());
+        let has_gaps = |&j: &usize| {
+            table
+                .cells
+                .values_in(sources[j].0)
+                .iter()
+                .any(|v| v.is_nan())
+        };
         let incomplete = if data.impute {
             (0..sources.len()).filter(has_gaps).collect()
         } else {
@@ -321,6 +338,9 @@ impl<'a> Coded<'a> {
     pub fn require_resolved(&self, design: &Design) -> Result<()> {
         let used = self.data.used_rows();
         let varies = |&j: &usize| {
+            if let [_] = *self.values.values_in(j) {
+                return false;
+            }
             let values = design.raw(j);
             used.iter().any(|&row| values[row] != values[used[0]])
         };
@@ -350,79 +370,4 @@ fn sources(data: &Dataset) -> Result<Vec<(usize, Option<usize>)>> {
         sources.extend(coded.map(|level| (column, Some(level))));
     }
     Ok(sources)
-}
-
-fn learn_scales(
-    data: &Dataset,
-    coding: &Coding,
-    roles: &[Role],
-    control: &Control,
-) -> Result<Vec<Scale>> {
-    let table = &data.table;
-    let none = Transforms::default();
-    let Transforms { markers, by_column } = coding.transforms.unwrap_or(&none);
-    for (&column, &transform) in by_column {
-        table.require_column(column)?;
-        let suits = transform != Transform::Log || table.levels(column).is_none();
-        require(suits, "a column to log", "numeric", table.name(column))?;
-    }
-    let are_all_used = data.weights.iter().all(|&weight| weight > 0.0);
-    let learn = |column: usize, scratch: &mut Vec<f64>| {
-        let is_marker = roles[column] == Role::Marker;
-        let usual = if is_marker { *markers } else { Transform::None };
-        let transform = by_column.get(&column).copied().unwrap_or(usual);
-        let winsorize = coding.winsorize && is_marker;
-        if table.levels(column).is_some() || (transform == Transform::None && !winsorize) {
-            return Ok(Scale::default());
-        }
-        let mut values = table.column(column);
-        let mut weights = Cow::Borrowed(data.weights.as_slice());
-        let mut extent = Extent::of(&values);
-        // Such a column is refused when it is standardised, which a limit or a logarithm would hide.
-        if extent.least < -LARGEST_VALUE || extent.greatest > LARGEST_VALUE {
-            return Ok(Scale::default());
-        }
-        if extent.has_nan || !are_all_used {
-            let known = values
-                .iter()
-                .zip(weights.iter())
-                .filter(|&(value, &weight)| weight > 0.0 && !value.is_nan());
-            let (known_values, known_weights): (Vec<f64>, Vec<f64>) = known.unzip();
-            (values, weights) = (known_values.into(), known_weights.into());
-            extent = Extent::of(&values);
-        }
-        if values.is_empty() {
-            return Ok(Scale::default());
-        }
-        if transform == Transform::Log && extent.least < 0.0 {
-            let row = table
-                .column(column)
-                .iter()
-                .position(|&value| value == extent.least)
-                .unwrap_or_default();
-            let remedy = "A negative value has no logarithm. Use the transform 'auto', or 'none' for this column";
-            return Err(Error::Value {
-                column: table.name(column),
-                row,
-                value: extent.least,
-                remedy,
-            });
-        }
-        Ok(Scale::learn(
-            &values, &weights, extent, transform, winsorize, scratch,
-        ))
-    };
-    let columns: Vec<usize> = (0..table.columns()).collect();
-    let parts = control.try_map(
-        columns
-            .chunks(CELLS_PER_TASK.div_ceil(table.rows()))
-            .collect(),
-        |some| {
-            let mut scratch = Vec::new();
-            some.iter()
-                .map(|&column| learn(column, &mut scratch))
-                .collect::<Result<Vec<_>>>()
-        },
-    )?;
-    Ok(parts.concat())
 }

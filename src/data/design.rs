@@ -8,6 +8,7 @@ use super::matrix::{Cells, Entries, Matrix};
 use super::sketch::Sketch;
 use super::survey::{Column, Scaling, Survey};
 use crate::control::Control;
+use crate::error::Result;
 use crate::numeric::columns::{Strip, add_strips, strip_dots};
 use crate::numeric::dense::{Precision, View};
 use crate::numeric::vector::{sum, vectorised};
@@ -69,7 +70,7 @@ impl<'a> Design<'a> {
     ) -> Self {
         let rows = values.rows();
         let survey = Survey::new(weights, scaling);
-        let width = 4 * CELLS_PER_TASK.div_ceil(4 * rows);
+        let width = values.columns_with(CELLS_PER_TASK).next_multiple_of(4);
         let firsts = (0..values.columns()).step_by(width).collect();
         let described = control.map(firsts, |first: usize| {
             survey.describe(&values, first..values.columns().min(first + width))
@@ -112,11 +113,10 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// A copy of some columns, standardised as they are here.
-    pub fn of_columns(&self, columns: &[usize]) -> Design<'static> {
-        let values: Vec<Cow<[f64]>> = columns.iter().map(|&j| self.raw(j)).collect();
-        Design {
-            values: Cells::doubles(values.concat().into(), self.rows, columns.len()),
+    /// Some columns, standardised as they are here. Few are copied, and so lie side by side.
+    pub fn of_columns(&self, columns: &[usize]) -> Result<Self> {
+        Ok(Design {
+            values: self.values.take_columns(columns)?,
             ones: self.ones.clone(),
             rows: self.rows,
             columns: columns
@@ -125,7 +125,7 @@ impl<'a> Design<'a> {
                 .chain([AS_GIVEN])
                 .collect(),
             sketch: None,
-        }
+        })
     }
 
     /// The same columns, neither centred nor scaled.
@@ -205,6 +205,11 @@ impl<'a> Design<'a> {
     fn entries(&self, j: usize) -> Option<Entries<'_>> {
         let entries = (j < self.columns()).then(|| self.values.entries(j))??;
         (2 * entries.rows.len() <= self.rows).then_some(entries)
+    }
+
+    /// Whether a sparse column has one value in most rows.
+    pub fn is_mostly_empty(&self, j: usize) -> bool {
+        self.entries(j).is_some()
     }
 
     pub fn is_sparse(&self) -> bool {
@@ -309,7 +314,7 @@ impl<'a> Design<'a> {
                     continue;
                 };
                 let factor = coefficient * self.inverse_scale(j);
-                shift += factor * self.centre(j);
+                shift += factor * (self.centre(j) - entries.rest);
                 entries
                     .iter()
                     .for_each(|(row, value)| out[row] += factor * value);
@@ -354,7 +359,7 @@ impl<'a> Design<'a> {
             let runs = vectors.chunks(self.rows).zip(&totals);
             for (out, (vector, total)) in out[j * totals.len()..].iter_mut().zip(runs) {
                 let product: f64 = entries.iter().map(|(row, value)| value * vector[row]).sum();
-                *out = (product - self.centre(j) * total) * self.inverse_scale(j);
+                *out = (product - (self.centre(j) - entries.rest) * total) * self.inverse_scale(j);
             }
         }
         self.correlate_dense(&dense, vectors, out);

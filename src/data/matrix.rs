@@ -9,10 +9,20 @@ use crate::error::{Error, Result};
 use crate::memory::{Claim, claim};
 use crate::numeric::cross::{Source, add_cross};
 
-/// The most cells that a table, or a matrix derived from one, may have.
+/// The most cells that a table, or a matrix derived from one, may have. A sparse table's zeros do not count.
 pub const MAX_CELLS: usize = 2_000_000_000;
-/// A copy of up to this many cells as doubles, 100 MB, is worth its speed.
-pub const MOST_COPIED_CELLS: usize = 12_500_000;
+/// A copy of up to this many cells as doubles, 32 MB, is worth its speed.
+pub const MOST_COPIED_CELLS: usize = 4_000_000;
+
+/// That limit, or for what is doubles already a higher one, since a copy then at most doubles the memory.
+pub(super) fn most_copied_cells(is_compact: bool) -> usize {
+    const MOST_COPIED_DOUBLES: usize = 12_500_000;
+    if is_compact {
+        MOST_COPIED_CELLS
+    } else {
+        MOST_COPIED_DOUBLES
+    }
+}
 
 pub(super) fn require_within_limit(rows: usize, columns: usize) -> Result<()> {
     if rows
@@ -34,10 +44,11 @@ pub(crate) fn claim_cells(rows: usize, columns: usize) -> Result<Claim> {
     claim(rows * columns)
 }
 
-/// A column's cells that are stored. All others are zero.
+/// A column of a sparse matrix: `rest` in every row, plus `values` in these `rows`.
 pub(crate) struct Entries<'m> {
     pub rows: Cow<'m, [u32]>,
     pub values: Cow<'m, [f64]>,
+    pub rest: f64,
 }
 
 impl Entries<'_> {
@@ -47,6 +58,25 @@ impl Entries<'_> {
             .iter()
             .zip(self.values.iter())
             .map(|(&row, &value)| (row as usize, value))
+    }
+
+    /// Each stored cell's value, and last that of the rest.
+    pub fn distinct_cells(&self) -> Vec<f64> {
+        let stored = self.values.iter().map(|value| self.rest + value);
+        stored.chain([self.rest]).collect()
+    }
+
+    /// The column once `change` has been made to each cell, unless most would then be missing.
+    pub fn changed(self, change: impl FnOnce(&mut [f64])) -> Option<Self> {
+        let mut values = self.distinct_cells();
+        change(&mut values);
+        let rest = values.pop().filter(|rest| rest.is_finite())?;
+        values.iter_mut().for_each(|value| *value -= rest);
+        Some(Self {
+            values: values.into(),
+            rest,
+            ..self
+        })
     }
 }
 
@@ -64,7 +94,7 @@ pub(crate) trait Matrix: Send + Sync {
             .for_each(|(out, &row)| *out = leading[row]);
     }
 
-    /// For a column of a sparse matrix that has kept its zeros.
+    /// For a sparse matrix.
     fn entries(&self, _column: usize) -> Option<Entries<'_>> {
         None
     }
@@ -143,10 +173,22 @@ impl<'a> Cells<'a> {
         self.run(column, 0..self.rows)
     }
 
-    /// A column's cells, which if it is sparse are only those that are stored.
-    pub fn nonzero(&self, column: usize) -> Cow<'_, [f64]> {
-        self.entries(column)
-            .map_or_else(|| self.column(column), |entries| entries.values)
+    /// Every value that a column has, but that of a sparse one's empty cells only once.
+    pub fn values_in(&self, column: usize) -> Cow<'_, [f64]> {
+        match self.entries(column) {
+            Some(entries) if entries.rows.len() < self.rows => entries.distinct_cells().into(),
+            _ => self.column(column),
+        }
+    }
+
+    /// So many columns are about as much work as `cells` that are stored, and no less than a pass down the rows.
+    pub fn columns_with(&self, cells: usize) -> usize {
+        match self.stored() {
+            Some(stored) => cells
+                .max(self.rows)
+                .div_ceil(1 + stored / self.columns.max(1)),
+            None => cells.div_ceil(self.rows),
+        }
     }
 
     /// Some rows of a column.

@@ -141,7 +141,7 @@ impl Reading {
                 let _room = claim(table.rows())?;
                 read.insert(column, self.numbers(&table, column)?.into_owned());
             } else if !codes.is_empty() {
-                let values = table.column(column);
+                let values = table.cells.values_in(column);
                 if codes.iter().any(|code| values.contains(code)) {
                     with_codes.insert(column);
                 }

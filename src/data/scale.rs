@@ -58,7 +58,7 @@ const LEAST_SKEWNESS_GAIN: f64 = 1e-6;
 /// Twice a normal law's kurtosis. Lighter tails are not searched for wild values, which takes a sort.
 const HEAVY_KURTOSIS: f64 = 6.0;
 /// The share of rows in each tail that lies outside the body of a column.
-const TAIL_SHARE: f64 = 0.05;
+pub(super) const TAIL_SHARE: f64 = 0.05;
 /// Values are wild only if they raise the variance this many times, and so dilute the marker's effect.
 const WILD_VARIANCE_RATIO: f64 = 1.5;
 

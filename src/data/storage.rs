@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ndarray::ArrayView2;
 
-use super::matrix::{Cells, Entries, MOST_COPIED_CELLS, Matrix};
+use super::matrix::{Cells, Entries, Matrix, most_copied_cells};
 use crate::error::{Result, require, require_length};
 use crate::memory::{with_room, zeros};
 use crate::numeric::vector::vectorised;
@@ -38,7 +38,7 @@ fn transposed<T: Cell, U: Cell>(values: ArrayView2<T>, widen: impl Fn(T) -> U) -
 /// A small array is copied as doubles, and a large one is read where it lies.
 pub(super) fn dense<T: Cell>(values: ArrayView2<'_, T>) -> Result<Cells<'_>> {
     let (rows, columns) = values.dim();
-    if rows * columns <= MOST_COPIED_CELLS {
+    if rows * columns <= most_copied_cells(size_of::<T>() < size_of::<f64>()) {
         return Ok(Cells::doubles(
             transposed(values, T::into)?.into(),
             rows,
@@ -143,14 +143,15 @@ impl Compressed<'static> {
         let mut values = with_room(most)?;
         let mut whole = vec![0.0; rows];
         for column in 0..columns {
-            let mut cells: Vec<(usize, f64)> = match matrix.entries(column) {
-                Some(entries) => entries.iter().collect(),
-                None => {
-                    matrix.write(column, 0..rows, &mut whole);
-                    let cells = whole.iter().copied().enumerate();
-                    cells.filter(|&(_, value)| value != 0.0).collect()
-                }
-            };
+            let mut cells: Vec<(usize, f64)> =
+                match matrix.entries(column).filter(|own| own.rest == 0.0) {
+                    Some(entries) => entries.iter().collect(),
+                    None => {
+                        matrix.write(column, 0..rows, &mut whole);
+                        let cells = whole.iter().copied().enumerate();
+                        cells.filter(|&(_, value)| value != 0.0).collect()
+                    }
+                };
             cells.sort_unstable_by_key(|&(row, _)| row);
             positions.extend(cells.iter().map(|&(row, _)| row as u32));
             values.extend(cells.iter().map(|&(_, value)| value));
@@ -176,6 +177,7 @@ impl Compressed<'_> {
         Entries {
             rows: self.positions[span.clone()].into(),
             values: self.values[span].into(),
+            rest: 0.0,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::numeric::vector::{normalised, sum};
 
 /// A column that varies by less counts as constant, since products of such values underflow.
 const LEAST_SD: f64 = 1e-100;
-/// Sums about zero lose no digits while the stored cells have at most this share of the weight.
+/// Sums about the empty cells lose no digits while the stored cells have at most this share of the weight.
 const MOST_SPARSE_WEIGHT: f64 = 0.9;
 
 /// How columns are centred and scaled.
@@ -64,14 +64,14 @@ impl Survey {
         let mut described = Vec::with_capacity(columns.len());
         for first in columns.clone().step_by(4) {
             let four = first..columns.end.min(first + 4);
-            let sparse: Option<Vec<[f64; 3]>> = four
+            let sparse: Option<Vec<(f64, [f64; 3])>> = four
                 .clone()
                 .map(|j| self.sparse_sums(&cells.entries(j)?))
                 .collect();
             if let Some(sums) = sparse {
                 described.extend(
                     four.zip(sums)
-                        .map(|(j, sums)| self.column(cells, j, 0.0, sums)),
+                        .map(|(j, (rest, sums))| self.column(cells, j, rest, sums)),
                 );
                 continue;
             }
@@ -94,8 +94,8 @@ impl Survey {
         described
     }
 
-    /// As `moments` gives them about zero, unless that would lose digits.
-    fn sparse_sums(&self, entries: &Entries) -> Option<[f64; 3]> {
+    /// The value of its empty cells, and the sums about that as `moments` gives them; unless that would lose digits.
+    fn sparse_sums(&self, entries: &Entries) -> Option<(f64, [f64; 3])> {
         let mut stored = 0.0;
         let [mut first, mut second, mut probed] = [0.0; 3];
         for (row, value) in entries.iter() {
@@ -104,7 +104,7 @@ impl Survey {
             second += self.weights[row] * value * value;
             probed += self.probe[row] * value;
         }
-        (stored <= MOST_SPARSE_WEIGHT).then_some([first, second, probed])
+        (stored <= MOST_SPARSE_WEIGHT).then_some((entries.rest, [first, second, probed]))
     }
 
     /// From the sums of column `j` about `origin`.

@@ -1,7 +1,7 @@
 //! Survival times, with when each row entered and which baseline hazard it has.
 
 use super::Outcome;
-use crate::error::{Error, Result, require, require_finite, require_length};
+use crate::error::{Error, Result, require, require_finite, require_horizon, require_length};
 use crate::numeric::order::{ascending, quantile};
 use crate::numeric::vector::gather;
 
@@ -79,12 +79,7 @@ impl Survival {
             all.extend(entry);
         }
         if let Some(horizon) = follow_up.horizon {
-            require(
-                horizon > 0.0 && horizon.is_finite(),
-                "horizon",
-                "a time above 0",
-                horizon,
-            )?;
+            require_horizon(horizon)?;
             require(
                 follow_up.entry.is_none(),
                 "horizon",

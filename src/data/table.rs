@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ndarray::ArrayView2;
 
-use super::matrix::{Cells, require_within_limit};
+use super::matrix::{Cells, Matrix, require_within_limit};
 use super::storage::{Cell, Compressed, dense};
 use crate::error::{Error, Result, require, require_length};
 
@@ -61,12 +61,15 @@ impl<'a> Table<'a> {
     /// As [`Table::new`], for compressed sparse rows, which are copied as sparse columns.
     pub fn of_sparse_rows(rows: &Compressed) -> Result<Self> {
         rows.check()?;
-        require_within_limit(rows.lines().max(1), rows.length)?;
+        require_within_limit(1, rows.length)?;
         Self::of_sparse_columns(rows.transposed()?)
     }
 
     fn of(cells: Cells<'a>) -> Result<Self> {
-        require_within_limit(cells.rows(), cells.columns())?;
+        match cells.stored() {
+            Some(stored) => require_within_limit(1, stored.max(cells.rows()))?,
+            None => require_within_limit(cells.rows(), cells.columns())?,
+        }
         Ok(Self {
             cells,
             names: None,
@@ -364,7 +367,7 @@ impl<'a> Table<'a> {
         };
         for column in columns {
             self.require_column(column)?;
-            let stored = self.cells.nonzero(column);
+            let stored = self.cells.values_in(column);
             let count = stored.iter().filter(|value| value.is_nan()).count();
             if count > 0 {
                 for (has_gap, value) in gaps.in_row.iter_mut().zip(&*self.column(column)) {

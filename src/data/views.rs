@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::matrix::{Cells, Entries, MOST_COPIED_CELLS, Matrix};
+use super::matrix::{Cells, Entries, Matrix, most_copied_cells};
 use super::storage::Compressed;
 use crate::error::Result;
 use crate::memory::zeros;
@@ -49,13 +49,43 @@ impl Cells<'_> {
             let copy = Compressed::of(&picked, rows.len(), self.columns())?;
             return Ok(Self::other(copy, rows.len(), self.columns()));
         }
-        Self::other(picked, rows.len(), self.columns()).copied_if_small()
+        let view = Self::other(picked, rows.len(), self.columns());
+        let is_few = rows.len() * self.columns() <= most_copied_cells(self.is_compact());
+        if is_few && view.stored().is_none() {
+            view.copied()
+        } else {
+            Ok(view)
+        }
     }
 
-    fn copied_if_small(self) -> Result<Self> {
-        if self.rows() * self.columns() > MOST_COPIED_CELLS || self.stored().is_some() {
-            return Ok(self);
+    /// These columns, likewise.
+    pub fn take_columns(&self, columns: &[usize]) -> Result<Self> {
+        let chosen = Chosen {
+            cells: self.clone(),
+            columns: columns.to_vec(),
+        };
+        let view = Self::other(chosen, self.rows(), columns.len());
+        if view.is_small() {
+            view.copied()
+        } else {
+            Ok(view)
         }
+    }
+
+    /// A sparse matrix stays so.
+    fn copied_if_small(self) -> Result<Self> {
+        if self.is_small() && self.stored().is_none() {
+            self.copied()
+        } else {
+            Ok(self)
+        }
+    }
+
+    fn is_small(&self) -> bool {
+        self.rows() * self.columns() <= most_copied_cells(self.is_compact())
+    }
+
+    fn copied(&self) -> Result<Self> {
         let mut values = zeros(self.rows() * self.columns())?;
         for (column, out) in values.chunks_mut(self.rows().max(1)).enumerate() {
             self.write(column, 0..self.rows(), out);
@@ -93,12 +123,12 @@ impl Matrix for Picked<'_> {
         let Some((places, entries)) = self.places.as_ref().zip(self.cells.entries(column)) else {
             return self.cells.gather(column, &self.rows[rows], out);
         };
-        out.fill(0.0);
+        out.fill(entries.rest);
         for (row, value) in entries.iter() {
             if let Some(place) = places[row].map(|place| place as usize)
                 && rows.contains(&place)
             {
-                out[place - rows.start] = value;
+                out[place - rows.start] += value;
             }
         }
     }
@@ -121,6 +151,7 @@ impl Matrix for Picked<'_> {
         Some(Entries {
             rows: rows.into(),
             values: values.into(),
+            rest: all.rest,
         })
     }
 
@@ -135,6 +166,34 @@ impl Matrix for Picked<'_> {
     fn by_columns(&self) -> Result<Option<Cells<'_>>> {
         let copy = self.cells.by_columns()?;
         copy.map(|cells| cells.take(&self.rows)).transpose()
+    }
+}
+
+/// Some columns of a matrix.
+struct Chosen<'a> {
+    cells: Cells<'a>,
+    columns: Vec<usize>,
+}
+
+impl Matrix for Chosen<'_> {
+    fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]) {
+        self.cells.write(self.columns[column], rows, out);
+    }
+
+    fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
+        self.cells.gather(self.columns[column], rows, out);
+    }
+
+    fn entries(&self, column: usize) -> Option<Entries<'_>> {
+        self.cells.entries(self.columns[column])
+    }
+
+    fn stored(&self) -> Option<usize> {
+        self.cells.stored()
+    }
+
+    fn is_compact(&self) -> bool {
+        true
     }
 }
 
@@ -210,11 +269,15 @@ impl Matrix for Masked<'_> {
     }
 
     fn entries(&self, column: usize) -> Option<Entries<'_>> {
-        (!self.columns.contains(&column)).then(|| self.cells.entries(column))?
+        let entries = self.cells.entries(column)?;
+        if !self.columns.contains(&column) {
+            return Some(entries);
+        }
+        entries.changed(|values| mask(values, &self.codes))
     }
 
     fn stored(&self) -> Option<usize> {
-        Some(self.cells.stored()? + self.columns.len() * self.cells.rows())
+        self.cells.stored()
     }
 
     fn is_compact(&self) -> bool {

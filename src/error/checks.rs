@@ -7,6 +7,11 @@ use super::kinds::{Error, Result};
 /// The square of a larger value could overflow.
 pub(crate) const LARGEST_VALUE: f64 = 1e150;
 
+pub(crate) fn require_horizon(horizon: f64) -> Result<()> {
+    let is_valid = horizon > 0.0 && horizon.is_finite();
+    require(is_valid, "horizon", "a time above 0", horizon)
+}
+
 /// Refuses a setting unless `holds`. State the valid range, so that NaN fails too.
 pub(crate) fn require(
     holds: bool,

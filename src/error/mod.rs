@@ -5,7 +5,8 @@ mod kinds;
 mod notice;
 
 pub(crate) use checks::{
-    LARGEST_VALUE, require, require_finite, require_length, require_non_negative, require_share,
+    LARGEST_VALUE, require, require_finite, require_horizon, require_length, require_non_negative,
+    require_share,
 };
 pub use kinds::{Error, Result, TextFault};
 pub use notice::Notice;

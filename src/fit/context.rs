@@ -237,7 +237,7 @@ impl<'a> FitContext<'a> {
             self.data.offsets.is_empty(),
             "offset",
             "left out with this method",
-            "given",
+            format_args!("given"),
         )
     }
 

@@ -15,6 +15,12 @@ pub trait Method {
         self.fit_with(data, &Control::default())
     }
 
+    /// The sets of columns that count as one marker.
+    #[doc(hidden)]
+    fn assays(&self) -> &[Vec<usize>] {
+        &[]
+    }
+
     /// For [`stability`](crate::stability): the columns that it picks on each set of rows, which must be
     /// rows of `data`. `None` if that takes a whole fit.
     #[doc(hidden)]

@@ -33,7 +33,7 @@ pub(super) fn about_columns(
                 .collect(),
         )
     }));
-    notices.extend(named(&|j| is_identifier(&design.raw(j))).map(Notice::Identifiers));
+    notices.extend(named(&|j| is_identifier(design, j)).map(Notice::Identifiers));
     if let Ok(is_case) = coded.data.outcome.cases() {
         let is_used = |j: usize| used.contains(&coded.sources[j].0);
         let is_separating =
@@ -48,7 +48,11 @@ pub(super) fn about_columns(
 }
 
 /// Whole numbers that only rise, or only fall.
-pub(super) fn is_identifier(column: &[f64]) -> bool {
+pub(super) fn is_identifier(design: &Design, j: usize) -> bool {
+    if design.is_mostly_empty(j) {
+        return false;
+    }
+    let column = design.raw(j);
     let is_monotone = |sign: f64| {
         column
             .windows(2)

@@ -161,6 +161,10 @@ impl Fitter for PenalisedPath<'_> {
         })
     }
 
+    fn rest(&mut self) {
+        self.solver.free_large_hessian();
+    }
+
     fn assemble(&self, rows: &[usize], mut eta: Vec<f64>) -> Vec<f64> {
         let offsets = self.offset.unwrap_or_default().chunks(self.design.rows());
         for (eta, offset) in eta.chunks_mut(rows.len()).zip(offsets) {

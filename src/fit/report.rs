@@ -15,6 +15,7 @@ use super::step::{Coefficient, Step};
 use crate::data::{Outcome, Role};
 use crate::error::{Error, Notice, Result};
 use crate::loss::Family;
+use crate::memory::claim;
 use crate::model::{Factor, Formula, Input, Model, Output, Range};
 use crate::numeric::vector::{add_scaled, gather};
 use crate::resampling::Population;
@@ -24,6 +25,8 @@ use crate::tuning::{Fitter, GridEnd, Lambda};
 
 /// A fit that explains this share of the deviance has separated the classes.
 const SEPARATED: f64 = 0.9999;
+/// A coefficient of a path takes four doubles in a vector that may be half empty, and four more once it is handed over.
+const DOUBLES_PER_REPORTED_TERM: usize = 12;
 
 /// How a binary method turns its score into a call.
 #[derive(Clone, Copy)]
@@ -229,6 +232,8 @@ impl FitContext<'_> {
             }
             step
         };
+        let terms: usize = choice.run.path.iter().map(|fit| fit.terms.len()).sum();
+        let _room = claim(DOUBLES_PER_REPORTED_TERM * terms)?;
         let path: Vec<Step> = choice.run.path.iter().map(step).collect();
         let offsets = (self.data.table.columns()..)
             .take(self.data.offsets.len())

@@ -202,6 +202,10 @@ impl<F: PathFitter> Fitter for Rotated<F> {
             .swap_remove(0))
     }
 
+    fn rest(&mut self) {
+        self.fitter.rest();
+    }
+
     fn assemble(&self, rows: &[usize], eta: Vec<f64>) -> Vec<f64> {
         self.fitter.assemble(rows, eta)
     }

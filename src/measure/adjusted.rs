@@ -9,7 +9,7 @@ use crate::error::{Error, Result, require_finite, require_length, require_share}
 use crate::numeric::order::quantile;
 use crate::numeric::random::Random;
 use crate::numeric::special::normal;
-use crate::numeric::vector::{add_scaled, dot, gather};
+use crate::numeric::vector::{add_scaled, dot, gather, vectorised};
 
 /// A covariate with no more than this share of its square left over repeats the others.
 const ALIASED: f64 = 1e-20;
@@ -41,6 +41,38 @@ fn rows_by_class(is_case: &[bool], weights: &[f64]) -> [Vec<usize>; 2] {
             .filter(|&row| is_case[row] == case && weights[row] > 0.0)
             .collect()
     })
+}
+
+/// The share of a normal law about zero that lies above each of `values`.
+fn normal_tails(mut values: Vec<f64>, sigma: f64) -> Vec<f64> {
+    vectorised(
+        #[inline(always)]
+        || {
+            for value in &mut values {
+                *value = normal(-*value / sigma).0;
+            }
+        },
+    );
+    values
+}
+
+/// The share of the weight of `rows` whose residuals lie above each of `values`.
+fn shares_above(
+    values: Vec<f64>,
+    mut rows: Vec<usize>,
+    residuals: &[f64],
+    weights: &[f64],
+) -> Vec<f64> {
+    rows.sort_unstable_by(|&a, &b| residuals[b].total_cmp(&residuals[a]));
+    let mut weight_above = vec![0.0];
+    for (at, &row) in rows.iter().enumerate() {
+        weight_above.push(weight_above[at] + weights[row]);
+    }
+    let share = |value: f64| {
+        let above = rows.partition_point(|&row| residuals[row] > value);
+        weight_above[above] / weight_above[rows.len()]
+    };
+    values.into_iter().map(share).collect()
 }
 
 impl AdjustedRoc {
@@ -110,23 +142,13 @@ impl AdjustedRoc {
             return Ok(None);
         }
         let sigma = (product(&residuals, &residuals) / freedom).sqrt();
-        let mut falling = controls.clone();
-        falling.sort_unstable_by(|&a, &b| residuals[b].total_cmp(&residuals[a]));
-        let mut weight_above = vec![0.0];
-        for (at, &row) in falling.iter().enumerate() {
-            weight_above.push(weight_above[at] + weights[row]);
-        }
-        let place = |residual: f64| match placement {
-            Placement::Normal => normal(-residual / sigma).0,
-            Placement::Empirical => {
-                let above = falling.partition_point(|&row| residuals[row] > residual);
-                weight_above[above] / weight_above[falling.len()]
-            }
+        let own = gather(&residuals, &cases);
+        let rates = match placement {
+            Placement::Normal => normal_tails(own, sigma),
+            Placement::Empirical => shares_above(own, controls, &residuals, &weights),
         };
-        let mut placements: Vec<(f64, f64)> = cases
-            .iter()
-            .map(|&row| (place(residuals[row]), weights[row]))
-            .collect();
+        let mut placements: Vec<(f64, f64)> =
+            rates.into_iter().zip(gather(&weights, &cases)).collect();
         placements.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let total = placements.iter().map(|(_, weight)| weight).sum();
         Ok(Some(Self { placements, total }))
@@ -176,8 +198,9 @@ impl AdjustedRoc {
                 .filter(|&row| is_case[row] == case)
                 .collect::<Vec<_>>()
         });
+        let draws = if whole.is_some() { draws } else { 0 };
         let mut drawn = Vec::new();
-        for draw in 0..if whole.is_some() { draws } else { 0 } {
+        for draw in 0..draws {
             let mut random = Random::new(seed, draw as u64);
             let rows: Vec<usize> = is_case
                 .iter()

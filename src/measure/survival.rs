@@ -99,7 +99,7 @@ impl Survival {
             self.entry.is_empty(),
             "entry times",
             "left out of a survival curve",
-            "given",
+            format_args!("given"),
         )?;
         let mut order = ascending(&self.time);
         order.retain(|&row| weights[row] > 0.0);

@@ -2,7 +2,7 @@
 
 use super::{Calibration, Factor, Formula, Link, Model, Output, Term};
 use crate::data::Label;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, require_horizon};
 
 /// A stratum without an event by the horizon has a risk of zero, which no cut-off could hold. It gets this log hazard.
 const LEAST_LOG_HAZARD: f64 = -40.0;
@@ -12,12 +12,7 @@ impl Model {
     ///
     /// A row is called by its risk, so a stratum with a higher hazard has a lower cut-off on the score.
     pub fn at_horizon(mut self, horizon: f64) -> Result<Self> {
-        require(
-            horizon > 0.0 && horizon.is_finite(),
-            "horizon",
-            "a time above 0",
-            horizon,
-        )?;
+        require_horizon(horizon)?;
         let Some(baseline) = &self.baseline else {
             return Err(Error::OtherHorizon);
         };

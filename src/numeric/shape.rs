@@ -62,7 +62,7 @@ impl<S: Simd> Lanes<S> {
 
 #[pulp::with_simd(extent = Arch::new())]
 #[inline(always)]
-fn extent_with<'a, S: Simd>(simd: S, values: &'a [f64]) -> Extent {
+fn extent_with<S: Simd>(simd: S, values: &[f64]) -> Extent {
     let (vectors, tail) = S::as_simd_f64s(values);
     let length = vectors.len() / STREAMS;
     let mut lanes = Lanes::new(simd);

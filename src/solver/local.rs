@@ -67,6 +67,12 @@ impl LocalModel {
         self.discard_factors();
     }
 
+    pub fn free_hessian(&mut self) {
+        self.discard_hessian();
+        self.hessian = Square::default();
+        self.active_set = ActiveSet::default();
+    }
+
     fn discard_factors(&mut self) {
         self.active_set.clear();
         self.blocks.clear();

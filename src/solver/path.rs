@@ -15,8 +15,9 @@ use crate::penalty::Regulariser;
 
 /// About the most that a solver allocates at its start or in one batch, its Hessian aside.
 fn working_doubles(objective: &dyn Objective, regulariser: &Regulariser) -> usize {
-    let lines = objective.rows() + regulariser.penalised_columns();
-    WORKING_VECTORS * lines * regulariser.outputs
+    let by_row = VECTORS_OF_ROWS * objective.rows();
+    let by_column = VECTORS_OF_COLUMNS * regulariser.penalised_columns();
+    (by_row + by_column) * regulariser.outputs
 }
 
 impl<'a> Solver<'a> {

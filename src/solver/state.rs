@@ -8,7 +8,7 @@ use super::objective::Objective;
 use super::rescaling::Rescaling;
 use super::screen::Screen;
 use super::solution::Convergence;
-use super::thresholds::LEAST_DEPTH;
+use super::thresholds::{LEAST_DEPTH, MOST_IDLE_HESSIAN};
 use super::trail::Trail;
 use crate::control::Control;
 use crate::loss::Loss;
@@ -125,6 +125,13 @@ impl<'a> Solver<'a> {
 
     pub fn discard_hessian(&mut self) {
         self.model.discard_hessian();
+    }
+
+    /// Gives back the memory of a large Hessian, which the next step forms again.
+    pub fn free_large_hessian(&mut self) {
+        if self.model.ids.len() > MOST_IDLE_HESSIAN {
+            self.model.free_hessian();
+        }
     }
 
     /// Takes another loss on the same rows, and keeps the Hessian. Call `evaluate` or `move_to` next.

@@ -101,9 +101,13 @@ pub const LEAST_CURVATURE: f64 = 1e-30;
 // Memory
 
 /// A batch of a ridge's fits holds two doubles a coefficient for each of its twelve λ, and some scratch.
-pub const WORKING_VECTORS: usize = 32;
+pub const VECTORS_OF_COLUMNS: usize = 32;
+/// Any batch holds the slopes of its twelve.
+pub const VECTORS_OF_ROWS: usize = 16;
 /// A Hessian that grows takes this many of its squares: itself and its factor, each with room for more, and their sums.
 pub const GROWING_SQUARES: usize = 5;
+/// A waiting fold keeps a Hessian of up to this many coefficients, which with its factor is about 10 MB.
+pub const MOST_IDLE_HESSIAN: usize = 650;
 
 // Costs, in the multiply-adds of a gradient pass
 

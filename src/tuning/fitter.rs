@@ -21,6 +21,9 @@ pub(crate) trait Fitter: Send {
     /// One of its fits, solved tightly.
     fn finish(&mut self, rough: &Solution) -> Result<Solution>;
 
+    /// Frees what is large and can be had again, before it waits for other folds.
+    fn rest(&mut self) {}
+
     /// Turns the design's predictors on `rows` into those that are scored.
     fn assemble(&self, _rows: &[usize], eta: Vec<f64>) -> Vec<f64> {
         eta

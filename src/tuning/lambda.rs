@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::numeric::order::distinct;
 use crate::solver::Solution;
 
+/// This many halvings of one step part markers whose gradients differ by a part in ten thousand.
+const BISECTIONS: usize = 10;
+
 /// A geometric grid down from λ_max.
 #[derive(Clone, Copy)]
 pub(crate) struct Grid {
@@ -60,10 +63,46 @@ impl<F: PathFitter> Candidates<F> for Strengths<'_> {
         match self.asked {
             Lambda::Fixed(lam) => fits.push(fitter.single(*lam)?),
             Lambda::Grid(_) => fitter.extend(fits, &self.lams[which], false)?,
-            Lambda::Auto => fitter.extend(fits, &self.lams[which], true)?,
+            Lambda::Auto => {
+                fitter.extend(fits, &self.lams[which.clone()], true)?;
+                let next = self.lams[..which.end].get(fits.len());
+                if let (Some(&lam), Some(last)) = (next, fits.last()) {
+                    fits.extend(fit_before(fitter, &fits[0], last, lam)?);
+                }
+            }
         }
         Ok(())
     }
+}
+
+/// A limit on markers can end a path while it is still as empty as its `first` fit, if several enter
+/// between its `last` fit and `lam`. This finds the fullest fit between them that is within the limit.
+fn fit_before(
+    fitter: &mut impl PathFitter,
+    first: &Solution,
+    last: &Solution,
+    lam: f64,
+) -> Result<Option<Solution>> {
+    let columns = fitter.design().columns();
+    let outputs = fitter.outputs();
+    let size = |fit: &Solution| fit.support(columns, outputs).len();
+    if size(last) > size(first) {
+        return Ok(None);
+    }
+    let mut path = vec![last.clone()];
+    let mut within = last.lam;
+    let mut beyond = lam;
+    for _ in 0..BISECTIONS {
+        let middle = (within * beyond).sqrt();
+        let length = path.len();
+        fitter.extend(&mut path, &[middle], false)?;
+        if path.len() > length {
+            within = middle;
+        } else {
+            beyond = middle;
+        }
+    }
+    Ok(path.pop().filter(|fit| size(fit) > size(first)))
 }
 
 impl PathSearch<'_> {

@@ -205,6 +205,7 @@ impl<'s> Search<'s> {
         );
         scores.repeat_to(round.which.end);
         if !round.is_last {
+            fitter.rest();
             fold.fitter = Some(fitter);
             return Ok(());
         }

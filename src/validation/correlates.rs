@@ -1,7 +1,7 @@
 //! The columns that say most nearly what a marker says.
 
 use crate::control::Control;
-use crate::data::{CELLS_PER_TASK, Coding, Dataset, Plan, Scaling, Transform};
+use crate::data::{Coding, Dataset, Plan, Scaling, Transform};
 use crate::error::Result;
 use crate::numeric::order::largest_first;
 use crate::numeric::vector::{norm, normalised};
@@ -42,6 +42,7 @@ pub fn correlates(
         transforms: Some(&Transform::Auto.into()),
         winsorize: true,
         factors: &factors,
+        reads_columns: true,
         ..Coding::default()
     };
     let plan = Plan::new(data, &coding, control)?;
@@ -67,9 +68,7 @@ pub fn correlates(
             .map(|(x, weight)| x * weight)
     };
     let runs: Vec<f64> = (0..own.len()).flat_map(weighted).collect();
-    let blocks: Vec<&[usize]> = others
-        .chunks(CELLS_PER_TASK.div_ceil(table.rows()))
-        .collect();
+    let blocks: Vec<&[usize]> = others.chunks(plan.columns_per_task()).collect();
     let by_block = control.try_map(blocks.clone(), |block| {
         let coded = plan.code(block, &serial)?;
         Ok(coded

@@ -122,11 +122,32 @@ fn noise_reaching(rate: f64, halves: usize) -> Vec<f64> {
 }
 
 /// For each column of the table, from how many of the `halves` chose it: with the real outcome, and with each shuffle.
-pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Result<Vec<Stable>> {
+///
+/// Each of `assays` is one discovery, for which its steadiest column speaks.
+pub fn q_values(
+    real: &[usize],
+    shuffled: &[Vec<usize>],
+    halves: usize,
+    assays: &[Vec<usize>],
+) -> Result<Vec<Stable>> {
     require(halves > 0, "pairs", "at least 1", 0)?;
     require(!shuffled.is_empty(), "shuffles", "at least 1", 0)?;
     for counts in shuffled {
         require_length("a shuffle's counts", real.len(), counts.len())?;
+    }
+    let mut speakers: Vec<usize> = (0..real.len()).collect();
+    for columns in assays {
+        let outside = columns.iter().find(|&&j| j >= real.len());
+        require(
+            outside.is_none(),
+            "a column of an assay",
+            "one of the table's",
+            outside,
+        )?;
+        let steadiest = columns.iter().copied().rev().max_by_key(|&j| real[j]);
+        columns
+            .iter()
+            .for_each(|&j| speakers[j] = steadiest.unwrap_or(j));
     }
     let is_forced =
         |j: usize| real[j] >= halves && shuffled.iter().all(|counts| counts[j] >= halves);
@@ -134,7 +155,7 @@ pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Resul
     let reaching = |lists: &[&[usize]]| {
         let mut reaching = vec![0.0; halves + 1];
         for counts in lists {
-            for j in (0..real.len()).filter(|&j| !is_forced(j)) {
+            for j in (0..real.len()).filter(|&j| speakers[j] == j && !is_forced(j)) {
                 reaching[counts[j].min(halves)] += 1.0;
             }
         }
@@ -165,7 +186,7 @@ pub fn q_values(real: &[usize], shuffled: &[Vec<usize>], halves: usize) -> Resul
         frequency: real[j] as f64 / halves as f64,
         q_value: (!is_forced(j)).then(|| by_count[real[j].min(halves)]),
     };
-    Ok((0..real.len()).map(stable).collect())
+    Ok(speakers.iter().copied().map(stable).collect())
 }
 
 /// For each column of the table: how often `method` chooses it on halves of the rows, and a q-value
@@ -184,5 +205,5 @@ pub fn stability(
         let order = Population::of(data).shuffled(halving.seed, number);
         shuffled.push(halving.counts(method, &data.with_outcomes_of(&order), control)?);
     }
-    q_values(&real, &shuffled, 2 * halving.pairs)
+    q_values(&real, &shuffled, 2 * halving.pairs, method.assays())
 }

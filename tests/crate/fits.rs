@@ -2,11 +2,11 @@ use proptest::prelude::*;
 use sparsemark::ndarray::Array2;
 use sparsemark::*;
 
-fn noise(seed: usize) -> f64 {
+pub fn noise(seed: usize) -> f64 {
     ((seed as f64 * 12.9898).sin() * 43758.5453).fract()
 }
 
-fn sample(rows: usize, columns: usize) -> (Array2<f64>, Outcome) {
+pub fn sample(rows: usize, columns: usize) -> (Array2<f64>, Outcome) {
     let x = Array2::from_shape_fn((rows, columns), |(i, j)| noise(1 + columns * i + j));
     let outcome =
         Outcome::binary((0..rows).map(|i| x[[i, 1]] - x[[i, 2]] + 0.5 * noise(900_000 + i) > 0.0));

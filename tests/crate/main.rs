@@ -4,6 +4,7 @@ mod fits;
 mod models;
 mod penalties;
 mod recorded;
+mod storage;
 mod validation;
 
 use proptest::test_runner::{Config, RngSeed};

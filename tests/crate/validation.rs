@@ -4,7 +4,8 @@ use sparsemark::measure::Roc;
 use sparsemark::ndarray::{Array2, Axis};
 use sparsemark::validation::{Assessment, Overlap, Resampling, validate_with};
 use sparsemark::{
-    Control, Dataset, Glm, Method, Outcome, Table, Tuning, Youden, evaluate, validate,
+    Control, Dataset, Glm, Method, Outcome, Shrinkage, Table, Tuning, Youden, evaluate, stability,
+    validate,
 };
 
 fn noise(seed: usize) -> f64 {
@@ -143,4 +144,30 @@ fn a_locked_rule_with_a_floor_is_measured_as_it_calls() {
     assert!((value("specificity") - specificity).abs() < 1e-12);
     assert!((0.85..0.97).contains(&specificity));
     assert!((0.7..1.4).contains(&value("calibration_slope")));
+}
+
+#[test]
+fn stability_finds_the_true_markers_and_counts_an_assay_once() -> sparsemark::Result<()> {
+    let (x, outcome) = crate::fits::sample(200, 30);
+    let data = Dataset::new(Table::new(x.view())?, outcome)?;
+    let steady = |assays: Vec<Vec<usize>>| {
+        let shrinkage = Shrinkage {
+            assays,
+            ..Shrinkage::default()
+        };
+        let panel = Youden {
+            shrinkage,
+            ..Youden::default()
+        };
+        stability(&panel, &data, Default::default(), &Control::default())
+    };
+    let apart = steady(Vec::new())?;
+    let is_found = |&j: &usize| apart[j].q_value.is_some_and(|q| q <= 0.1);
+    assert_eq!((0..30).filter(is_found).collect::<Vec<_>>(), [1, 2]);
+    // Two discoveries halve the least q-value that ten shuffles allow, and one does not.
+    assert_eq!(apart[1].q_value, Some(0.05));
+    let together = steady(vec![vec![1, 2]])?;
+    assert_eq!(together[1], together[2]);
+    assert_eq!(together[1].q_value, Some(0.1));
+    Ok(())
 }

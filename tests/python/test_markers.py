@@ -57,7 +57,7 @@ def test_stability_finds_the_true_markers_on_any_number_of_threads(estimator):
 
 
 def test_q_values_by_hand():
-    frequencies, q_values = _core.q_values([4, 4, 3, 1, 0], [[4, 2, 2, 3, 2], [4, 2, 2, 2, 2]], 4)
+    frequencies, q_values = _core.q_values([4, 4, 3, 1, 0], [[4, 2, 2, 3, 2], [4, 2, 2, 2, 2]], 4, [])
     assert frequencies == [1, 1, 0.75, 0.25, 0]
     # The first is forced in. At 3 of 4, one shuffled marker and one for safety stand against 2 shuffles × 2 markers.
     assert q_values == [None, 0.5, 0.5, 1.0, 1.0]

@@ -1,5 +1,7 @@
 """Sparse, single-precision and integer tables give the fits of their copies as doubles."""
 
+import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -121,20 +123,113 @@ def test_a_sparse_table_with_gaps_is_validated_as_a_dense_one():
         sm.GLMClassifier().fit(sparse.csc_array(x), y)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
-def test_a_copy_that_memory_cannot_hold_is_an_error():
-    script = """
-import resource, numpy as np, sparsemark as sm
-x = np.zeros((1000, 1_500_000), dtype=np.int8, order="F")
-resource.setrlimit(resource.RLIMIT_AS, (10**10, 10**10))
-try:
-    sm.SVMClassifier(missing_values=[], n_jobs=1).fit(x, np.arange(1000) % 2)
-except MemoryError as error:
-    print(error)
+def rare_counts():
+    """So rare that a column's zeros are never read, and skewed enough to be logged. One has codes and one gaps."""
+    rng = np.random.default_rng(3)
+    shape = (2000, MOST_COPIED_CELLS // 1500)
+    x = (rng.random(shape) < 0.03) * rng.lognormal(0, 2, size=shape)
+    y = (np.sign(x[:, :4]) @ [4, 4, 4, 4] + rng.logistic(size=len(x)) > 2).astype(int)
+    x[::100, 0], x[::90, 1] = -999, np.nan
+    return x, y
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [sm.YoudenClassifier(max_markers=4), sm.GLMClassifier(lam=0.02, transform="log")],
+    ids=["youden", "glm"],
+)
+def test_logarithms_codes_and_gaps_of_a_sparse_table(estimator):
+    x, y = rare_counts()
+    estimator.set_params(missing="impute", missing_values=-999)
+    weights = np.arange(len(y)) % 3
+    dense = sm.validate(estimator, x, y, sample_weight=weights, repeats=2)
+    other = sm.validate(estimator, sparse.csr_array(x), y, sample_weight=weights, repeats=2)
+    assert {"x0", "x1"} <= set(dense.fitted.selected_)
+    assert_allclose(other.fitted.coef_, dense.fitted.coef_, atol=1e-6)
+    assert_allclose(other.predictions["score"], dense.predictions["score"], atol=1e-5)
+    assert_frame_equal(other.missing, dense.missing)
+
+
+def test_the_zeros_of_a_sparse_table_do_not_count_towards_the_limit():
+    rng = np.random.default_rng(4)
+    rows, columns = 60_000, 50_000
+    noise = (rng.integers(rows, size=200_000), rng.integers(columns - 1, size=200_000))
+    marker = rng.random((rows, 1)) < 0.04
+    x = sparse.hstack([marker, sparse.coo_array((np.ones(200_000), noise), (rows, columns - 1))])
+    y = marker[:, 0] ^ (rng.random(rows) < 0.02)
+    assert sm.GLMClassifier(lam=0.01).fit(x, y).selected_ == ["x0"]
+    with pytest.raises(ValueError, match="past the limit"), pytest.warns(sm.DataNotice, match="copies the table"):
+        sm.SVMClassifier().fit(x, y)
+
+
+@cache
+def mixed_frame():
+    """Narrow columns beside doubles, a category with a rare level, text with limits, and codes."""
+    x, y = genotypes()
+    rng = np.random.default_rng(5)
+    level = (np.exp(y + rng.normal(size=ROWS)) * 10).round(1)
+    return pl.DataFrame(x, orient="row").with_columns(
+        pl.when(pl.int_range(ROWS) % 20 == 0).then(-99).otherwise("column_0").cast(pl.Int8).alias("column_0"),
+        age=1e6 + y / 100 + rng.normal(size=ROWS) / 100,
+        site=np.where(np.arange(ROWS) == ROWS - 1, "east", np.where(y ^ (rng.random(ROWS) < 0.2), "north", "south")),
+        crp=np.where(level < 5, "<5", level.astype(str)),
+        smokes=rng.random(ROWS) < 0.5,
+        y=y,
+    )
+
+
+def test_a_mixed_frame_is_converted_once_in_its_own_width(monkeypatch):
+    frame, to_numpy, converted = mixed_frame(), pl.DataFrame.to_numpy, []
+
+    def recording(self):
+        values = to_numpy(self)
+        converted.extend([values.itemsize] * (self.width > 100))
+        return values
+
+    forced = dict.fromkeys(["column_0", "age", "site", "crp"], 0)
+    keywords = {"missing": "impute", "missing_values": -99, "below_limit": "half", "penalty_factor": forced}
+    estimator = sm.GLMClassifier(lam=0.2, **keywords)
+    train, test = np.arange(130), np.arange(130, ROWS - 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(pl.DataFrame, "to_numpy", recording)
+        check = sm.validate(estimator, frame, "y", cv=[(train, test)])
+    assert converted == [2]
+    alone = estimator.fit(frame.cast({pl.Int8: pl.Float64})[train], "y").model_
+    assert alone.levels == {"site": ["north", "south"]}
+    assert_allclose(check.predictions["score"], alone.predict(frame[test])["score"], rtol=1e-5)
+
+
+CAPPED = """
+import re, resource, sys, numpy as np, sparsemark as sm
+rows, columns, estimator = int(sys.argv[1]), int(sys.argv[2]), eval(sys.argv[3])
+x = np.random.default_rng(0).integers(3, size=(columns, rows), dtype=np.int8).T
+for spare in (40, 120, 200):
+    used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+    resource.setrlimit(resource.RLIMIT_AS, (used + spare * 2**20, resource.RLIM_INFINITY))
+    try:
+        estimator.set_params(n_jobs=1).fit(x, x[:, 0] > x[:, 1])
+    except MemoryError as error:
+        print(error)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "copies the table as doubles, which takes 12.0 GB" in done.stderr
-    assert "12.00 GB" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+@pytest.mark.parametrize(
+    ("rows", "columns", "estimator"),
+    [
+        (1000, 200_000, "sm.SVMClassifier()"),
+        (3000, 2900, "sm.GLMClassifier(penalty='ridge', lam=0.01)"),
+        (4000, 4000, "sm.AUCClassifier()"),
+        (200, 20_000, "sm.CossoClassifier()"),
+    ],
+    ids=["table", "hessian", "equations", "features"],
+)
+def test_what_memory_cannot_hold_is_an_error_that_gives_the_size(rows, columns, estimator):
+    command = [sys.executable, "-c", CAPPED, str(rows), str(columns), estimator]
+    # The allocator would otherwise hold a gigabyte of addresses from the start.
+    settings = os.environ | {"MIMALLOC_ARENA_RESERVE": "32768"}
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=settings)
+    assert re.match(r"\d+\.\d\d GB of memory could not be had", done.stdout)
 
 
 def test_a_tuned_path_ends_past_its_best_and_a_grid_stays_whole():

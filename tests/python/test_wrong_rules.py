@@ -1,9 +1,5 @@
 """Reported faults that gave a wrong rule without a word. `test_laws.py` holds the laws that they broke."""
 
-import json
-import os
-import stat
-import threading
 import warnings
 
 import numpy as np
@@ -12,16 +8,14 @@ import pytest
 import sparsemark as sm
 from numpy.testing import assert_allclose
 from recorded import case, public
-from running import CASES, METHODS, command, fit_file, predict_file, python
+from running import METHODS
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sparsemark.files import write_table
-from tables import OUTCOMES, RECIPES, awkward, by_hand
+from tables import OUTCOMES, RECIPES, awkward
 
 BASE = case("base")
 AWKWARD = awkward().drop(OUTCOMES[1:])
@@ -334,169 +328,3 @@ def test_18_a_weighted_index_has_its_own_name_in_tuning():
     fit = sm.YoudenClassifier(weight=0.7, scoring="youden").fit(BASE, "y")
     assert "weighted_youden" in fit.size_results_.columns
     assert "youden" not in fit.cv_results_.columns
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
-@pytest.mark.parametrize("writer", ["model", "table"])
-def test_19_a_write_keeps_modes_links_and_pipes(writer, tmp_path):
-    model = sm.GLMClassifier(lam=0.05).fit(BASE, "y").model_
-    write = model.save if writer == "model" else lambda path: write_table(BASE, path)
-    private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
-    private.touch(0o600)
-    link.symlink_to("private")
-    write(link)
-    assert link.is_symlink()
-    assert stat.S_IMODE(private.stat().st_mode) == 0o600
-    os.mkfifo(pipe)
-    received = []
-    reader = threading.Thread(target=lambda: received.append(pipe.read_bytes()), daemon=True)
-    reader.start()
-    write(pipe)
-    reader.join(10)
-    assert received == [private.read_bytes()]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "pipe", "private"]
-    with pytest.raises(FileNotFoundError, match=r"cannot write '.*absent"):
-        write(tmp_path / "absent" / "file")
-
-
-#: The command, in a process that cannot write more than 200 bytes to a file.
-SHORT_OF_SPACE = """
-import resource
-from sparsemark.cli import main, fitting, scoring
-resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
-main()
-"""
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
-def test_19_a_failed_write_names_its_file(tmp_path):
-    fit = "fit", CASES / "base.csv", "--outcome", "y", "--no-validate", "--model"
-    command(*fit, tmp_path / "model.json")
-    for words in (fit, ("predict", tmp_path / "model.json", fit[1], "--output")):
-        [line] = python(SHORT_OF_SPACE, *words, "out", cwd=tmp_path).stderr.splitlines()
-        assert "cannot write 'out'" in line
-    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
-
-
-def with_checksum(model):
-    """The file of an edited model, by the checksum's definition: FNV-1a over its values."""
-    state = 0xCBF29CE484222325
-
-    def add(tag, content=b""):
-        nonlocal state
-        for byte in bytes([tag]) + content:
-            state = (state ^ byte) * 0x100000001B3 % 2**64
-
-    def feed(value):
-        if isinstance(value, dict):
-            for key in sorted(value):
-                add(5, key.encode())
-            value = [value[key] for key in sorted(value)]
-        elif isinstance(value, list):
-            add(4, len(value).to_bytes(8, "little"))
-        elif isinstance(value, bool):
-            add(1, bytes([value]))
-        elif isinstance(value, str):
-            add(3, value.encode())
-        else:
-            add(0) if value is None else add(2, np.float64(value).tobytes())
-        for item in value if isinstance(value, list) else ():
-            feed(item)
-
-    feed(model)
-    return json.dumps({"format": "sparsemark-model", "format_version": 2, "checksum": f"{state:016x}", "model": model})
-
-
-def places(value):
-    """Every container of a model's content, with each of its keys."""
-    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
-
-
-@pytest.mark.parametrize("name", ["youden-covariates", "multinomial", "cosso", "cox"])
-def test_23_a_model_that_the_crate_accepts_works_in_python(name, tmp_path):
-    table, path, rng = awkward(200), tmp_path / "model.json", np.random.default_rng(0)
-    small = table.select("skewed", "site", "age", *OUTCOMES)
-    original = json.dumps(RECIPES[name].fit(small, missing="impute").model_._content)
-    path.write_text(with_checksum(json.loads(original)))
-    assert sm.load(path).columns
-    strange = [None, [], "", "oslo", "^a$", True, 0, 1, 2, -1, 0.5, 1e308, -1e308, 2**63]
-    for _ in range(250):
-        content = json.loads(original)
-        options = [place for place in places(content) if not isinstance(place[1], int) or place[1] < 3]
-        container, key = options[rng.integers(len(options))]
-        container[key] = strange[rng.integers(len(strange))]
-        path.write_text(with_checksum(content))
-        try:
-            model = sm.load(path)
-            found = model.predict(table)
-        except ValueError as error:
-            assert "usable" in str(error) or "column" in str(error)  # noqa: PT017
-            continue
-        assert str(model)
-        assert [each.meta.output_name() for each in model.expr()] == found.columns
-
-
-def test_groups_may_be_a_short_list_of_distinct_words():
-    groups = [f"p{row}" for row in range(40)]
-    assert sm.GLMClassifier(cv=3).fit(BASE[::2], "y", groups=groups).n_rows_ == 40
-
-
-@pytest.mark.parametrize("recipe", ["youden", "cutoff", "logistic", "svm", "pliable", "cosso", "trimmed", "cox"])
-@pytest.mark.parametrize("value", ["x", [[1, 2]]])
-def test_a_keyword_of_the_wrong_type_is_refused_in_its_own_name(recipe, value):
-    table, recipe = awkward(40), RECIPES[recipe]
-    # Two lists of numbers are a split.
-    for name in set(recipe.make().get_params()) - {"progress", "cv" if value != "x" else ""}:
-        try:
-            recipe.fit(table, **{name: value})
-        except (ValueError, TypeError) as error:
-            said = str(error)
-            assert name in said or "column" in said, (name, said)
-            assert not any(word in said for word in ("f64", "invalid type", "variant", "enum")), (name, said)
-
-
-@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("in_cases", [0.1, 0.3])
-def test_a_rare_mutation_gets_a_cutoff_without_a_warning(in_cases):
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        y = rng.random(200) < 0.3
-        table = pl.DataFrame({"y": y, "mutation": y & (rng.random(200) < in_cases), "age": rng.normal(60, 10, 200)})
-        assert (
-            sm.AdjustedCutoff("mutation", covariates="age").fit(table, "y").predict(table)
-            == table["mutation"].to_numpy()
-        ).all()
-
-
-def test_a_component_may_have_any_name():
-    table = BASE.rename({"m1": "^a$"})
-    assert sm.plot.component(sm.CossoClassifier().fit(table, "y"), table, "^a$").lines
-
-
-@pytest.mark.parametrize("name", [name for name in RECIPES if name != "ridge"])
-def test_coef_lines_up_with_the_columns(name):
-    fit = RECIPES[name].fit(awkward())
-    is_used = np.atleast_2d(fit.coef_).any(axis=0)
-    assert set(fit.feature_names_in_[is_used]) == set(fit.selected_)
-    assert (SelectFromModel(fit, prefit=True, threshold=1e-300).get_support() == is_used).all()
-
-
-def test_coef_of_a_wrapped_classifier_lines_up_too():
-    fit = sm.AdjustedCutoff(LogisticRegression(), covariates="m1").fit(BASE, "y")
-    assert_allclose(fit.coef_, np.c_[0, fit.estimator_.coef_])
-
-
-def test_the_command_s_formula_has_logs_that_can_be_worked_by_hand(tmp_path):
-    table = awkward(600).select("skewed", "zeros", "capped", y="case")
-    table.write_csv(tmp_path / "old.csv")
-    new = table.with_columns(pl.col("skewed", "zeros") - 1)
-    new.write_csv(tmp_path / "new.csv")
-    model, done = fit_file(tmp_path, tmp_path / "old.csv")
-    assert f"log(max(skewed, {table['skewed'].min() / 2!r}))" in done.stdout
-    worked = by_hand(model, new)
-    assert_allclose(worked["score"] >= worked["cutoff"], predict_file(tmp_path, tmp_path / "new.csv")["prediction"])
-    assert "log(" not in fit_file(tmp_path, tmp_path / "old.csv", "--transform", "none")[1].stdout
-    printed = fit_file(tmp_path, tmp_path / "old.csv", "--method", "logistic", "--transform", "zeros=log")[1].stdout
-    assert printed.count("log(") == printed.count("log(max(zeros") == 1

@@ -86,6 +86,8 @@ def penalty(name: str, l1_ratio: float | None = None, concavity: float | None = 
         "mcp": {"kind": "mcp", "concavity": 3.0 if concavity is None else concavity, "l1_ratio": mixed},
         "half": {"kind": "half", "exponent": 0.5},
     }
+    if name == "subset":
+        raise ValueError("penalty='subset' is for the Youden panel, GLMs and Cox models. Here, give max_markers alone")
     return pick("penalty", name, kinds)
 
 

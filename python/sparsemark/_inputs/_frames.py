@@ -202,7 +202,7 @@ def to_frame(table: Table, wanted: Sequence[str] | None = None) -> pl.DataFrame:
 def to_cells(table: Table) -> Cells:
     """As `to_array`, but a sparse table stays sparse, and a large one keeps a narrow type."""
     table = unmasked(table)
-    if len(shape := getattr(table, "shape", ())) == 2:
+    if len(shape := getattr(table, "shape", ())) == 2 and not _storage.is_sparse(table):
         require_cells(*shape)
     cells = _storage.compact(table)
     return to_array(table) if cells is None else cells
@@ -212,7 +212,9 @@ def to_array(table: Table) -> Floats:
     """An unnamed table as doubles, checked as scikit-learn checks it."""
     table = unmasked(table)
     if _storage.is_sparse(table):
-        return _storage.doubles(to_cells(table))
+        cells = to_cells(table)
+        require_cells(*cells.shape)
+        return _storage.doubles(cells)
     if not (isinstance(table, np.ndarray) and table.dtype == np.float64 and table.ndim == 2 and table.size):
         from sklearn.utils import check_array
 
@@ -261,13 +263,17 @@ def to_matrix(
 ) -> Matrix:
     """A frame's columns for the crate. Their kinds come from `is_categorical`, or else from their types and cells."""
     require_cells(*frame.shape)
-    own_types = _storage.types_kept(frame) if is_categorical is None else (pl.Float64,)
-    matrix, recoded = Matrix(np.empty((frame.height, 0)), frame.columns), {}
-    for j, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+    # Listing the types of a wide frame takes longer than converting it, so that is done once.
+    types = list(map(type, frame.dtypes))
+    own_types = _storage.types_kept(frame.shape, types if is_categorical is None else [])
+    names, recoded = frame.columns, {}
+    matrix = Matrix(np.empty((frame.height, 0)), names)
+    for j, (name, kind) in enumerate(zip(names, types, strict=True)):
         declared = None if is_categorical is None else is_categorical[name]
-        if isinstance(dtype, own_types) and not declared:
+        if kind in own_types and not declared:
             continue
         values = frame.to_series(j)
+        dtype = values.dtype
         is_number = dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
         if not (is_number or dtype in (pl.String, pl.Categorical, pl.Enum)):
             raise TypeError(f"column {name!r} has the type {dtype}. Turn it into a number, or leave it out")
@@ -284,11 +290,10 @@ def to_matrix(
         recoded[j] = values
     if pl.Float64 not in own_types:
         matrix.doubles = {j: values.to_numpy() for j, values in recoded.items()}
-        narrow = next(dtype for dtype in frame.dtypes if isinstance(dtype, own_types))
-        blank = pl.zeros(frame.height, narrow, eager=True)
+        blank = pl.zeros(frame.height, next(iter(own_types)), eager=True)
         recoded = {j: blank.alias(values.name) for j, values in recoded.items()}
     if frame.width:
-        matrix.values = _storage.converted(frame.with_columns(recoded.values()) if recoded else frame)
+        matrix.values = _storage.converted(frame.with_columns(recoded.values()) if recoded else frame, own_types)
     return matrix
 
 

@@ -11,29 +11,12 @@ from numpy.typing import NDArray
 
 from sparsemark._feedback._notices import notify
 from sparsemark._inputs import _frames, _outcome, _pandas, _storage
+from sparsemark._inputs._conversions import Conversions
 from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._reading import Reading
 from sparsemark._types import Codes, Column, Floats, Table
 
 Named = dict[str, NDArray[Any]]
-
-
-class Conversions:
-    """The matrices that frames have become, so that the fits and checks of one call convert each once."""
-
-    def __init__(self) -> None:
-        self._known: list[tuple[pl.DataFrame, Reading, Matrix]] = []
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process converts for itself, which is quicker than being sent both."""
-        return Conversions, ()
-
-    def of(self, frame: pl.DataFrame, reading: Reading) -> Matrix:
-        for known, rules, matrix in self._known:
-            if known is frame and rules == reading:
-                return matrix
-        self._known.append((frame, reading, matrix := _frames.to_matrix(frame, reading)))
-        return matrix
 
 
 @dataclass

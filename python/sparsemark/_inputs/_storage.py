@@ -36,26 +36,25 @@ def compact(table: Any) -> Cells | None:
     return None
 
 
-def types_kept(frame: pl.DataFrame) -> tuple[type[pl.DataType], ...]:
-    """The types of column that are converted as they are: narrow ones, if a large frame has mostly those."""
-    if is_large(frame.shape):
-        counts = Counter(map(type, frame.dtypes))
+def types_kept(shape: tuple[int, int], types: list[type[pl.DataType]]) -> set[type[pl.DataType]]:
+    """The types that are converted as they are: the narrow ones, if the frame is large and has mostly those."""
+    if is_large(shape):
+        counts = Counter(types)
         # Beside single precision, whole numbers of 32 bits would make all doubles.
-        narrow = _NARROW_COLUMNS + (pl.Int32,) * (counts[pl.Int32] > counts[pl.Float32])
-        if 2 * sum(counts[dtype] for dtype in narrow) > frame.width:
+        allowed = _NARROW_COLUMNS + (pl.Int32,) * (counts[pl.Int32] > counts[pl.Float32])
+        narrow = {dtype for dtype in allowed if dtype in counts}
+        if 2 * sum(counts[dtype] for dtype in narrow) > len(types):
             return narrow
-    return (pl.Float64,)
+    return {pl.Float64}
 
 
-def converted(frame: pl.DataFrame) -> Cells:
-    """A frame of numbers as one array, in the least width that holds them."""
-    if not is_large(frame.shape):
-        return frame.to_numpy()
-    if pl.Boolean in set(frame.dtypes):
-        frame = frame.cast({pl.Boolean: pl.UInt8})
-    sample = pl.DataFrame([pl.Series(str(dtype), [0], dtype) for dtype in set(frame.dtypes)])
-    # Polars ends the process when it cannot allocate, and NumPy raises an error that gives the size.
-    np.empty(frame.shape, sample.to_numpy().dtype)
+def converted(frame: pl.DataFrame, types: set[type[pl.DataType]]) -> Cells:
+    """A frame of numbers of these `types` as one array, in the least width that holds them."""
+    if is_large(frame.shape):
+        if pl.Boolean in types:
+            frame = frame.cast({pl.Boolean: pl.UInt8})
+        # Polars ends the process when it cannot allocate, and NumPy raises an error that gives the size.
+        np.empty(frame.shape, pl.DataFrame(schema={str(dtype): dtype for dtype in types}).to_numpy().dtype)
     return frame.to_numpy()
 
 

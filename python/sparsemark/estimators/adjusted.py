@@ -273,7 +273,7 @@ class AdjustedCutoff(Smoothed):
         """A row without a score, as one with a level that its fold never saw, gets the median."""
         if not isinstance(fit, Estimator):
             return case_scores(fit, data.arguments.markers, data.outcome.positive)
-        scores = fit.model_.predict(data.arguments.markers, unseen="null")["score"]
+        scores = fit.model_.predict(data.arguments.markers, unseen="null", trust=True)["score"]
         return scores.fill_null(scores.median()).to_numpy()
 
     def _scores_by_fold(self, candidate: Any, data: Prepared, folds: list[Codes]) -> list[Floats]:

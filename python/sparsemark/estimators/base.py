@@ -38,6 +38,8 @@ from sparsemark.estimators.tables import FittedAttributes
 _MISSING_RULES = {name: name for name in ("error", "drop", "impute")}
 #: A printed fit names this many markers, which keeps it to about a line.
 _MARKERS_SHOWN = 8
+#: A smaller copy of the table troubles no machine.
+_LEAST_ANNOUNCED_GIGABYTES = 0.1
 
 
 @keywords
@@ -150,11 +152,15 @@ class Estimator(FittedAttributes, BaseEstimator):
         sample = rules.sample(arguments, layout, target, outcome, impute=missing == "impute")
         return Prepared(arguments, sample, outcome, kept, rows, layout.side, layout.left_out)
 
+    def _screens(self, matrix: Matrix) -> bool:
+        """Whether a fit may need only one pass over most columns, and so reads them in any order of storage."""
+        return False
+
     def _say_if_copied(self, matrix: Matrix) -> None:
         values = matrix.values
         is_compact = _storage.is_sparse(values) or values.dtype != np.float64
-        if is_compact and not self._reads_columns and _storage.is_large(values.shape):
-            size = 8 * values.shape[0] * values.shape[1] / 1e9
+        size = 8 * values.shape[0] * values.shape[1] / 1e9
+        if is_compact and not self._reads_columns and size > _LEAST_ANNOUNCED_GIGABYTES:
             notify(f"{type(self).__name__} copies the table as doubles, which takes {size:.1f} GB")
 
     def _fit_rows(self, whole: Prepared, rows: Codes) -> Self:
@@ -316,9 +322,12 @@ class Estimator(FittedAttributes, BaseEstimator):
     def _read(self, X: Table, model: Model, offset: Column = None) -> Matrix:
         return self._fitted.inputs.read(X, model, offset)
 
-    def _predictions(self, X: Table, offset: Column = None) -> Predictions:
-        rule = self._rule()
-        return rule._predict_all(self._read(X, rule, offset))
+    def _predictions(self, X: Table, offset: Column = None, rule: Model | None = None) -> Predictions:
+        rule = self._rule() if rule is None else rule
+        matrix = self._read(X, rule, offset)
+        if not denies_codes(self.missing_values):
+            rule._core.refuse_codes(matrix, self._cell_rules().trusted_names(matrix))
+        return rule._predict_all(matrix)
 
     def _scorable(self, X: Table, offset: Column = None) -> Flags:
         """Which rows get a result: not one with a new level, or without most of its markers."""

@@ -190,7 +190,7 @@ class Floored(Estimator):
         rule = self._rule()
         if prevalence is not None:
             rule = rule.with_prevalence(prevalence)
-        found = rule._predict_all(self._read(X, rule, offset))
+        found = self._predictions(X, offset, rule)
         if not found.means:
             raise ValueError("this rule gives no risk, since no folds were run to calibrate one. Fit it with cv=5")
         return found.means[0]

@@ -10,6 +10,7 @@ import polars as pl
 from sparsemark import _core
 from sparsemark._bridge import _settings
 from sparsemark._inputs import _outcome, _survival
+from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Named
 from sparsemark._types import Column, Columns, Floats, Grid, Table
 from sparsemark.estimators.keywords import documented, keywords
@@ -28,6 +29,9 @@ _OBJECTIVE = """A row is a case when `xᵀβ ≥ c`. On standardised columns the
 
 where `K` is the kernel's distribution function, `h` a class's bandwidth, `w` is `weight`, and `P` the penalty
 at `lam`. See `docs/youden.md`."""
+
+#: See `fit/subset/screening.rs`.
+_LEAST_SCREENED_COLUMNS = 1600
 
 
 @keywords
@@ -181,6 +185,10 @@ class YoudenClassifier(Smoothed, Searched, Linear):
 
     def _quantities(self, arguments: Arguments) -> Named:
         return {} if self.horizon is None else _survival.quantities(arguments.y)
+
+    def _screens(self, matrix: Matrix) -> bool:
+        is_searched = self.penalty in ("auto", "subset") and self.lam is None
+        return is_searched and self.covariates is None and matrix.values.shape[1] > _LEAST_SCREENED_COLUMNS
 
     def _prepare_arguments(self, arguments: Arguments) -> Prepared:
         if self.horizon is None and len(arguments.with_labels().y) == 2:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -188,6 +189,9 @@ def evaluate(
             if not denies_codes(missing_values):
                 _refuse_codes(rule, matrix, shift)
         columns |= _covariates(rule, table)
+    if isinstance(final, Estimator):
+        # Codes have been dealt with, by this call's own `missing_values`.
+        final = copy(final).set_params(trust=True)
     is_scorable &= np.isin(np.arange(count), kept)
     rows = np.flatnonzero(is_scorable[kept])
     if not len(rows):

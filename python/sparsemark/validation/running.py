@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sparsemark._bridge import _settings
 from sparsemark._types import Column, Columns, Label, Table
 from sparsemark.validation.comparison import Comparison
 from sparsemark.validation.results import Validation
@@ -87,27 +86,7 @@ def validate(
     >>> validate(GLMClassifier(lam=0.1), x, x[:, 2] > 0, repeats=5).selection.row(0)
     ('x2', 'marker', 5, 1.0, True)
     """
-    design = Design(
-        permutations=None if permutations is None else _settings.count("permutations", permutations, least=1),
-        by=by,
-        prevalence=prevalence,
-        groups=groups,
-        sample_weight=sample_weight,
-        offset=offset,
-        strata=strata,
-        horizon=horizon,
-        repeats=repeats,
-        cv=cv,
-        test_size=test_size,
-        positive=positive,
-        weight=weight,
-        truth=truth,
-        trust=trust,
-        level=level,
-        random_state=random_state,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    design = Design.of(locals())
     if baseline is None:
         return run_study({"": estimator}, X, y, design)[""]
     return run_with_baseline(estimator, baseline, X, y, design)
@@ -137,27 +116,11 @@ def compare(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Comparison:
-    """Validates each named estimator on the same splits, and pairs their results. The keywords are `validate`'s."""
+    """Validates each named estimator on the same splits, and pairs their results.
+
+    The keywords are `validate`'s, less `baseline` and `permutations`.
+    """
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError("compare takes a dict of names and estimators, such as {'youden': YoudenClassifier()}")
-    design = Design(
-        by=by,
-        prevalence=prevalence,
-        groups=groups,
-        sample_weight=sample_weight,
-        offset=offset,
-        strata=strata,
-        horizon=horizon,
-        repeats=repeats,
-        cv=cv,
-        test_size=test_size,
-        positive=positive,
-        weight=weight,
-        truth=truth,
-        trust=trust,
-        level=level,
-        random_state=random_state,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    design = Design.of(locals())
     return Comparison(run_study(estimators, X, y, design))

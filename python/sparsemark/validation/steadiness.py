@@ -90,20 +90,6 @@ def _assays(recipe: Any, study: Study) -> list[list[int]]:
     return recipe._assays(Matrix(np.empty((0, len(study.columns))), study.columns))
 
 
-def _tabulated(
-    names: list[str], real: list[int], by_chance: list[list[int]], halves: int, assays: list[list[int]]
-) -> pl.DataFrame:
-    """An assay is one discovery, for which its steadiest column speaks."""
-    speakers = np.arange(len(names))
-    for columns in filter(None, assays):
-        speakers[columns] = max(columns, key=real.__getitem__)
-    units, places = np.unique(speakers, return_inverse=True)
-    counts = np.array([real, *by_chance])[:, units].tolist()
-    frequencies, q_values = _core.q_values(counts[0], counts[1:], halves)
-    by_unit = pl.DataFrame({"frequency": frequencies, "q_value": pl.Series(q_values, dtype=pl.Float64)})
-    return by_unit[places].insert_column(0, pl.Series("marker", names))
-
-
 def stability(
     estimator: Any,
     X: Table,
@@ -168,7 +154,8 @@ def stability(
     recipe = preparing.with_keywords(study.estimators[0], only_unset=False, **dict.fromkeys(FLOOR_KEYWORDS))
     study = replace(study, estimators=[recipe])
     names, (real, *by_chance) = _counts(study, design, pairs, shuffles)
-    table = _tabulated(names, real, by_chance, 2 * pairs, _assays(recipe, study))
+    frequencies, q_values = _core.q_values(real, by_chance, 2 * pairs, _assays(recipe, study))
+    table = pl.DataFrame({"marker": names, "frequency": frequencies, "q_value": pl.Series(q_values, dtype=pl.Float64)})
     if len(names) > len(study.columns):
         # The columns that a pipeline replaces were never offered.
         table = table.filter(np.add(real, np.sum(by_chance, axis=0)) > 0)

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -63,6 +63,14 @@ class Design:
     random_state: int | None = 0
     n_jobs: int | None = None
     progress: bool | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Design":
+        """From a function's arguments, of which others are passed over."""
+        given = {each.name: keywords[each.name] for each in fields(cls) if each.name in keywords}
+        if given.get("permutations") is not None:
+            given["permutations"] = _settings.count("permutations", given["permutations"], least=1)
+        return cls(**given)
 
 
 @dataclass(frozen=True)

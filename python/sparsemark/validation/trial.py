@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -80,7 +80,12 @@ def _shared_table(estimator: Any, arguments: Arguments) -> Prepared | None:
     if not is_own(estimator) or estimator._rereads_table:
         return None
     table: Prepared = estimator._prepare_arguments(arguments)
-    return table
+    matrix = table.sample.matrix
+    if estimator._screens(matrix):
+        return table
+    # Each split would otherwise make such a copy for itself.
+    by_columns = replace(matrix, values=arguments.conversions.by_columns(matrix.values))
+    return replace(table, sample=replace(table.sample, matrix=by_columns))
 
 
 @contextmanager

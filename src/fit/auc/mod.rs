@@ -91,7 +91,7 @@ impl Method for PenalisedAuc {
                 penalty.is_convex(),
                 "penalty",
                 "lasso or elastic_net for the penalised AUC",
-                "concave",
+                format_args!("scad, mcp or half"),
             )?;
             let factors = context.factors_for(&self.shrinkage, penalty)?;
             let start = |weights: &[f64], fold| {

@@ -122,14 +122,11 @@ impl Basis {
             &settings.knot_rows,
         )?;
         let widest = settings.n_knots.max(settings.knot_rows.len());
-        let _room = claim_cells(
-            table.rows(),
-            (table.columns() * widest).saturating_add(
-                pairs
-                    .len()
-                    .saturating_mul(widest.max(PAIR_KNOTS * PAIR_KNOTS)),
-            ),
-        )?;
+        let of_pairs = pairs
+            .len()
+            .saturating_mul(widest.max(PAIR_KNOTS * PAIR_KNOTS));
+        let most_features = (table.columns() * widest).saturating_add(of_pairs);
+        let _room = claim_cells(table.rows(), most_features)?;
         let input = |j: usize| -> Result<Input> {
             let mut values = table.column(j).to_vec();
             if let Some(fill) = coded
@@ -177,7 +174,7 @@ impl Basis {
         let mut basis = Self {
             inputs,
             components: Vec::new(),
-            features: Vec::new(),
+            features: Vec::with_capacity(table.rows() * most_features),
             starts: vec![0],
         };
         let rows = if settings.knot_rows.is_empty() {

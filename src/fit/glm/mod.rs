@@ -100,6 +100,10 @@ impl Method for Glm {
         .map(Fit::in_table_order)
     }
 
+    fn assays(&self) -> &[Vec<usize>] {
+        &self.shrinkage.assays
+    }
+
     fn selections(
         &self,
         data: &Dataset,

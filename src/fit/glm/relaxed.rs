@@ -258,7 +258,7 @@ impl<'a> Paths<'a> {
             response, control, ..
         } = self.context;
         let outputs = response.outputs();
-        let own = design.of_columns(columns);
+        let own = design.of_columns(columns)?;
         let ridge = Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 });
         let mut regulariser = regulariser(&own, ridge, &vec![1.0; columns.len()], outputs, true);
         if !self.settings.intercept || response.family.ignores_constants() {

@@ -127,13 +127,13 @@ impl Glm {
             penalty.is_convex(),
             "penalty",
             "lasso or elastic_net for a grouped fit",
-            "concave",
+            format_args!("scad, mcp or half"),
         )?;
         require(
             !self.has_limits(),
             "the limits",
             "left out of a grouped fit",
-            "given",
+            format_args!("given"),
         )?;
         Ok(Shape::Grouped(GroupPenalty::Norm {
             l1_ratio: penalty.l1_ratio(),

@@ -76,10 +76,10 @@ impl<'a> Forward<'a> {
         if self.markers.len() <= size {
             return Ok(self.whole_pool());
         }
-        let slopes = self.copied_pool(&[]).first_slopes(route)?;
+        let slopes = self.copied_pool(&[])?.first_slopes(route)?;
         let markers: Vec<&Marker> = self.markers.iter().collect();
         let places = steepest(self.design, self.constants.limits, &markers, &slopes, size);
-        Ok(self.copied_pool(&places))
+        self.copied_pool(&places)
     }
 
     fn whole_pool(&self) -> Pool<'_> {
@@ -96,7 +96,7 @@ impl<'a> Forward<'a> {
     }
 
     /// A pool whose few columns lie side by side, so that they stay in cache.
-    fn copied_pool(&self, places: &[usize]) -> Pool<'_> {
+    fn copied_pool(&self, places: &[usize]) -> Result<Pool<'_>> {
         let pooled = || places.iter().map(|&at| &self.markers[at]);
         let mut origins = self.given.clone();
         origins.extend(pooled().flat_map(|marker| &marker.columns));
@@ -114,13 +114,13 @@ impl<'a> Forward<'a> {
                 cost: marker.cost,
             })
             .collect();
-        let design = self.design.of_columns(&origins);
+        let design = self.design.of_columns(&origins)?;
         let limits = origins
             .iter()
             .filter_map(|&j| self.constants.limits.get(j).copied())
             .collect();
         origins.push(self.design.columns());
-        Pool {
+        Ok(Pool {
             design,
             origins,
             limits,
@@ -129,6 +129,6 @@ impl<'a> Forward<'a> {
             forced: self.forced(),
             constants: self.constants,
             control: self.control,
-        }
+        })
     }
 }

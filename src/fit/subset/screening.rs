@@ -3,7 +3,7 @@
 
 use super::forward::pool_size;
 use crate::control::Control;
-use crate::data::{CELLS_PER_TASK, Coded, Design, Plan, Scaling, alike};
+use crate::data::{Coded, Design, Plan, Scaling, alike};
 use crate::error::Result;
 use crate::fit::notices::is_identifier;
 use crate::numeric::order::largest_first;
@@ -62,15 +62,12 @@ pub(in crate::fit) fn screen(
             is_special: coded.sources[j].1.is_some()
                 || plan.assays.contains(coded.sources[j].0)
                 || design.inverse_scale(j) == 0.0
-                || is_identifier(&design.raw(j)),
+                || is_identifier(&design, j),
         };
         let summaries: Vec<Summary> = (0..block.len()).map(summary).collect();
         Ok((summaries, design.correlate_exactly(slopes)))
     };
-    let blocks = control.try_map(
-        columns.chunks(CELLS_PER_TASK.div_ceil(rows)).collect(),
-        summarise,
-    )?;
+    let blocks = control.try_map(columns.chunks(plan.columns_per_task()).collect(), summarise)?;
 
     let summaries = || blocks.iter().flat_map(|(summaries, _)| summaries);
     let mut is_kept: Vec<bool> = summaries().map(|summary| summary.is_special).collect();

@@ -42,7 +42,7 @@ fn overlap_weights(context: &FitContext, columns: &[usize], weights: &[f64]) -> 
     if columns.is_empty() {
         return Ok(weights.to_vec());
     }
-    let design = context.design.of_columns(columns);
+    let design = context.design.of_columns(columns)?;
     let ridge = Shape::Separable(Penalty::ElasticNet { l1_ratio: 0.0 });
     let regulariser = regulariser(&design, ridge, &vec![1.0; columns.len()], 1, true);
     let rows = Rows::new(design.clone(), context.response.loss(weights), None);

@@ -75,6 +75,10 @@ impl Method for Youden {
         Ok(fit.in_table_order().at_horizon(data.follow_up.horizon))
     }
 
+    fn assays(&self) -> &[Vec<usize>] {
+        &self.shrinkage.assays
+    }
+
     fn selections(
         &self,
         data: &Dataset,

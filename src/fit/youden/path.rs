@@ -206,7 +206,8 @@ impl<'a> YoudenPath<'a> {
         };
         let mut path = Vec::new();
         guide.extend(&mut path, lams, &|path| path.last().is_some_and(is_last))?;
-        if path.pop_if(|fit| problem.is_too_large(fit)).is_some() && path.is_empty() {
+        let was_too_large = path.pop_if(|fit| problem.is_too_large(fit)).is_some();
+        if was_too_large && path.is_empty() && !self.has_fits {
             path.push(null.clone());
         }
         if automatic && (self.has_fits || path.len() > 1) {
