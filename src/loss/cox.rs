@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use super::interface::{Curvature, Loss};
 use super::likelihood::{Likelihood, Observed, Plateau};
-use super::risk_sets::{RiskSets, Ties, Timeline};
+use super::risk_means::RiskMeans;
+use super::risk_sets::{Ties, Timeline};
 use crate::data::{Outcome, Survival};
 use crate::error::{Error, Result};
 use crate::numeric::special::{exp, ln};
@@ -56,7 +57,7 @@ impl Cox {
             [eta, eta, &self.weights],
             &mut risks,
             #[inline(always)]
-            |eta, _, w| (0.0, w * exp((eta - top).clamp(LEAST_LOG_RISK, 0.0))),
+            move |eta, _, w| (0.0, w * exp((eta - top).clamp(LEAST_LOG_RISK, 0.0))),
         );
         let mut totals = self.timeline.sums_at_risk(&risks);
         // Taking rows out of a sum can leave it a hair under zero.
@@ -64,6 +65,24 @@ impl Cox {
             .iter_mut()
             .for_each(|total| *total = total.max(f64::MIN_POSITIVE));
         (risks, top, totals)
+    }
+
+    /// The loss at `eta`, the weighted risks, and each event's rise in the hazard.
+    fn value_and_rises(&self, eta: &[f64]) -> (f64, Vec<f64>, Vec<f64>) {
+        let (risks, top, totals) = self.risks(eta);
+        let mut rises = vec![0.0; totals.len()];
+        let log_totals = map_and_sum(
+            [&totals, &totals, &self.shares],
+            &mut rises,
+            #[inline(always)]
+            move |total, _, share| (share * (ln(total) + top), share / total),
+        );
+        (log_totals - dot(&self.event_weights, eta), risks, rises)
+    }
+
+    /// The loss alone.
+    pub fn value(&self, eta: &[f64]) -> f64 {
+        self.value_and_rises(eta).0
     }
 
     /// For each of so many strata: its event times in rising order, each with the log cumulative hazard at `η = 0`.
@@ -94,20 +113,13 @@ impl Cox {
 
 impl Loss for Cox {
     fn evaluate(&self, eta: &[f64], slope: &mut [f64]) -> f64 {
-        let (risks, top, totals) = self.risks(eta);
-        let mut rises = vec![0.0; totals.len()];
-        let value = map_and_sum(
-            [&totals, &totals, &self.shares],
-            &mut rises,
-            #[inline(always)]
-            |total, _, share| (share * (ln(total) + top), share / total),
-        );
+        let (value, risks, rises) = self.value_and_rises(eta);
         self.timeline.expected(&risks, &rises, slope);
         slope
             .iter_mut()
             .zip(&self.event_weights)
             .for_each(|(slope, seen)| *slope -= seen);
-        value - dot(&self.event_weights, eta)
+        value
     }
 
     fn curvature(&self, eta: &[f64]) -> Curvature {
@@ -124,19 +136,9 @@ impl Loss for Cox {
             .iter_mut()
             .zip(&self.weights)
             .for_each(|(e, w)| *e = *e * (1.0 + RELATIVE_MARGIN) + ABSOLUTE_MARGIN * w);
-        let scales = self
-            .shares
-            .iter()
-            .zip(&totals)
-            .map(|(share, total)| share.sqrt() / total)
-            .collect();
-        let sets = RiskSets {
-            risks,
-            timeline: self.timeline.clone(),
-            scales,
-        };
+        let means = RiskMeans::new(risks, self.timeline.clone(), &self.shares, &totals);
         Curvature {
-            risk_sets: Some(sets),
+            risk_means: Some(means),
             ..Curvature::diagonal(expected)
         }
     }

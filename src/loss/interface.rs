@@ -1,6 +1,6 @@
 //! What a solver needs of any loss.
 
-use super::risk_sets::RiskSets;
+use super::risk_means::RiskMeans;
 
 pub(crate) trait Loss: Send + Sync {
     /// The number of linear predictors.
@@ -45,7 +45,7 @@ pub(crate) enum Smoothness {
 pub(crate) struct Curvature {
     pub terms: Vec<Term>,
     /// Cox's coupling of rows, which is subtracted.
-    pub risk_sets: Option<RiskSets>,
+    pub risk_means: Option<RiskMeans>,
 }
 
 /// Adds `sign · roots[i, k] · roots[i, l]` for row `i`: for `k = l` alone, unless `coupled`.
@@ -80,7 +80,7 @@ impl Curvature {
                 coupled: false,
                 sign: 1.0,
             }],
-            risk_sets: None,
+            risk_means: None,
         }
     }
 

@@ -14,6 +14,7 @@ mod multinomial;
 mod poisson;
 mod quantile;
 mod response;
+mod risk_means;
 mod risk_sets;
 mod youden;
 

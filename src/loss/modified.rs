@@ -64,7 +64,7 @@ impl Loss for Modified<'_> {
             .iter_mut()
             .for_each(|term| term.coupled = true);
         let roots = curvature.terms.iter_mut().map(|term| &mut term.roots);
-        for by_row in roots.chain(curvature.risk_sets.as_mut().map(|sets| &mut sets.risks)) {
+        for by_row in roots.chain(curvature.risk_means.as_mut().map(|sets| &mut sets.risks)) {
             let mut spread = vec![0.0; eta.len()];
             self.spread(by_row, &mut spread);
             *by_row = spread;

@@ -117,7 +117,7 @@ impl Loss for Multinomial<'_> {
         ];
         Curvature {
             terms,
-            risk_sets: None,
+            risk_means: None,
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The rows that are at risk at each event.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +17,23 @@ pub enum Ties {
     Breslow,
 }
 
+/// A running total.
+trait Sum: Copy + Default {
+    fn add(&mut self, value: f64);
+
+    fn less(self, other: Self) -> f64;
+}
+
+impl Sum for f64 {
+    fn add(&mut self, value: f64) {
+        *self += value;
+    }
+
+    fn less(self, other: Self) -> f64 {
+        self - other
+    }
+}
+
 /// A sum that keeps what rounding drops, so that a large term can be taken away again.
 #[derive(Clone, Copy, Default)]
 struct Exact {
@@ -25,7 +41,7 @@ struct Exact {
     low: f64,
 }
 
-impl Exact {
+impl Sum for Exact {
     fn add(&mut self, value: f64) {
         let high = self.high + value;
         let added = high - self.high;
@@ -147,6 +163,10 @@ impl Timeline {
         self.strata.push(places);
     }
 
+    pub fn strata(&self) -> usize {
+        self.strata.len()
+    }
+
     /// Where the cumulative hazard at an event time is kept: as its own events meet it, and whole. Place 0 holds zero.
     fn levels_of(time: usize) -> [usize; 2] {
         [2 * time + 1, 2 * time + 2]
@@ -199,8 +219,17 @@ impl Timeline {
 
     /// Writes each row's expected number of events, given each event's rise in the hazard.
     pub fn expected(&self, risks: &[f64], rises: &[f64], out: &mut [f64]) {
-        let mut levels = vec![Exact::default(); 2 * self.times.len() + 1];
-        let mut hazard = Exact::default();
+        // Only a late entry takes one level of the hazard from another.
+        if self.by_entry.is_empty() {
+            self.expected_by::<f64>(risks, rises, out);
+        } else {
+            self.expected_by::<Exact>(risks, rises, out);
+        }
+    }
+
+    fn expected_by<S: Sum>(&self, risks: &[f64], rises: &[f64], out: &mut [f64]) {
+        let mut levels = vec![S::default(); 2 * self.times.len() + 1];
+        let mut hazard = S::default();
         let mut end = rises.len();
         for (at, time) in self.times.iter().enumerate().rev() {
             let events = end - time.tied.len()..end;
@@ -216,34 +245,11 @@ impl Timeline {
             hazard.add(rises[events].iter().sum());
             levels[whole] = hazard;
             if time.is_latest {
-                hazard = Exact::default();
+                hazard = S::default();
             }
         }
         for ((out, risk), &[exit, entry]) in out.iter_mut().zip(risks).zip(&self.spans) {
             *out = risk * levels[exit].less(levels[entry]).max(0.0);
         }
-    }
-}
-
-/// The means of a column over each event's risk set, whose Gram matrix the Hessian lacks.
-pub(crate) struct RiskSets {
-    /// One run of the rows for each output.
-    pub risks: Vec<f64>,
-    pub(super) timeline: Arc<Timeline>,
-    pub(super) scales: Vec<f64>,
-}
-
-impl RiskSets {
-    pub fn len(&self) -> usize {
-        self.scales.len()
-    }
-
-    /// The scaled means of a column that has been multiplied by `risks`.
-    pub fn means(&self, weighted: &[f64]) -> Vec<f64> {
-        let mut sums = self.timeline.sums_at_risk(weighted);
-        sums.iter_mut()
-            .zip(&self.scales)
-            .for_each(|(sum, scale)| *sum *= scale);
-        sums
     }
 }

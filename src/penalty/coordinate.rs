@@ -23,6 +23,16 @@ impl Coordinate {
             + self.ridge * b * b / 2.0
     }
 
+    /// The penalty on each of `beta`, summed.
+    #[inline]
+    pub fn total(&self, beta: &[f64]) -> f64 {
+        match *beta {
+            // Before a loop, the compiler works out the constants of every kind of penalty, which is slow.
+            [b] => self.value(b),
+            _ => beta.iter().map(|&b| self.value(b)).sum(),
+        }
+    }
+
     /// The derivative of the sparse part in `|b|`.
     #[inline]
     pub fn slope(&self, b: f64) -> f64 {

@@ -319,7 +319,7 @@ impl Regulariser {
         match self.shape_of(block) {
             Shape::Separable(penalty) => {
                 let coordinate = self.coordinate(penalty, block, lam);
-                beta.iter().map(|&b| coordinate.value(b)).sum()
+                coordinate.total(beta)
             }
             Shape::Grouped(penalty) => {
                 let (penalty, level) = self.group(penalty, block, lam);

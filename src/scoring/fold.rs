@@ -46,7 +46,7 @@ impl PartialLikelihood {
     }
 
     fn deviance(&self, eta: &[f64]) -> f64 {
-        2.0 * (self.loss.evaluate(eta, &mut vec![0.0; eta.len()]) - self.saturated)
+        2.0 * (self.loss.value(eta) - self.saturated)
     }
 }
 

@@ -73,15 +73,20 @@ impl ImplicitHessian<'_> {
                 add(&own, term.sign, count, &mut fill);
             }
         }
-        if let Some(sets) = &self.curvature.risk_sets {
-            let mut weighted = vec![0.0; count];
-            let mut means: Vec<Vec<T>> = Vec::with_capacity(ids.len());
-            for &id in ids {
-                self.write(id, 0..count, &sets.risks, &mut weighted);
-                means.push(sets.means(&weighted).into_iter().map(T::narrow).collect());
-            }
-            add(&all, -1.0, sets.len(), &mut |at, rows, out| {
-                out.copy_from_slice(&means[at][rows])
+        if let Some(risk_means) = &self.curvature.risk_means {
+            let weighted = |id: usize| {
+                let mut values = vec![0.0; count];
+                self.write(id, 0..count, &risk_means.risks, &mut values);
+                values
+            };
+            let means: Vec<_> = ids
+                .iter()
+                .map(|&id| risk_means.of(id, || weighted(id)))
+                .collect();
+            add(&all, -1.0, risk_means.len(), &mut |at, rows, out| {
+                for (out, &mean) in out.iter_mut().zip(&means[at][rows]) {
+                    *out = T::narrow(mean);
+                }
             });
         }
     }
