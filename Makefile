@@ -72,6 +72,7 @@ bench-width: export OPENBLAS_NUM_THREADS := 1
 bench-width: needs-data build
 	cargo bench --quiet
 	$(BIN)/python benches/width.py "$(DATA)"
+	$(BIN)/python benches/features.py "$(DATA)"
 	$(BIN)/python benches/scoring.py
 
 chart: build

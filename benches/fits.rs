@@ -1,17 +1,45 @@
-//! The crate alone, on one thread: `cargo bench`. `width.py` times the other interfaces on the same tables.
+//! The crate alone, on one thread: `cargo bench`. `width.py` and `features.py` time the other interfaces on the same tables.
 
 use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
 use sparsemark::ndarray::{Array2, ShapeBuilder};
 use sparsemark::{
-    Control, Cosso, Dataset, Glm, Method, Outcome, PenalisedAuc, Pliable, Svm, Table, Trimmed,
-    Youden,
+    Control, Cosso, Dataset, Glm, Method, Outcome, PenalisedAuc, Pliable, Shrinkage, Svm, Table,
+    Trimmed, Youden,
 };
 
 fn fits(criterion: &mut Criterion) {
     let noise = |seed: usize| ((seed as f64 * 12.9898).sin() * 43758.5453).fract();
-    let methods: [(&str, &dyn Method); 7] = [
+    let five = Shrinkage {
+        max_markers: Some(5),
+        ..Shrinkage::default()
+    };
+    let panel = Youden {
+        shrinkage: five.clone(),
+        ..Youden::default()
+    };
+    let mut floor = panel.clone();
+    floor.tuning.floors.min_specificity = Some(0.9);
+    let balance = Youden {
+        covariates: vec![0],
+        balance: true,
+        ..panel.clone()
+    };
+    let capped = Glm {
+        shrinkage: five,
+        ..Glm::default()
+    };
+    let relaxed = Glm {
+        relax: true,
+        ..Glm::default()
+    };
+    let methods: [(&str, &dyn Method); 12] = [
+        ("panel", &panel),
+        ("floor", &floor),
+        ("balance", &balance),
+        ("capped logistic", &capped),
+        ("relaxed", &relaxed),
         ("youden", &Youden::default()),
         ("logistic", &Glm::default()),
         ("svm", &Svm::default()),
@@ -27,7 +55,12 @@ fn fits(criterion: &mut Criterion) {
         ("trimmed", &Trimmed::default()),
     ];
     // The last two take seconds on the larger tables, too long for ten samples.
-    for (rows, columns, count) in [(150, 20, 7), (120, 5000, 5), (400, 400, 5), (20_000, 30, 5)] {
+    for (rows, columns, count) in [
+        (150, 20, 12),
+        (120, 5000, 10),
+        (400, 400, 10),
+        (20_000, 30, 10),
+    ] {
         let x = Array2::from_shape_fn((rows, columns).f(), |(i, j)| {
             noise(1 + columns * i + j) + 2.0 * noise(7_000_000 + i)
         });
