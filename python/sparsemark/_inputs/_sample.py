@@ -90,6 +90,10 @@ class Arguments:
             markers[rows] if isinstance(markers, pl.DataFrame) else _storage.rows_at(markers, rows), parts
         )
 
+    def without_markers(self) -> "Arguments":
+        """For work on the other columns, which should not copy the table."""
+        return replace(self, markers=np.empty((len(self.markers), 0)))
+
     def _parts(self) -> Sequence[Named]:
         return self.y, self.weights, self.groups, self.offsets, self.strata
 

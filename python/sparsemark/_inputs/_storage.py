@@ -66,6 +66,11 @@ def columns_at(values: Cells, columns: list[int]) -> Floats:
     return doubles(values[:, columns]) if columns else np.empty((values.shape[0], 0))
 
 
+def narrow_columns_at(values: Cells, columns: list[int]) -> Cells:
+    """As `columns_at`, but a dense array keeps its width."""
+    return columns_at(values, columns) if is_sparse(values) else values.T[columns].T
+
+
 def rows_at(values: Cells, rows: Codes) -> Cells:
     """A column-major array stays so, as the crate wants it."""
     if is_sparse(values):

@@ -20,7 +20,7 @@ from sparsemark._path import Path
 from sparsemark._types import Codes, Column, Flags, Floats, Label, Table
 from sparsemark.estimators.base import Estimator
 from sparsemark.estimators.folds import fix_folds
-from sparsemark.estimators.foreign import case_scores, fit_on
+from sparsemark.estimators.foreign import case_scores, fit_on, shares_matrix
 from sparsemark.estimators.keywords import documented, keywords
 from sparsemark.estimators.kinds import excluded
 from sparsemark.estimators.preparing import Layout, Outcome, Prepared
@@ -196,7 +196,8 @@ class AdjustedCutoff(Smoothed):
         if _frames.has_names(X):
             X = _frames.to_frame(X, seen)
         else:
-            X = _storage.columns_at(X, Matrix(X, names).positions(seen))
+            columns = Matrix(X, names).positions(seen)
+            X = _storage.narrow_columns_at(X, columns) if is_own else _storage.columns_at(X, columns)
             if is_own or is_named:
                 X = pl.DataFrame(X, schema=seen, orient="row")
         if is_own or self._reading() == Reading():
@@ -213,6 +214,8 @@ class AdjustedCutoff(Smoothed):
         roles = self._roles(data.arguments)
         inner = None
         if self._is_wrapped():
+            if _storage.is_sparse(data.arguments.markers):
+                self._say_if_copied(Matrix(data.arguments.markers))
             result, classifier = self._tune_around(data, roles)
             inner = Inner(classifier, roles.seen)
         else:
@@ -281,7 +284,11 @@ class AdjustedCutoff(Smoothed):
             # All rows have been checked for leaks, and a part could look like one by chance.
             candidate = clone(candidate).set_params(trust=True)
         with collecting():
-            fits = [fit_on(clone(candidate), data.arguments.take(train)) for train in folds]
+            if shares_matrix(candidate):
+                table = candidate._prepare_arguments(data.arguments)
+                fits = [clone(candidate)._fit_rows(table, train) for train in folds]
+            else:
+                fits = [fit_on(clone(candidate), data.arguments.take(train)) for train in folds]
         return [self._scores(fit, data) for fit in fits]
 
     def _cross_fitted(self, candidate: Any, data: Prepared, folds: list[Codes], by_fold: list[Floats]) -> Floats | None:

@@ -165,7 +165,7 @@ class Estimator(FittedAttributes, BaseEstimator):
 
     def _fit_rows(self, whole: Prepared, rows: Codes) -> Self:
         """As `fit` on some rows of a table, which is not read or checked again."""
-        arguments = replace(whole.arguments, markers=np.empty((whole.rows, 0))).take(rows)
+        arguments = whole.arguments.without_markers().take(rows)
         target, outcome = self._target(arguments)
         sample = whole.sample.of_rows(rows, arguments, target)
         everyone = np.arange(len(rows))

@@ -17,6 +17,11 @@ def is_own(estimator: Any) -> bool:
     return isinstance(estimator, Estimator) and type(estimator).__module__.startswith("sparsemark.")
 
 
+def shares_matrix(estimator: Any) -> bool:
+    """Whether its fits to all rows and to some can use one converted table."""
+    return is_own(estimator) and not estimator._rereads_table
+
+
 def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
     """Fits in place, with the weights, offsets and strata, and with groups whole in the folds of every part."""
     extras: dict[str, Any] = dict(zip(["sample_weight"], arguments.weights.values(), strict=False))
@@ -27,8 +32,7 @@ def fit_on(estimator: Any, arguments: Arguments, seed: int = 0) -> Any:
     y: Any = next(iter(arguments.y.values())) if len(arguments.y) == 1 else np.column_stack(list(arguments.y.values()))
     if isinstance(estimator, Estimator):
         y = pl.DataFrame({name: to_series(values) for name, values in arguments.y.items()})
-    shares_matrix = is_own(estimator) and not estimator._rereads_table
-    X = arguments if shares_matrix else arguments.markers
+    X = arguments if shares_matrix(estimator) else arguments.markers
     fit_with(estimator, X, y, extras, next(iter(arguments.groups.values()), None), seed)
     return estimator
 

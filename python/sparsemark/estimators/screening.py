@@ -12,6 +12,7 @@ from sparsemark import _core
 from sparsemark._bridge import _settings
 from sparsemark._feedback._progress import threads
 from sparsemark._inputs import _frames, _outcome, _pandas
+from sparsemark._inputs._reading import Reading
 from sparsemark._inputs._sample import Arguments
 from sparsemark._types import Column, Flags, Floats, Table
 
@@ -26,7 +27,9 @@ def huber_correlation(X: Table, y: Column, *, n_jobs: int | None = None) -> Any:
     _pandas.require_same_order({"X": X, "y": y})
     is_single = not _frames.has_names(X) and np.ndim(X) == 1
     arguments = Arguments.of(np.reshape(np.asarray(_frames.unmasked(X)), (-1, 1)) if is_single else X, y)
-    matrix = _frames.as_numbers(arguments.markers)
+    matrix = arguments.matrix(Reading())
+    if matrix.text:
+        matrix = _frames.as_numbers(arguments.markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical, and has no correlation")
     found = _core.huber_correlations(matrix, _outcome.to_floats(*arguments.single_outcome()), threads(n_jobs))
@@ -64,8 +67,7 @@ class HuberScreen(SelectorMixin, BaseEstimator):
             _frames.unmasked(X),
             _outcome.to_values(y) if isinstance(y, pl.Series) else y,
             accept_sparse="csc",
-            dtype=np.float64,
-            order="F",
+            dtype="numeric",
         )
         targets = [y] if y.dtype.kind in "fiu" else [y == label for label in np.unique(y)]
         self.scores_: Floats = np.max([np.abs(huber_correlation(values, target)) for target in targets], axis=0)

@@ -22,8 +22,8 @@ def shuffled(study: Study, number: int, positive: Label | None) -> Study:
     """Weights, offsets and strata move with the outcome. The table is shared."""
     given = study.arguments
     order = _core.shuffled(study.task, study.seed, number)
-    moved = replace(given, markers=np.empty((len(order), 0))).take(order)
-    arguments = replace(moved, markers=given.markers, groups=given.groups)
+    moved = given.without_markers().take(order)
+    arguments = replace(moved, markers=given.markers, groups=given.groups, conversions=given.conversions)
     task = task_for(study.estimators, arguments, positive, None)
     task.groups = study.task.groups
     other = replace(study, arguments=arguments, task=task)

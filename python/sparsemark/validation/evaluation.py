@@ -201,7 +201,7 @@ def evaluate(
             f"{len(kept) - len(rows)} of {len(kept)} rows lack a value that the model needs, and are left out"
         )
 
-    arguments = arguments.take(kept)
+    arguments = arguments.without_markers().take(kept)
     task = _task(fitted, final, arguments, positive)
     task.ask(prevalence, [final])
     task.groups = trial.blank_sample(arguments, task, np.arange(len(kept))).groups

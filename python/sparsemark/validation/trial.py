@@ -20,7 +20,7 @@ from sparsemark._inputs._frames import Matrix
 from sparsemark._inputs._sample import Arguments, Sample
 from sparsemark._types import Codes, Flags, Floats, Table
 from sparsemark.estimators.base import Estimator
-from sparsemark.estimators.foreign import fit_on, is_own
+from sparsemark.estimators.foreign import fit_on, shares_matrix
 from sparsemark.estimators.nesting import last_step
 from sparsemark.estimators.preparing import Prepared
 from sparsemark.validation.redaction import redacted
@@ -77,7 +77,7 @@ class Trial:
 
 
 def _shared_table(estimator: Any, arguments: Arguments) -> Prepared | None:
-    if not is_own(estimator) or estimator._rereads_table:
+    if not shares_matrix(estimator):
         return None
     table: Prepared = estimator._prepare_arguments(arguments)
     matrix = table.sample.matrix
