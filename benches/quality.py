@@ -37,9 +37,7 @@ def additive():
             found.append([error.var() if family == "cox" else np.mean(error**2), true, len(fit.selected_) - true])
         print(
             name,
-            "error in η, true and false components over seeds 21 to 30:",
-            np.mean(found[:10], axis=0).round(3),
-            "over seeds 21 to 120:",
+            "error in η, true and false components:",
             np.mean(found, axis=0).round(3),
         )
 

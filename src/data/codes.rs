@@ -24,6 +24,7 @@ const LEAST_GAP: f64 = 10.0;
 const MOST_NARROW_COLUMNS: usize = 100;
 /// One patient's result may well be this, and hardly any of the other codes.
 const PLAUSIBLE_CODE: f64 = 999.0;
+const SMALLEST_CODE: f64 = CODES[0];
 
 impl Table<'_> {
     /// Refuses a classic code for a missing value, such as −999, that lies far outside the other values
@@ -74,6 +75,10 @@ pub(crate) fn row_of_code(values: &[f64], low: f64, high: f64) -> Option<usize> 
         }
     };
     let code = outlying_code(values, false).filter(is_far)?;
+    // A background-corrected intensity of this size now and then falls as far below zero.
+    if code == SMALLEST_CODE && high >= -code && count(values, code) == 1 {
+        return None;
+    }
     values.iter().position(|&value| value == code)
 }
 

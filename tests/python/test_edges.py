@@ -204,10 +204,10 @@ def test_a_code_in_new_rows_is_not_scored_as_a_measurement():
     assert len(fit.set_params(trust=name).predict(coded)) == 20
 
 
-def test_a_large_value_that_the_training_rows_came_near_is_no_code():
+def test_a_value_whose_size_the_training_rows_came_near_is_no_code():
     x = np.random.default_rng(0).lognormal(3, 1.5, size=(300, 2))
     fit = sm.GLMRegressor(lam=0.01).fit(x, np.log(x[:, 0]))
-    assert np.diff(fit.predict([[10, 10], [999, 10]])) > 0
+    assert (np.diff(fit.predict([[-99, 10], [10, 10], [999, 10]])) > 0).all()
 
 
 @pytest.mark.parametrize("kind", [sm.SVMClassifier, partial(sm.GLMClassifier, penalty="lasso")], ids=["svm", "glm"])
