@@ -84,7 +84,9 @@ def measure(work, name):
     sm.validate(model, table, y, repeats=2, n_jobs=2) if work == "validation" else model.fit(table, y)
     taken, added = time.process_time() - start, megabytes("VmHWM") - before
     parts = [x.data, x.indices] if issparse(x) else [x]
-    print(sum(part.nbytes for part in parts) / 2**20, taken, seconds(lambda: np.log(parts[0])), added)
+    # A first pass can spend ten times as long on getting pages for its result as on the logarithms.
+    logged = min(seconds(lambda: np.log(parts[0])) for _ in range(3))
+    print(sum(part.nbytes for part in parts) / 2**20, taken, logged, added)
 
 
 def rows():

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,21 @@ def growth():
             yield name, f"{large[0]:,} × {large[1]:,}", *times, f"{little:.0f}, {much:.0f}", many_folds, bound
 
 
+def past_the_cache():
+    """The same growth where neither table fits the cache, beside that of one plain read."""
+    for shapes in ([*WIDE, (200, 1_000_000)], [*TALL, (2_000_000, 50)]):
+        times = {"one read": [], "youden, five markers": [], "logistic": [], "gaussian": []}
+        for shape in shapes:
+            x, y = sample(*shape)
+            models = [sm.YoudenClassifier(max_markers=5), sm.GLMClassifier(), sm.GLMRegressor()]
+            calls = [x.sum, *(partial(model.set_params(cv=5, n_jobs=1).fit, x, y) for model in models)]
+            for own, call in zip(times.values(), calls, strict=True):
+                own.append(seconds(call))
+        for name, own in times.items():
+            ratios = (f"{later / earlier:.1f}" for earlier, later in pairwise(own))
+            yield name, f"{shape[0]:,} × {shape[1]:,}", ", ".join(map(milliseconds, own)), *ratios
+
+
 def reads():
     x, y = sample(200, 20_000)
     read = seconds(lambda: x.T @ y.astype(float))
@@ -74,4 +91,5 @@ if __name__ == "__main__":
         measure(sys.argv[1], *map(int, sys.argv[2:]))
     else:
         print_table(["Fit", "Larger table", "CPU s", "Ratio", "MB", "MB at 20 folds", "Bound, MB"], growth())
+        print_table(["Work", "Largest table", "ms", "First tenfold", "Second tenfold"], past_the_cache())
         print_table(["Path, 200 × 20,000", "Values of λ", "ms", "One read of X, ms", "Reads"], reads())

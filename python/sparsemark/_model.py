@@ -15,7 +15,9 @@ from sparsemark._bridge import _expressions
 from sparsemark._bridge._expressions import ZONES
 from sparsemark._bridge._settings import pick
 from sparsemark._inputs import _frames
+from sparsemark._inputs._codes import without_codes
 from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._reading import denies_codes
 from sparsemark._types import Codes, Flags, Floats, Label, Table
 
 _ALLOWS_UNSEEN = {"error": False, "null": True}
@@ -102,16 +104,20 @@ class Model:
         """The column that picks a stratified Cox model's baseline hazard."""
         return self._core.strata()
 
-    def predict(self, table: Table, *, prefix: str = "", unseen: str = "error", trust: bool = False) -> pl.DataFrame:
+    def predict(
+        self, table: Table, *, prefix: str = "", unseen: str = "error", missing_values: Any = None
+    ) -> pl.DataFrame:
         """`score` and `prediction` for each row, and `probability`, `zone`, `cutoff` or `n_imputed` where they apply.
 
         A row gets nulls if it lacks a column that the model does not impute, or over half of the markers. A level
         that the model has not seen is an error, or gives nulls with `unseen="null"`. So is what looks like a code
-        for a missing value, such as −999, unless `trust` says that it is a measurement.
+        for a missing value, such as −999, unless `missing_values` declares it or is `[]`.
         """
-        matrix = self._read(table)
-        if not trust:
-            self._core.refuse_codes(matrix, [])
+        if missing_values is not None and self.columns and _frames.has_names(table):
+            table = _frames.to_frame(table, self.columns)
+        matrix = self._read(without_codes(table, missing_values))
+        if not denies_codes(missing_values):
+            self._core.refuse_codes(matrix)
         found = self._predict(matrix, allows_unseen=pick("unseen", unseen, _ALLOWS_UNSEEN))
 
         def column(values: Floats) -> pl.Series:
@@ -217,6 +223,7 @@ class Model:
 
     def _survival(self, matrix: Matrix, source: Table, times: Sequence[float]) -> pl.DataFrame:
         """`matrix` has the model's columns, and `source` any strata."""
+        self._core.refuse_codes(matrix)
         if self.strata is not None and self.strata not in self.columns:
             if not _frames.has_names(source):
                 raise ValueError(f"each stratum has its own curve. Give a frame with {self.strata!r}, or strata=…")

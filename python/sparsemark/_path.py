@@ -110,6 +110,8 @@ class Path:
         else:
             models = [self._model_at(lam)]
             matrix = models[0]._read(X, self._names)
+        for model in models:
+            model._core.refuse_codes(matrix)
         values = np.stack([self._of_kind(model, model._predict_all(matrix), wanted) for model in models], axis=1)
         return values if lam is None else values[:, 0]
 

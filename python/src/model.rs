@@ -146,9 +146,8 @@ impl Model {
         to_json(&self.0.shifts(&matrix.table()?)?)
     }
 
-    fn refuse_codes(&self, mut matrix: Matrix, trusted: Vec<String>) -> Checked<()> {
-        let is_trusted = |name: &str| trusted.iter().any(|own| own == name);
-        Ok(self.0.refuse_codes(&matrix.table()?, is_trusted)?)
+    fn refuse_codes(&self, mut matrix: Matrix) -> Checked<()> {
+        Ok(self.0.refuse_codes(&matrix.table()?)?)
     }
 
     fn blended(&self, other: &Self, share: f64) -> Checked<Self> {

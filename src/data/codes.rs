@@ -4,7 +4,7 @@ use super::Table;
 use crate::error::{Error, Result};
 use crate::numeric::shape::Extent;
 
-/// The classic codes. 99 is not among them, since it is a common age, share and count.
+/// The classic codes, from zero outwards. 99 is not among them, since it is a common age, share and count.
 const CODES: [f64; 11] = [
     -99.0,
     -999.0,
@@ -57,6 +57,22 @@ impl Table<'_> {
         Ok(())
     }
 
+    /// On each side of zero, the nearest classic code that lies far outside all of a numeric column's values.
+    pub(crate) fn nearest_codes(&self, column: usize) -> Vec<f64> {
+        let Extent {
+            least, greatest, ..
+        } = Extent::of(&self.cells.values_in(column));
+        // A background-corrected intensity now and then falls as far below zero as it usually lies above.
+        let is_plausible = |code: f64| code == SMALLEST_CODE && greatest >= -code;
+        let is_below = |&code: &f64| code < 0.0 && code <= LEAST_GAP * least && !is_plausible(code);
+        let is_above = |&code: &f64| code > 0.0 && code >= LEAST_GAP * greatest;
+        let below = CODES.into_iter().find(is_below);
+        below
+            .into_iter()
+            .chain(CODES.into_iter().find(is_above))
+            .collect()
+    }
+
     /// Whether measurements of a negative code's size occur, as background-corrected intensities do.
     fn has_values_near(&self, code: f64) -> bool {
         let is_near =
@@ -65,21 +81,28 @@ impl Table<'_> {
     }
 }
 
-/// The first row with a code that is as far beyond `low` or `high` as beyond the other values.
-pub(crate) fn row_of_code(values: &[f64], low: f64, high: f64) -> Option<usize> {
-    let is_far = |&code: &f64| {
-        if code < 0.0 {
-            code <= LEAST_GAP * low
-        } else {
-            code >= LEAST_GAP * high
-        }
-    };
-    let code = outlying_code(values, false).filter(is_far)?;
-    // A background-corrected intensity of this size now and then falls as far below zero.
-    if code == SMALLEST_CODE && high >= -code && count(values, code) == 1 {
-        return None;
+/// Refuses any classic code that is at least as far out as one of `nearest`.
+pub(crate) fn refuse_codes_from(nearest: &[f64], name: &str, values: &[f64]) -> Result<()> {
+    if nearest.is_empty() {
+        return Ok(());
     }
-    values.iter().position(|&value| value == code)
+    let is_beyond = |value: &f64| nearest.iter().any(|code| value / code >= 1.0);
+    let Extent {
+        least, greatest, ..
+    } = Extent::of(values);
+    if !(is_beyond(&least) || is_beyond(&greatest)) {
+        return Ok(());
+    }
+    let is_refused = |value: &f64| is_beyond(value) && CODES.contains(value);
+    match values.iter().position(is_refused) {
+        None => Ok(()),
+        Some(row) => Err(Error::MissingCode {
+            column: name.to_owned(),
+            row,
+            code: values[row],
+            count: count(values, values[row]),
+        }),
+    }
 }
 
 fn outlying_code(values: &[f64], is_wide: bool) -> Option<f64> {

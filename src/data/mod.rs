@@ -22,7 +22,7 @@ mod table;
 mod views;
 
 pub(crate) use budget::Budget;
-pub(crate) use codes::row_of_code;
+pub(crate) use codes::refuse_codes_from;
 pub use coding::Role;
 pub(crate) use coding::{Coded, Coding, Plan};
 pub use dataset::Dataset;

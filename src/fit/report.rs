@@ -118,6 +118,8 @@ impl FitContext<'_> {
 
     fn input(&self, column: usize) -> Input {
         let table = &self.data.table;
+        let is_trusted = !self.data.may_have_codes || self.data.trusted[column];
+        let has_no_codes = is_trusted || table.levels(column).is_some();
         Input {
             name: table.name(column),
             role: self.coded.roles[column],
@@ -129,6 +131,11 @@ impl FitContext<'_> {
                 None
             },
             scale: self.coded.scales[column],
+            nearest_codes: if has_no_codes {
+                Vec::new()
+            } else {
+                table.nearest_codes(column)
+            },
         }
     }
 

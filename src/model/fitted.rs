@@ -318,6 +318,7 @@ impl Model {
             if input
                 != (Input {
                     role: input.role,
+                    nearest_codes: input.nearest_codes.clone(),
                     ..self.inputs[place].clone()
                 })
             {

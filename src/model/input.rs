@@ -27,6 +27,10 @@ pub struct Input {
     pub fill: Option<f64>,
     /// Its limits, and whether it is logged.
     pub scale: Scale,
+    /// On each side of zero, the nearest classic code for a missing value that its training rows came nowhere
+    /// near. That and the codes beyond it are refused in new rows. A trusted column has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nearest_codes: Vec<f64>,
 }
 
 /// What a level that the model has not seen gives.
@@ -57,6 +61,7 @@ impl Input {
             reading: Reading::default(),
             fill: None,
             scale: Scale::default(),
+            nearest_codes: Vec::new(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 /// The version that is written.
-pub(super) const FORMAT_VERSION: u64 = 3;
+pub(super) const FORMAT_VERSION: u64 = 4;
 
 /// Rewrites the `model` of a file of this `version`. What is malformed is left for the reader to refuse.
 pub(super) fn migrate(model: &mut Value, version: u64) {
@@ -15,6 +15,7 @@ pub(super) fn migrate(model: &mut Value, version: u64) {
     if version < 3 {
         to_version_3(model);
     }
+    // Version 4 added each input's `nearest_codes`, which may be absent.
 }
 
 /// Version 2 had no training ranges, and one baseline hazard within its output. Other new fields may be absent.

@@ -3,7 +3,7 @@ use std::cmp::Ordering;
 
 use super::input::Cells;
 use super::{Formula, Model, Output, Term, Unseen, Zone};
-use crate::data::{Role, Table};
+use crate::data::{Role, Table, refuse_codes_from};
 use crate::error::{Error, Result};
 use crate::loss::Family;
 use crate::numeric::vector::add_scaled;
@@ -105,12 +105,24 @@ impl Model {
             .collect())
     }
 
-    /// Scores the rows of `table`. Columns are matched by name, and others are ignored.
+    /// Refuses a classic code for a missing value, such as −999, that lies far outside an input's training values.
+    pub fn refuse_codes(&self, table: &Table) -> Result<()> {
+        for (input, position) in self.inputs.iter().zip(self.positions(table)?) {
+            if table.levels(position).is_none() {
+                let values = input.reading.numbers(table, position)?;
+                refuse_codes_from(&input.nearest_codes, &input.name, &values)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Scores the rows of `table`, after [`Model::refuse_codes`]. Columns are matched by name, and others are ignored.
     pub fn predict(&self, table: &Table) -> Result<Predictions> {
+        self.refuse_codes(table)?;
         self.predict_with(table, Unseen::Error)
     }
 
-    /// As [`Model::predict`], with a choice of what a new level gives.
+    /// As [`Model::predict`], with a choice of what a new level gives, and with every number taken as a measurement.
     pub fn predict_with(&self, table: &Table, unseen: Unseen) -> Result<Predictions> {
         let prepared = self.prepare(table, unseen)?;
         let rows = table.rows();

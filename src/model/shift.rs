@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{Model, Range, Unseen};
-use crate::data::{Scale, Table, row_of_code};
-use crate::error::{Error, Result};
+use crate::data::{Scale, Table};
+use crate::error::Result;
 use crate::numeric::order::quantile;
 
 /// How one input of some rows compares with its training rows. What is unknown is `None`.
@@ -28,29 +28,6 @@ pub struct Shift {
 }
 
 impl Model {
-    /// Refuses a classic code for a missing value, such as −999, that lies far outside both an input's
-    /// other values and its training range. [`Model::predict`] would score it as a measurement.
-    pub fn refuse_codes(&self, table: &Table, is_trusted: impl Fn(&str) -> bool) -> Result<()> {
-        for (input, position) in self.inputs.iter().zip(self.positions(table)?) {
-            let Some(range) = self.ranges.get(&input.name) else {
-                continue;
-            };
-            if is_trusted(&input.name) || table.levels(position).is_some() {
-                continue;
-            }
-            let values = input.reading.numbers(table, position)?;
-            if let Some(row) = row_of_code(&values, range.low, range.high) {
-                return Err(Error::Value {
-                    column: input.name.clone(),
-                    row,
-                    value: values[row],
-                    remedy: "That looks like a code for a missing value. Make it null, or if it is a measurement give trust=True",
-                });
-            }
-        }
-        Ok(())
-    }
-
     /// For each input: how the rows of `table` differ from the training rows.
     pub fn shifts(&self, table: &Table) -> Result<Vec<Shift>> {
         let mut shifts = Vec::new();

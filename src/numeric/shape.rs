@@ -2,11 +2,7 @@
 
 use pulp::{Arch, Simd};
 
-use super::vector::vectorised;
-
-/// Sums are kept in this many lanes, so that the loops become SIMD.
-const LANES: usize = 8;
-/// A long column is read from this many places in turn, which memory delivers faster than one run.
+/// A column is read from this many places in turn. Memory delivers that faster, and no comparison waits for the last.
 const STREAMS: usize = 4;
 
 /// The range of the values that are not NaN.
@@ -26,6 +22,7 @@ impl Extent {
 }
 
 /// The extent so far, in each lane.
+#[derive(Clone, Copy)]
 struct Lanes<S: Simd> {
     least: S::f64s,
     greatest: S::f64s,
@@ -43,6 +40,14 @@ impl<S: Simd> Lanes<S> {
             least_positive: simd.splat_f64s(f64::INFINITY),
             witness: simd.splat_f64s(0.0),
         }
+    }
+
+    #[inline(always)]
+    fn join(&mut self, simd: S, other: &Self) {
+        self.least = simd.min_f64s(self.least, other.least);
+        self.greatest = simd.max_f64s(self.greatest, other.greatest);
+        self.least_positive = simd.min_f64s(self.least_positive, other.least_positive);
+        self.witness = simd.add_f64s(self.witness, other.witness);
     }
 
     /// A comparison with NaN is false, so it moves no extreme.
@@ -65,11 +70,15 @@ impl<S: Simd> Lanes<S> {
 fn extent_with<S: Simd>(simd: S, values: &[f64]) -> Extent {
     let (vectors, tail) = S::as_simd_f64s(values);
     let length = vectors.len() / STREAMS;
-    let mut lanes = Lanes::new(simd);
+    let mut streams = [Lanes::new(simd); STREAMS];
     for at in 0..length {
-        for stream in 0..STREAMS {
+        for (stream, lanes) in streams.iter_mut().enumerate() {
             lanes.add(simd, vectors[stream * length + at]);
         }
+    }
+    let mut lanes = streams[0];
+    for other in &streams[1..] {
+        lanes.join(simd, other);
     }
     for &vector in &vectors[STREAMS * length..] {
         lanes.add(simd, vector);
@@ -93,38 +102,50 @@ pub(crate) struct Shape {
     pub kurtosis: f64,
 }
 
+/// The weighted sums of the powers from zero to four of `(value − origin) · rate`.
+#[pulp::with_simd(power_sums = Arch::new())]
+#[inline(always)]
+fn power_sums_with<S: Simd>(
+    simd: S,
+    values: &[f64],
+    weights: &[f64],
+    origin: f64,
+    rate: f64,
+) -> [f64; 5] {
+    let (vectors, tail) = S::as_simd_f64s(values);
+    let (weight_vectors, weight_tail) = S::as_simd_f64s(weights);
+    let mut sums = [simd.splat_f64s(0.0); 5];
+    for (&x, &weight) in vectors.iter().zip(weight_vectors) {
+        let shifted = simd.mul_f64s(
+            simd.sub_f64s(x, simd.splat_f64s(origin)),
+            simd.splat_f64s(rate),
+        );
+        let square = simd.mul_f64s(shifted, shifted);
+        let weighted_square = simd.mul_f64s(weight, square);
+        sums[0] = simd.add_f64s(sums[0], weight);
+        sums[1] = simd.mul_add_e_f64s(weight, shifted, sums[1]);
+        sums[2] = simd.add_f64s(sums[2], weighted_square);
+        sums[3] = simd.mul_add_e_f64s(weighted_square, shifted, sums[3]);
+        sums[4] = simd.mul_add_e_f64s(weighted_square, square, sums[4]);
+    }
+    let mut totals = [0.0; 5];
+    for (total, sum) in totals.iter_mut().zip(sums) {
+        *total = simd.reduce_sum_f64s(sum);
+    }
+    for (&x, &weight) in tail.iter().zip(weight_tail) {
+        let mut term = weight;
+        for total in &mut totals {
+            *total += term;
+            term *= (x - origin) * rate;
+        }
+    }
+    totals
+}
+
 impl Shape {
     /// `unit` is of the order of the range of `values`, and keeps their fourth powers finite.
     pub fn of(values: &[f64], weights: &[f64], unit: f64) -> Self {
-        let origin = values[0];
-        let rate = 1.0 / unit;
-        let mut sums = [[0.0; LANES]; 5];
-        let (chunks, tail) = values.as_chunks::<LANES>();
-        let (weight_chunks, weight_tail) = weights.as_chunks::<LANES>();
-        let mut last = [origin; LANES];
-        let mut last_weights = [0.0; LANES];
-        last[..tail.len()].copy_from_slice(tail);
-        last_weights[..tail.len()].copy_from_slice(weight_tail);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (chunk, weights) in chunks
-                    .iter()
-                    .zip(weight_chunks)
-                    .chain([(&last, &last_weights)])
-                {
-                    let shifted = chunk.map(|x| (x - origin) * rate);
-                    let mut terms = *weights;
-                    for power in &mut sums {
-                        for lane in 0..LANES {
-                            power[lane] += terms[lane];
-                            terms[lane] *= shifted[lane];
-                        }
-                    }
-                }
-            },
-        );
-        let totals = sums.map(|lanes| lanes.iter().sum::<f64>());
+        let totals = power_sums(values, weights, values[0], 1.0 / unit);
         let [_, mean, second, third, fourth] = totals.map(|total| total / totals[0]);
         let variance = (second - mean * mean).max(0.0);
         let central_third = third - 3.0 * mean * second + 2.0 * mean.powi(3);
@@ -134,6 +155,31 @@ impl Shape {
             sd: unit * variance.sqrt(),
             skewness: central_third / (variance * variance.sqrt()),
             kurtosis: central_fourth / (variance * variance),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_extreme_or_a_gap_is_found_at_any_place() {
+        for length in 4..80 {
+            for place in 0..length {
+                let mut values = vec![1.0; length];
+                for (offset, value) in [-2.0, 5.0, 0.5].into_iter().enumerate() {
+                    values[(place + offset) % length] = value;
+                }
+                assert!(!Extent::of(&values).has_nan);
+                values[(place + 3) % length] = f64::NAN;
+                let found = Extent::of(&values);
+                assert_eq!(
+                    [found.least, found.greatest, found.least_positive],
+                    [-2.0, 5.0, 0.5]
+                );
+                assert!(found.has_nan);
+            }
         }
     }
 }

@@ -192,16 +192,40 @@ def test_the_command_s_formula_has_logs_that_can_be_worked_by_hand(tmp_path):
 
 
 def test_a_code_in_new_rows_is_not_scored_as_a_measurement():
-    fit = sm.YoudenClassifier(max_markers=2).fit(NUMBERS, "case")
-    name = fit.selected_[0]
-    coded = NUMBERS.head(20).with_columns(pl.when(pl.int_range(20) == 3).then(-999).otherwise(name).alias(name))
-    for predict in (fit.predict, fit.predict_risk, fit.model_.predict):
-        with pytest.raises(ValueError, match=f"'{name}' has the value -999.0 in row 4.*missing"):
+    fit = sm.GLMClassifier(lam=0.01).fit(NUMBERS, "case")
+    coded = NUMBERS.head(20).with_columns(normal=pl.when(pl.int_range(20) == 3).then(999).otherwise("normal"))
+    path = fit.path(NUMBERS, "case")
+    for predict in (fit.predict, fit.predict_risk, fit.model_.predict, path.predict):
+        with pytest.raises(ValueError, match=r"'normal' has 999 .* row 4\b.*missing_values"):
             predict(coded)
-    with pytest.raises(ValueError, match="row 1"):
+    with pytest.raises(ValueError, match=r"row 1\b"):
         fit.predict(coded[3:4])
-    assert fit.model_.predict(coded, trust=True)["score"].null_count() == 0
-    assert len(fit.set_params(trust=name).predict(coded)) == 20
+    assert fit.model_.predict(coded, missing_values=[])["score"].null_count() == 0
+    assert fit.model_.predict(coded, missing_values=999)["score"].is_null().arg_true().to_list() == [3]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"trust": True}, {"missing_values": []}], ids=str)
+def test_a_saved_model_takes_the_rows_that_its_fit_took(keywords, tmp_path):
+    y = np.arange(300) % 2
+    x = np.random.default_rng(0).poisson(3, size=(300, 5 if keywords else 200)).astype(float)
+    x[:, 0] += 5 * y
+    x[3, 0] = 999
+    sm.YoudenClassifier(max_markers=1, **keywords).fit(x, y).model_.save(tmp_path / "model.json")
+    assert sm.load(tmp_path / "model.json").predict(x)["prediction"][3] == 1
+    assert sm.evaluate(tmp_path / "model.json", x, y).n_uncalled == 0
+
+
+def test_a_survival_curve_is_refused_for_a_code():
+    x = np.random.default_rng(0).normal(size=(100, 1))
+    fit = sm.CoxRegressor(lam=0.01).fit(x, np.c_[np.exp(-x[:, 0] + np.sin(np.arange(100))), np.ones(100)])
+    with pytest.raises(ValueError, match="'x0' has -999"):
+        fit.predict_survival([[-999]], [1])
+
+
+def test_substitutes_refuses_an_array_of_another_width():
+    x, y = load_breast_cancer(return_X_y=True)
+    with pytest.raises(ValueError, match="X has 30 features"):
+        sm.substitutes(sm.YoudenClassifier(max_markers=1).fit(x[:, 20:], y), x, y)
 
 
 def test_a_value_whose_size_the_training_rows_came_near_is_no_code():

@@ -48,3 +48,9 @@ def test_a_new_cutoff_changes_the_calls_and_nothing_else():
     panel = sm.YoudenClassifier().fit(table, "y").model_
     called = panel.with_cutoff(float("inf")).predict(table)
     assert called.equals(panel.predict(table).with_columns(prediction=pl.lit(0, pl.Int64)))
+
+
+def test_a_saved_model_keeps_the_codes_that_it_refuses():
+    folder = FOLDER.with_name("v4")
+    with pytest.raises(ValueError, match="'b' has -999"):
+        sm.load(folder / "codes.json").predict(read(folder / "rows.csv").with_columns(b=-999.0))

@@ -16,6 +16,8 @@ Cells: TypeAlias = Any
 _NARROW = tuple(map(np.dtype, (np.float32, np.int8, np.uint8, np.int16, np.uint16, np.int32)))
 #: Any mixture of these becomes one of those, also with nulls.
 _NARROW_COLUMNS: tuple[type[pl.DataType], ...] = (pl.Float32, pl.Boolean, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
+#: Beside a quarter more than the array, for the pieces that Polars makes it from.
+_SPARE_BYTES = 64 << 20
 
 
 def is_sparse(table: Any) -> bool:
@@ -54,7 +56,8 @@ def converted(frame: pl.DataFrame, types: set[type[pl.DataType]]) -> Cells:
         if pl.Boolean in types:
             frame = frame.cast({pl.Boolean: pl.UInt8})
         # Polars ends the process when it cannot allocate, and NumPy raises an error that gives the size.
-        np.empty(frame.shape, pl.DataFrame(schema={str(dtype): dtype for dtype in types}).to_numpy().dtype)
+        width = pl.DataFrame(schema={str(dtype): dtype for dtype in types}).to_numpy().itemsize
+        np.empty(frame.height * frame.width * width * 5 // 4 + _SPARE_BYTES, dtype=np.uint8)
     return frame.to_numpy()
 
 

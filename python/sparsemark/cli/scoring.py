@@ -17,8 +17,8 @@ from sparsemark.files.reading import read_table
 from sparsemark.files.spelling import MISSING_WORDS
 from sparsemark.files.writing import require_writable, write_csv, write_table
 
-#: A table with one of these is read whole, so that the reader can tell whether it is a code for missing.
-_NINES = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 7)]
+#: A table with one of these is read whole, so that the model can tell whether it is a code for missing.
+_NINES = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 8)]
 
 
 def _require_apart(ids: list[str], results: list[str]) -> None:
@@ -36,8 +36,8 @@ def _streamed(model: Model, data: Path, ids: list[str], prefix: str, unseen: str
         if not model.columns or not all(schema[name].is_numeric() or schema[name] == pl.Boolean for name in numbers):
             return None
         faults = [_text.column(name).cast(pl.Float64).is_infinite() for name in numbers]
-        if not model.missing_values:
-            faults += [_text.column(name).cast(pl.Float64).is_in(_NINES) for name in numbers]
+        undeclared = [code for code in _NINES if code not in model.missing_values]
+        faults += [_text.column(name).cast(pl.Float64).is_in(undeclared) for name in numbers]
         if unseen == "error":
             faults += [~_text.labels(_text.column(name)).is_in(known) for name, known in levels.items()]
         if lazy.select(pl.any_horizontal(False, *faults).any()).collect().item():
@@ -72,10 +72,17 @@ def codes_for(model: Model, declared: list[str] | None) -> list[str | float] | N
 def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict[str, Any]) -> tuple[pl.LazyFrame, int]:
     ids = reading["id"]
     # A model without markers still gives a result for each row.
-    codes = codes_for(model, missing_codes(reading["missing_values"]))
+    declared = missing_codes(reading["missing_values"])
+    # The model knows better than the reader which numbers could be measurements.
+    codes = codes_for(model, declared) or []
     options: dict[str, Any] = reading | {"missing_values": codes, "long": reading["long"] or None}
     table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **options)
-    results = model.predict(with_known_levels(table, model, data), prefix=prefix, unseen=unseen, trust=True)
+    results = model.predict(
+        with_known_levels(table, model, data),
+        prefix=prefix,
+        unseen=unseen,
+        missing_values=None if declared is None else [],
+    )
     _require_apart(ids, results.columns)
     blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()
     return pl.DataFrame([*(table[name].cast(pl.String) for name in ids), *results]).lazy(), blank

@@ -215,6 +215,7 @@ class AdjustedCutoff(Smoothed):
         inner = None
         if self._is_wrapped():
             if _storage.is_sparse(data.arguments.markers):
+                _frames.require_cells(*data.arguments.markers.shape)
                 self._say_if_copied(Matrix(data.arguments.markers))
             result, classifier = self._tune_around(data, roles)
             inner = Inner(classifier, roles.seen)
@@ -276,7 +277,7 @@ class AdjustedCutoff(Smoothed):
         """A row without a score, as one with a level that its fold never saw, gets the median."""
         if not isinstance(fit, Estimator):
             return case_scores(fit, data.arguments.markers, data.outcome.positive)
-        scores = fit.model_.predict(data.arguments.markers, unseen="null", trust=True)["score"]
+        scores = fit.model_.predict(data.arguments.markers, unseen="null", missing_values=[])["score"]
         return scores.fill_null(scores.median()).to_numpy()
 
     def _scores_by_fold(self, candidate: Any, data: Prepared, folds: list[Codes]) -> list[Floats]:

@@ -326,7 +326,7 @@ class Estimator(FittedAttributes, BaseEstimator):
         rule = self._rule() if rule is None else rule
         matrix = self._read(X, rule, offset)
         if not denies_codes(self.missing_values):
-            rule._core.refuse_codes(matrix, self._cell_rules().trusted_names(matrix))
+            rule._core.refuse_codes(matrix)
         return rule._predict_all(matrix)
 
     def _scorable(self, X: Table, offset: Column = None) -> Flags:

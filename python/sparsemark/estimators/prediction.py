@@ -33,13 +33,14 @@ class Inputs:
         if self.names is not None and _frames.has_names(X):
             return X
         values = _frames.to_cells(X.collect() if isinstance(X, pl.LazyFrame) else X)
-        if values.shape[1] != self.width:
-            raise ValueError(
-                f"X has {values.shape[1]} features, but {self.owner} is expecting {self.width} features as input"
-            )
+        self.require_width(values.shape[1])
         if not self.imputes:
             self._require_finite(values)
         return values
+
+    def require_width(self, width: int) -> None:
+        if width != self.width:
+            raise ValueError(f"X has {width} features, but {self.owner} is expecting {self.width} features as input")
 
     def _require_finite(self, values: Floats) -> None:
         if _storage.are_finite(values):

@@ -81,10 +81,6 @@ class CellRules:
         names = set(map(str, np.ravel(self.trust).tolist()))
         return [j for j, name in enumerate(matrix.labels()) if name in names]
 
-    def trusted_names(self, matrix: Matrix) -> list[str]:
-        names = matrix.labels()
-        return [names[j] for j in self.trusted(matrix)]
-
     def refuse_codes(self, layout: Layout) -> None:
         """Refuses a number such as −999 that looks like an undeclared code for missing."""
         matrix = layout.matrix

@@ -12,11 +12,10 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
-from sparsemark import _core
 from sparsemark._bridge._settings import pick
 from sparsemark._feedback._notices import notify
 from sparsemark._inputs import _frames, _outcome, _spelling
-from sparsemark._inputs._frames import Matrix
+from sparsemark._inputs._codes import without_codes
 from sparsemark._inputs._reading import Reading, denies_codes
 from sparsemark._inputs._sample import Arguments
 from sparsemark._model import Model, load
@@ -156,7 +155,7 @@ def evaluate(
     """
     fitted = _fitted(model)
     own = _model_of(fitted)
-    X = _without_codes(X, missing_values)
+    X = without_codes(X, missing_values)
     has_strata = own is not None and _frames.has_names(X) and own.strata in _frames.to_frame(X).columns
     strata = own.strata if own is not None and has_strata else None
     arguments = _with_outcome_read(fitted, Arguments.of(X, y, sample_weight, groups, offset, strata))
@@ -186,12 +185,12 @@ def evaluate(
         if not rule._earlier_steps:
             shift = pl.DataFrame(json.loads(rule._core.shifts(matrix)), schema=_SHIFT)
             notices += _about_shift(shift)
-            if not denies_codes(missing_values):
-                _refuse_codes(rule, matrix, shift)
+        if not denies_codes(missing_values):
+            rule._core.refuse_codes(matrix)
         columns |= _covariates(rule, table)
     if isinstance(final, Estimator):
         # Codes have been dealt with, by this call's own `missing_values`.
-        final = copy(final).set_params(trust=True)
+        final = copy(final).set_params(missing_values=[])
     is_scorable &= np.isin(np.arange(count), kept)
     rows = np.flatnonzero(is_scorable[kept])
     if not len(rows):
@@ -241,30 +240,6 @@ def _fitted(model: Any) -> Any:
 def _model_of(fitted: Any) -> Model | None:
     last = last_step(fitted)[1]
     return last.model_ if isinstance(last, Locked | Estimator) else None
-
-
-def _without_codes(X: Table, codes: Any) -> Table:
-    reading = Reading.of(None, None, codes)
-    if not (reading.missing_numbers or reading.missing_words):
-        return X
-    if not _frames.has_names(X):
-        values = _frames.to_array(X)
-        return np.where(np.isin(values, reading.missing_numbers), np.nan, values)
-
-    def cleared(column: pl.Series) -> pl.Series:
-        cells = column.alias("")
-        is_code = [value for value in cells.drop_nulls().unique() if reading.means_missing(str(value))]
-        return cells.set(cells.is_in(is_code), None).alias(column.name) if is_code else column
-
-    return pl.DataFrame([cleared(column) for column in _frames.to_frame(X)])
-
-
-def _refuse_codes(rule: Model, matrix: Matrix, shift: pl.DataFrame) -> None:
-    """As a fit would. A number that the training rows reached too is no code."""
-    suspects = shift.filter((pl.col("below") > 0) | (pl.col("above") > 0))["marker"].to_list()
-    readings = {source["name"]: source["reading"] for source in rule._content["inputs"]}
-    for name in suspects:
-        _core.refuse_codes(matrix, json.dumps(readings[name]), matrix.positions([name]))
 
 
 def _with_outcome_read(fitted: Any, arguments: Arguments) -> Arguments:

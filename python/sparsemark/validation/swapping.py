@@ -139,6 +139,8 @@ def _as_fitted(fit: Sized, arguments: Arguments) -> Arguments:
     if names is not None and isinstance(arguments.markers, pl.DataFrame):
         _frames.require_columns(names, arguments.markers.columns)
         arguments.markers = arguments.markers[names]
+    else:
+        fit._fitted.inputs.require_width(arguments.markers.shape[1])
     return arguments
 
 

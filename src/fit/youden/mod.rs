@@ -12,6 +12,7 @@ mod problem;
 mod settings;
 mod sizes;
 mod smoothing;
+mod thresholds;
 
 pub use adjusted::AdjustedCutoff;
 pub use problem::{Initial, Optimiser};

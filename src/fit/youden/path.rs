@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use super::convex::squares;
 use super::problem::{Optimiser, Problem};
+use super::thresholds::*;
 use crate::data::Design;
 use crate::error::{Error, Result};
 use crate::fit::penalised_path::{COARSE_RATIO, FINE_RATIO};
@@ -17,36 +18,6 @@ use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::smoothing::{FLOOR, Kernel};
 use crate::solver::{Apg, Rows, Solution, Solver};
 use crate::tuning::{Fitter, PathFitter, descend_to};
-
-/// At a fixed bandwidth an unpenalised coefficient would grow without end, so the guide gives it this
-/// ridge, in bandwidths.
-const FREE_RIDGE: f64 = 0.02;
-/// At unequal weights a rule can gain less on the trivial one, and the λ that empties the model falls
-/// with about this power of that stake, which is held above a least value.
-const STAKE_POWER: f64 = 1.5;
-const LEAST_STAKE: f64 = 0.02;
-/// With a smaller loss the classes are all but separated.
-const SEPARATED_LOSS: f64 = 0.005;
-/// At a kink, or once a bandwidth leaves its floor, nearly every column presses to enter for no gain.
-/// So along an automatic grid a working set holds a quarter more than its start, and this many.
-const SPARE_WORKING: usize = 30;
-/// A single fit is climbed from the guide's last few on the way to its λ, and from those at these
-/// shares of it, which have more markers.
-const STRONGER_STARTS: usize = 6;
-const WEAKER_STARTS: [f64; 4] = [0.6, 0.35, 0.2, 0.1];
-/// Enough proximal gradient steps to leave a basin, if any can.
-const LEAP_ITERATIONS: usize = 30;
-/// A cut-off this many bandwidths from every score calls them all alike.
-const TRIVIAL_DISTANCE: f64 = 10.0;
-/// Only a fit of so few terms can have every row on a plateau, so larger ones are spared the convex fit.
-const MOST_STUCK_TERMS: usize = 8;
-/// A smaller gain is rounding.
-const LEAST_GAIN: f64 = 1e-12;
-/// The chosen fit is climbed to this tolerance, and kept unless rounding a kernel's corners lost over that.
-const FINAL_TOL: f64 = 1e-8;
-const MOST_LOST: f64 = 1e-4;
-/// A confined working set has one more spare place for each so many terms of its start.
-const TERMS_PER_SPARE: usize = 4;
 
 pub(super) struct YoudenPath<'a> {
     problem: Problem<'a>,
@@ -387,6 +358,14 @@ impl Fitter for YoudenPath<'_> {
         let is_as_good =
             tight.objective <= rough.objective + MOST_LOST && !self.problem.is_too_large(&tight);
         Ok(if is_as_good { tight } else { rough.clone() })
+    }
+
+    fn rest(&mut self) {
+        self.guide.free_large_hessian();
+        if self.problem.design.rows() >= LEAST_RESTING_ROWS {
+            self.target = None;
+            self.convex = None;
+        }
     }
 
     /// Adds any fixed score, and then gives each row's cut-off as a second run.
