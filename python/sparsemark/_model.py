@@ -110,8 +110,8 @@ class Model:
         """`score` and `prediction` for each row, and `probability`, `zone`, `cutoff` or `n_imputed` where they apply.
 
         A row gets nulls if it lacks a column that the model does not impute, or over half of the markers. A level
-        that the model has not seen is an error, or gives nulls with `unseen="null"`. So is what looks like a code
-        for a missing value, such as −999, unless `missing_values` declares it or is `[]`.
+        that the model has not seen is an error, or gives nulls with `unseen="null"`. What looks like a code for
+        a missing value, such as −999, is an error unless `missing_values` declares it or is `[]`.
         """
         if missing_values is not None and self.columns and _frames.has_names(table):
             table = _frames.to_frame(table, self.columns)

@@ -87,7 +87,7 @@ def penalty(name: str, l1_ratio: float | None = None, concavity: float | None = 
         "half": {"kind": "half", "exponent": 0.5},
     }
     if name == "subset":
-        raise ValueError("penalty='subset' is for the Youden panel, GLMs and Cox models. Here, give max_markers alone")
+        raise ValueError("penalty='subset' is only for the Youden panel, GLMs and Cox models. Use 'lasso'")
     return pick("penalty", name, kinds)
 
 

@@ -36,7 +36,7 @@ def evaluated(model: Model, cohort: Cohort) -> sm.Evaluation:
         prevalence=cohort.prevalence,
         groups=cohort.group,
         horizon=cohort.horizon,
-        missing_values=None if cohort.missing_values is None else [],
+        missing_values=[] if cohort.missing_values == [] else None,
         positive=positive,
         missing="error" if cohort.missing == "error" else "drop",
     )

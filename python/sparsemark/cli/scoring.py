@@ -77,12 +77,8 @@ def _in_memory(model: Model, data: Path, prefix: str, unseen: str, reading: dict
     codes = codes_for(model, declared) or []
     options: dict[str, Any] = reading | {"missing_values": codes, "long": reading["long"] or None}
     table = read_table(data, columns=model.columns or None, categorical=list(model.levels), **options)
-    results = model.predict(
-        with_known_levels(table, model, data),
-        prefix=prefix,
-        unseen=unseen,
-        missing_values=None if declared is None else [],
-    )
+    rows = with_known_levels(table, model, data)
+    results = model.predict(rows, prefix=prefix, unseen=unseen, missing_values=[] if declared == [] else None)
     _require_apart(ids, results.columns)
     blank = results.select(_is_blank([_text.column(name) for name in results.columns]).sum()).item()
     return pl.DataFrame([*(table[name].cast(pl.String) for name in ids), *results]).lazy(), blank
