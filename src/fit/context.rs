@@ -5,6 +5,7 @@ use crate::control::Control;
 use crate::data::{AtHorizon, Budget, Coded, Dataset, Design, Outcome, Scaling};
 use crate::error::{Error, Notice, Result, require};
 use crate::loss::{Family, Response};
+use crate::memory::claim;
 use crate::penalty::{Penalty, Regulariser, Shape};
 use crate::resampling::{Folds, Population, Split};
 use crate::scoring::{Measure, Scorer, Scoring};
@@ -13,6 +14,8 @@ use crate::tuning::{Fitter, Grid, Lambda, PathSearch, Search, Tuning};
 
 /// A table of fewer cells is fitted before a second thread could start.
 const LEAST_PARALLEL_CELLS: usize = 1500;
+/// Dealing the usual number of folds takes about this many vectors of the rows.
+const DEALING_VECTORS: usize = 24;
 const DEFAULT_MAX_ITER: usize = 1000;
 /// A fold's fits only steer the choice, so their tolerance is this many times looser, and at least that.
 const FOLD_TOL_RATIO: f64 = 4.0;
@@ -45,11 +48,9 @@ impl Defaults {
             (_, Folds::Auto) => &Folds::Count(self.folds),
             (_, folds) => folds,
         };
-        folds.repeated_splits(
-            Population::of(data),
-            tuning.repeats.unwrap_or(1),
-            tuning.seed,
-        )
+        let repeats = tuning.repeats.unwrap_or(1);
+        let _room = claim(DEALING_VECTORS * data.rows())?;
+        folds.repeated_splits(Population::of(data), repeats, tuning.seed)
     }
 }
 

@@ -1,6 +1,8 @@
 //! From a fold's fits to their linear predictors on the rows that score them.
 
 use super::fitter::Fitter;
+use crate::error::Result;
+use crate::memory::claim;
 use crate::numeric::dense::View;
 use crate::numeric::vector::gather;
 use crate::scoring::FoldScores;
@@ -9,7 +11,11 @@ use crate::solver::Solution;
 /// Neighbours on a path use nearly the same columns, so this many share a product and waste little.
 const FITS_PER_PRODUCT: usize = 16;
 
-pub(super) fn record(fitter: &impl Fitter, fits: &[Solution], scores: &mut FoldScores) {
+pub(super) fn record(
+    fitter: &impl Fitter,
+    fits: &[Solution],
+    scores: &mut FoldScores,
+) -> Result<()> {
     let design = fitter.design();
     let rows = scores.rows().to_vec();
     let mut keep =
@@ -25,8 +31,11 @@ pub(super) fn record(fitter: &impl Fitter, fits: &[Solution], scores: &mut FoldS
                     .collect(),
             );
         }
-        return;
+        return Ok(());
     }
+    let most_terms = fits.iter().map(|fit| fit.terms.len()).max().unwrap_or(0);
+    // The gathered columns double as they grow, and the old ones are held while they move.
+    let _room = claim(3 * most_terms * rows.len() + FITS_PER_PRODUCT * (most_terms + rows.len()))?;
     let mut gathered = GatheredColumns::new(fitter, &rows);
     for some in fits.chunks(FITS_PER_PRODUCT) {
         let etas = gathered.predictors(some);
@@ -34,6 +43,7 @@ pub(super) fn record(fitter: &impl Fitter, fits: &[Solution], scores: &mut FoldS
             keep(fit, eta.to_vec());
         }
     }
+    Ok(())
 }
 
 /// A few rows of the columns that fits have used, in the order in which they entered.

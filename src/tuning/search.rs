@@ -6,6 +6,7 @@ use super::fitter::{Candidates, Fitter, Start};
 use super::record::record;
 use crate::control::Control;
 use crate::error::Result;
+use crate::memory::claim;
 use crate::resampling::Split;
 use crate::scoring::{Curve, CvResults, CvScorer, FoldScores, Scoring};
 use crate::solver::Solution;
@@ -17,6 +18,8 @@ const SPARE_BYTES: usize = 40_000_000;
 /// A fitter takes about this much for each row and column, and that much more for each output.
 const FITTER_BYTES: usize = 100;
 const FITTER_BYTES_PER_OUTPUT: usize = 60;
+/// Beside its solvers, a fold takes about this many vectors of the rows for its weights, losses and scores.
+const FOLD_VECTORS: usize = 12;
 /// Fewer folds give no standard error worth stopping by.
 const LEAST_LEADING_FOLDS: usize = 3;
 /// Folds share most of their training rows, so a paired difference must be this many standard errors.
@@ -181,6 +184,7 @@ impl<'s> Search<'s> {
 
     fn advance<F: Fitter>(&self, fold: &mut Fold<'s, F>, round: &Round<F>) -> Result<()> {
         let split = &self.splits[fold.index];
+        let _room = claim(FOLD_VECTORS * self.weights.len())?;
         let mut fitter = match fold.fitter.take() {
             Some(fitter) => fitter,
             None => match self.fold_weights {
@@ -202,7 +206,7 @@ impl<'s> Search<'s> {
             &fitter,
             fold.fits.get(first_new..).unwrap_or_default(),
             scores,
-        );
+        )?;
         scores.repeat_to(round.which.end);
         if !round.is_last {
             fitter.rest();
