@@ -39,7 +39,7 @@ def imports(file):
 
 def test_no_circle_of_imports():
     graph = {file: imports(file) for file in SOURCE.rglob("*.rs")}
-    assert SOURCE / "data/design.rs" in graph[SOURCE / "solver/rows.rs"]
+    assert SOURCE / "data/design/mod.rs" in graph[SOURCE / "solver/rows.rs"]
     graphlib.TopologicalSorter(graph).prepare()
 
 
