@@ -177,6 +177,10 @@ impl Fitter for PenalisedPath<'_> {
 }
 
 impl PathFitter for PenalisedPath<'_> {
+    fn is_capped(&self) -> bool {
+        self.ending.budget.most.is_some()
+    }
+
     fn lam_max(&self) -> f64 {
         self.null.lam
     }

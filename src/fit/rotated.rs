@@ -212,6 +212,10 @@ impl<F: PathFitter> Fitter for Rotated<F> {
 }
 
 impl<F: PathFitter> PathFitter for Rotated<F> {
+    fn is_capped(&self) -> bool {
+        self.rotation.is_none() && self.fitter.is_capped()
+    }
+
     fn lam_max(&self) -> f64 {
         self.fitter.lam_max()
     }

@@ -94,6 +94,10 @@ impl Fitter for HingePath<'_> {
 }
 
 impl PathFitter for HingePath<'_> {
+    fn is_capped(&self) -> bool {
+        self.convex.is_capped()
+    }
+
     fn lam_max(&self) -> f64 {
         self.convex.lam_max()
     }

@@ -35,7 +35,13 @@ pub(crate) trait PathFitter: Fitter {
     /// The least λ at which the model is empty.
     fn lam_max(&self) -> f64;
 
-    /// Appends the fits at `lams`. It may stop short; on an `automatic` grid, also once it saturates.
+    /// Whether a cap on markers may end its path.
+    fn is_capped(&self) -> bool {
+        false
+    }
+
+    /// Appends the fits at `lams` to `path`, which holds its earlier fits or the first of them. It may stop
+    /// short; on an `automatic` grid, also once it saturates.
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()>;
 
     /// The fit at one λ that stands alone.

@@ -11,6 +11,8 @@ use crate::solver::Solution;
 
 /// This many halvings of one step part markers whose gradients differ by a part in ten thousand.
 const BISECTIONS: usize = 10;
+/// The share of the way back from the brink, where a tighter solution could let the next marker in.
+const STEP_BACK: f64 = 0.1;
 
 /// A geometric grid down from λ_max.
 #[derive(Clone, Copy)]
@@ -65,9 +67,11 @@ impl<F: PathFitter> Candidates<F> for Strengths<'_> {
             Lambda::Grid(_) => fitter.extend(fits, &self.lams[which], false)?,
             Lambda::Auto => {
                 fitter.extend(fits, &self.lams[which.clone()], true)?;
-                let next = self.lams[..which.end].get(fits.len());
-                if let (Some(&lam), Some(last)) = (next, fits.last()) {
-                    fits.extend(fit_before(fitter, &fits[0], last, lam)?);
+                let last = fits.len().saturating_sub(1);
+                if let Some(&[within, beyond]) = self.lams[..which.end].get(last..last + 2)
+                    && fitter.is_capped()
+                {
+                    fill_cap(fitter, fits, within, beyond)?;
                 }
             }
         }
@@ -75,34 +79,39 @@ impl<F: PathFitter> Candidates<F> for Strengths<'_> {
     }
 }
 
-/// A limit on markers can end a path while it is still as empty as its `first` fit, if several enter
-/// between its `last` fit and `lam`. This finds the fullest fit between them that is within the limit.
-fn fit_before(
+/// A cap on markers can end a path while it is still empty, if several enter between one λ that is
+/// `within` it and the next. This appends the fullest fit between them that the cap allows.
+fn fill_cap(
     fitter: &mut impl PathFitter,
-    first: &Solution,
-    last: &Solution,
-    lam: f64,
-) -> Result<Option<Solution>> {
+    fits: &mut Vec<Solution>,
+    mut within: f64,
+    mut beyond: f64,
+) -> Result<()> {
     let columns = fitter.design().columns();
     let outputs = fitter.outputs();
-    let size = |fit: &Solution| fit.support(columns, outputs).len();
-    if size(last) > size(first) {
-        return Ok(None);
+    let size = |fit: Option<&Solution>| fit.map(|fit| fit.support(columns, outputs).len());
+    let has_grown = |fits: &[Solution]| size(fits.last()) > size(fits.first());
+    if has_grown(fits) {
+        return Ok(());
     }
-    let mut path = vec![last.clone()];
-    let mut within = last.lam;
-    let mut beyond = lam;
+    let length = fits.len();
+    let start = within;
     for _ in 0..BISECTIONS {
         let middle = (within * beyond).sqrt();
-        let length = path.len();
-        fitter.extend(&mut path, &[middle], false)?;
-        if path.len() > length {
+        fitter.extend(fits, &[middle], false)?;
+        if fits.len() > length {
             within = middle;
         } else {
             beyond = middle;
         }
+        fits.truncate(length);
     }
-    Ok(path.pop().filter(|fit| size(fit) > size(first)))
+    let lam = within * (start / within).powf(STEP_BACK);
+    fitter.extend(fits, &[lam], false)?;
+    if !has_grown(fits) {
+        fits.truncate(length);
+    }
+    Ok(())
 }
 
 impl PathSearch<'_> {

@@ -234,11 +234,17 @@ def test_a_value_whose_size_the_training_rows_came_near_is_no_code():
     assert (np.diff(fit.predict([[-99, 10], [10, 10], [999, 10]])) > 0).all()
 
 
-@pytest.mark.parametrize("kind", [sm.SVMClassifier, partial(sm.GLMClassifier, penalty="lasso")], ids=["svm", "glm"])
+@pytest.mark.parametrize(
+    "kind",
+    [sm.SVMClassifier, sm.AUCClassifier, partial(sm.GLMClassifier, penalty="lasso")],
+    ids=["svm", "auc", "glm"],
+)
 def test_a_cap_that_one_step_of_the_path_jumps_still_gives_a_marker(kind):
     x, y = load_breast_cancer(return_X_y=True)
-    assert kind().path(x, y).coefs[1].astype(bool).sum() > 1
-    assert len(kind(max_markers=1).fit(x, y).selected_) == 1
+    assert kind(n_lam=4).path(x, y).coefs[1].astype(bool).sum() > 1
+    fit = kind(n_lam=4, max_markers=1).fit(x, y)
+    assert fit.path_["n_markers"].to_list() == [0, 1]
+    assert_allclose(fit.coef_, kind(lam=fit.lam_).fit(x, y).coef_, atol=1e-6)
 
 
 def test_a_median_that_jumps_between_two_values_is_no_shift():

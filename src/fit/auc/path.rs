@@ -175,11 +175,16 @@ impl Fitter for AucPath<'_> {
 }
 
 impl PathFitter for AucPath<'_> {
+    fn is_capped(&self) -> bool {
+        self.regression.is_capped()
+    }
+
     fn lam_max(&self) -> f64 {
         self.regression.lam_max()
     }
 
     fn extend(&mut self, path: &mut Vec<Solution>, lams: &[f64], automatic: bool) -> Result<()> {
+        self.raw.truncate(path.len());
         self.regression.extend(&mut self.raw, lams, automatic)?;
         path.extend((path.len()..self.raw.len()).map(|at| self.restore(at)));
         Ok(())

@@ -380,6 +380,10 @@ impl Fitter for YoudenPath<'_> {
 }
 
 impl PathFitter for YoudenPath<'_> {
+    fn is_capped(&self) -> bool {
+        self.problem.budget.most.is_some()
+    }
+
     fn lam_max(&self) -> f64 {
         self.null.lam / self.guide_rate()
     }
