@@ -37,9 +37,7 @@ impl CodedMatrix<'_> {
         let mut values = zeros(rows * self.sources.len())?;
         let blocks = values.chunks_mut(rows * width).zip((0..).step_by(width));
         control.map(blocks.collect(), |(block, first)| {
-            for (out, column) in block.chunks_mut(rows).zip(first..) {
-                self.write(column, 0..rows, out);
-            }
+            self.write_columns(first, rows, block)
         });
         Ok(values)
     }
@@ -83,7 +81,7 @@ pub(super) struct Filled<'a> {
     pub fills: BTreeMap<usize, f64>,
 }
 
-pub(super) fn fill_gaps(values: &mut [f64], fill: f64) {
+pub(crate) fn fill_gaps(values: &mut [f64], fill: f64) {
     values
         .iter_mut()
         .filter(|value| value.is_nan())

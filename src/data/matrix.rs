@@ -85,6 +85,13 @@ pub(crate) trait Matrix: Send + Sync {
     /// Writes a run of a column's rows.
     fn write(&self, column: usize, rows: Range<usize>, out: &mut [f64]);
 
+    /// Fills `out` with the columns from `first` on, each of all its `rows`.
+    fn write_columns(&self, first: usize, rows: usize, out: &mut [f64]) {
+        for (out, column) in out.chunks_mut(rows.max(1)).zip(first..) {
+            self.write(column, 0..rows, out);
+        }
+    }
+
     /// Writes any of a column's rows.
     fn gather(&self, column: usize, rows: &[usize], out: &mut [f64]) {
         let mut leading = vec![0.0; rows.iter().max().map_or(0, |last| last + 1)];
@@ -210,9 +217,7 @@ impl<'a> Cells<'a> {
             return values[columns.start * self.rows..columns.end * self.rows].into();
         }
         let mut values = vec![0.0; self.rows * columns.len()];
-        for (column, out) in columns.zip(values.chunks_mut(self.rows.max(1))) {
-            self.write(column, 0..self.rows, out);
-        }
+        self.write_columns(columns.start, self.rows, &mut values);
         values.into()
     }
 

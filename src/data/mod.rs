@@ -22,6 +22,7 @@ mod table;
 mod views;
 
 pub(crate) use budget::Budget;
+pub(crate) use coded_matrix::fill_gaps;
 pub(crate) use codes::refuse_codes_from;
 pub use coding::Role;
 pub(crate) use coding::{Coded, Coding, Plan};

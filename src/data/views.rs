@@ -87,9 +87,7 @@ impl Cells<'_> {
 
     fn copied(&self) -> Result<Self> {
         let mut values = zeros(self.rows() * self.columns())?;
-        for (column, out) in values.chunks_mut(self.rows().max(1)).enumerate() {
-            self.write(column, 0..self.rows(), out);
-        }
+        self.write_columns(0, self.rows(), &mut values);
         Ok(Self::doubles(values.into(), self.rows(), self.columns()))
     }
 }

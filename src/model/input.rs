@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::spelling::alike;
-use crate::data::{Reading, Role, Scale, Table};
+use crate::data::{Reading, Role, Scale, Table, fill_gaps};
 use crate::error::{Error, Result};
 
 /// A column that a model reads. Its cells go through `reading`, `fill` and `scale`, in that order.
@@ -161,11 +161,7 @@ impl Input {
     /// Fills `values`, which have been read, and puts them on this input's scale.
     pub(crate) fn prepare<'t>(&self, mut values: Cow<'t, [f64]>) -> Cow<'t, [f64]> {
         if let Some(fill) = self.fill {
-            values
-                .to_mut()
-                .iter_mut()
-                .filter(|value| value.is_nan())
-                .for_each(|value| *value = fill);
+            fill_gaps(values.to_mut(), fill);
         }
         if !self.scale.is_identity() {
             self.scale.apply(values.to_mut());

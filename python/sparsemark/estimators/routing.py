@@ -86,6 +86,7 @@ def _passes_groups(wrapper: Any) -> bool:
     try:
         routing = get_routing_for_object(wrapper)
     except NotImplementedError:
+        # That is how scikit-learn says that a wrapper routes nothing.
         return False
     return isinstance(routing, MetadataRouter) and bool(routing.consumes("fit", ["groups"]))
 

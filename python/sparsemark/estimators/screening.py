@@ -28,8 +28,6 @@ def huber_correlation(X: Table, y: Column, *, n_jobs: int | None = None) -> Any:
     is_single = not _frames.has_names(X) and np.ndim(X) == 1
     arguments = Arguments.of(np.reshape(np.asarray(_frames.unmasked(X)), (-1, 1)) if is_single else X, y)
     matrix = arguments.matrix(Reading())
-    if matrix.text:
-        matrix = _frames.as_numbers(arguments.markers)
     if matrix.levels:
         raise TypeError(f"column {matrix.labels()[min(matrix.levels)]!r} is categorical, and has no correlation")
     found = _core.huber_correlations(matrix, _outcome.to_floats(*arguments.single_outcome()), threads(n_jobs))

@@ -1,7 +1,7 @@
 //! Features for each component, in which the norm of its function is that of its coefficients.
 
 use super::settings::Cosso;
-use crate::data::{Coded, claim_cells};
+use crate::data::{Coded, claim_cells, fill_gaps};
 use crate::error::{Result, require, require_finite};
 use crate::model::{Factor, Spline, Term};
 use crate::numeric::dense::{Square, View};
@@ -134,10 +134,7 @@ impl Basis {
                 .impute
                 .then(|| coded.fill(j, weights).unwrap_or(0.0))
             {
-                values
-                    .iter_mut()
-                    .filter(|v| v.is_nan())
-                    .for_each(|v| *v = fill);
+                fill_gaps(&mut values, fill);
             }
             require_finite(&table.name(j), &values)?;
             if let Some(levels) = table.levels(j) {
